@@ -1,0 +1,1 @@
+"""Gradient-descent handouts with checked steps, and a checker for hand calculations."""
