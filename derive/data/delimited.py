@@ -1,0 +1,181 @@
+"""Tables saved as text: CSV, TSV, and columns set apart by spaces."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, islice
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from derive import limits
+from derive.data.grid import CELL_BYTES, Block, Grid, Header, Row, blocks_of
+from derive.data.spelling import STORED, spelling_of
+from derive.errors import InputError
+from derive.files import decode
+
+# In order of preference: a table that splits as well at semicolons as at commas has decimal commas.
+SEPARATORS = "\t;,| "
+# Never in a table, as `text_grids` refuses it.
+NO_SEPARATOR = "\0"
+PIECE_LENGTH = 400_000
+_DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]{2}")
+
+
+def text_grids(raw: bytes) -> list[Grid]:
+    """The text as split by each separator, the likeliest first."""
+    text = decode(raw) if raw else ""
+    if NO_SEPARATOR in text or STORED in text:
+        raise InputError("this is not a table: it holds binary data", "Save it as CSV (UTF-8) or as xlsx.")
+    for invisible in "\ufeff\u200b\u200e\u200f\u2060\x1a":
+        text = text.replace(invisible, "")
+    if text.count("\n") > 2 * limits.TABLE_ROWS:
+        raise InputError(f"the table has more rows than the limit of {limits.TABLE_ROWS:,}")
+    if declared := _DECLARATION.match(text):
+        return [Delimited(text[declared.end() - 1 :], declared[1])]
+    grids = [Delimited(text, separator) for separator in SEPARATORS]
+    grids.sort(key=Delimited.regularity, reverse=True)
+    whole_lines = Delimited(text, NO_SEPARATOR)
+    return [*grids, whole_lines] if grids[0].regularity() else [whole_lines, *grids]
+
+
+class Delimited(Grid):
+    """Text whose cells are set apart by one separator."""
+
+    def __init__(self, text: str, separator: str) -> None:
+        self.text = text
+        self.separator = separator
+        self.assumes_point = separator not in ";\t"
+
+    def rows(self) -> Iterator[Row]:
+        return self._split(self._pieces(0), 1)
+
+    @cached_property
+    def top(self) -> list[Row]:
+        rows: list[Row] = []
+        # A wrong separator may well break the quoting. With the right one, `blocks` reports the fault.
+        with suppress(InputError):
+            rows.extend(islice(self.rows(), limits.TABLE_HEADER_ROWS))
+        return rows
+
+    def regularity(self) -> int:
+        """How many of the top rows split into the same number of cells."""
+        rows = [cells for _, cells in self.top if len(cells) > 1]
+        if self.separator == " ":
+            # Spaces are in names and titles too, so only rows of numbers speak for them.
+            rows = [cells for cells in rows if spelling_of(cells[-1]) and not cells[0].endswith((",", ";"))]
+        return max(Counter(map(len, rows)).values(), default=0)
+
+    def blocks(self, header: Header) -> Iterator[Block]:
+        if len(header.cells) == 1 and self.separator != NO_SEPARATOR:
+            # In a lone column, a comma is part of its number.
+            yield from Delimited(self.text, NO_SEPARATOR).blocks(header)
+            return
+        line, start = header.line + 1 + sum(cell.count("\n") for cell in header.cells), 0
+        for _ in range(line - 1):
+            start = self.text.find("\n", start) + 1 or len(self.text)
+        pieces = self._pieces(start)
+        for piece in pieces:
+            if '"' in piece:
+                # A quoted cell may run on into the next piece.
+                yield from self._careful_blocks(chain([piece], pieces), line, header)
+            elif block := self._regular_block(piece, line, header):
+                yield block
+            else:
+                yield from self._careful_blocks([piece], line, header)
+            line += piece.count("\n")
+
+    def _pieces(self, start: int) -> Iterator[str]:
+        """The text from `start` on, in runs of whole lines."""
+        length = PIECE_LENGTH // 100
+        while start < len(self.text):
+            end = self.text.find("\n", start + length) + 1 or len(self.text)
+            if end - start > PIECE_LENGTH + 100 * limits.TABLE_COLUMNS:
+                raise _too_wide(self.text.count("\n", 0, end - 1) + 1)
+            yield self.text[start:end].removesuffix("\n") + "\n"
+            start, length = end, PIECE_LENGTH
+
+    def _split(self, pieces: Iterable[str], first_line: int) -> Iterator[Row]:
+        lines: Iterable[str] = (line for piece in pieces for line in piece[:-1].split("\n"))
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
+        reader = csv.reader(
+            (line + "\n" for line in lines), delimiter=self.separator, skipinitialspace=True, strict=True
+        )
+        line = first_line
+        try:
+            for cells in reader:
+                if len(cells) > limits.TABLE_COLUMNS:
+                    raise _too_wide(line)
+                if "".join(cells).strip():
+                    yield line, cells
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            hint = 'Check the quotes in this row. A quote inside a quoted cell is written twice: "".'
+            raise InputError(f"cannot split the row into cells: {error}", hint, line=line) from None
+
+    def _careful_blocks(self, pieces: Iterable[str], first_line: int, header: Header) -> Iterator[Block]:
+        return blocks_of(self._aligned(self._split(pieces, first_line), header), header)
+
+    def _aligned(self, rows: Iterable[Row], header: Header) -> Iterator[Row]:
+        """The rows, unless one has gained or lost a cell in a way that could shift its numbers."""
+        width = len(header.cells)
+        below = [cells for line, cells in self.top if line > header.line]
+        usual = max(width, min(map(len, below), default=0))
+        numeric = [at for cells in below for at, cell in enumerate(cells[:width]) if spelling_of(cell)]
+        least = width if self.separator == " " else max(numeric, default=0) + 1
+        for line, cells in rows:
+            if len(cells) != width:
+                # A decimal comma pushes a row's last cell out, and that cell may be an empty one.
+                pushed = len(cells) > usual and self.separator == "," and width > max(header.places) + 1
+                if pushed or "".join(cells[width:]).strip() or max(header.places) < len(cells) < least:
+                    raise self._ragged(line, len(cells), width)
+            yield line, cells
+
+    def _ragged(self, line: int, count: int, width: int) -> InputError:
+        hint = "Give every row one cell for each column."
+        if self.separator == "," and count > width:
+            hint += ' A decimal comma or a thousands comma needs quotes, as in "1,5", or semicolons between cells.'
+        return InputError(f"the row has {count} cells, but the header has {width}", hint, line=line)
+
+    def _regular_block(self, piece: str, first_line: int, header: Header) -> Block | None:
+        """The fast way through lines without quotes that all have a cell for each column."""
+        raw, width = piece.encode(errors="replace"), len(header.cells)
+        if not self.separator.isascii() or (width > len(header.places) and _may_hold_summary(raw)):
+            return None
+        data = np.frombuffer(raw + bytes(CELL_BYTES), np.uint8)
+        breaks = data[: len(raw)] == ord("\n")
+        ends = np.flatnonzero(breaks | (data[: len(raw)] == ord(self.separator)))
+        count = int(np.count_nonzero(breaks))
+        if len(ends) != count * width or not breaks[ends[width - 1 :: width]].all():
+            return None
+        starts = np.concatenate(([0], ends[:-1] + 1))
+        lengths = ends - starts
+        if self.separator == " " and (not lengths.all() or b"\t" in raw or b"#" in raw):
+            return None
+        columns = []
+        for place in header.places:
+            length = lengths[place::width]
+            size = (int(length.max()) + 7) // 8 * 8
+            if not 0 < size < CELL_BYTES:
+                return None
+            cells = sliding_window_view(data, size)[starts[place::width]]
+            cells *= np.tri(size + 1, size, -1, np.uint8).take(length, axis=0)
+            columns.append(cells)
+        # A row with no digit may be an empty one, which is skipped.
+        digits = (columns[0] - np.uint8(ord("0")) < 10).view(np.uint64)
+        if not np.logical_or.reduce(list(digits.T)).all():
+            return None
+        return Block(np.arange(first_line, first_line + count), columns, [])
+
+
+def _may_hold_summary(raw: bytes) -> bool:
+    return _WORD.search(raw) is not None
+
+
+def _too_wide(line: int) -> InputError:
+    return InputError(f"the row is wider than the limit of {limits.TABLE_COLUMNS:,} columns", line=line)

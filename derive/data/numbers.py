@@ -1,0 +1,163 @@
+"""Turning the cells of a column into exact numbers, a block of rows at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive import limits
+from derive.data.spelling import MARKS, STORED, Spelling, spelling_of
+from derive.data.table import Array, Column
+from derive.errors import InputError
+
+UINT64_DIGITS = 19
+_DIGITS_TO_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A cell that a message can point to."""
+
+    line: int
+    text: str
+
+
+class ColumnReader:
+    """Collects one column. Cells such as 1,234 stay open until `finish` is told the decimal mark."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.proved_marks: dict[str, Sighting] = {}
+        self.doubtful_marks: dict[str, Sighting] = {}
+        self._units: dict[str, Sighting] = {}
+        self._blocks: list[tuple[Array, Array, Array, Array]] = []
+        self._divisors: dict[int, int] = {}
+        self._common_divisor = 1
+        self._rows = 0
+
+    def add(self, cells: Array, lines: Array) -> None:
+        """Read a block of cells: a row of UTF-8 bytes each, padded with zeros to a multiple of 8."""
+        count = len(cells)
+        negative, doubt = np.zeros(count, bool), np.zeros(count, np.uint8)
+        digits, exponents = np.zeros(count, np.uint64), np.zeros(count, np.int16)
+        for rows in _rows_of_one_shape(cells):
+            group = cells.take(rows, axis=0)
+            spelling = self._spelling(group, lines[rows])
+            if len(spelling.digits) > UINT64_DIGITS and digits.dtype != object:
+                digits = digits.astype(object)
+            power = _integers(group, spelling.power).astype(np.int16) if spelling.power else 0
+            exponent = (-power if spelling.negative_power else power) - max(spelling.places.values())
+            if spelling.power:
+                self._check_range(group, lines[rows], spelling, exponent)
+            digits[rows] = _integers(group, spelling.digits)
+            exponents[rows] = exponent - 2 * (spelling.unit == "%")
+            negative[rows] = spelling.negative
+            if spelling.doubtful_mark:
+                doubt[rows] = ord(spelling.doubtful_mark)
+            if spelling.divisor:
+                self._add_divisors(group, lines[rows], spelling, rows)
+        self._blocks.append((negative, digits, exponents, doubt))
+        self._rows += count
+
+    def finish(self, mark: str) -> Column:
+        """The column, with `mark` as the decimal mark of its doubtful cells."""
+        negative, digits, exponents, doubt = map(np.concatenate, zip(*self._blocks, strict=True))
+        self._blocks.clear()
+        for separator in self.doubtful_marks.keys() - {mark}:
+            exponents[doubt == ord(separator)] += 3
+        column = Column.of_decimals(negative, digits, exponents, self.label)
+        if not self._divisors:
+            return column
+        numbers = [number / self._divisors.get(row, 1) for row, number in enumerate(column.fractions())]
+        return Column.of(numbers, self.label)
+
+    def _spelling(self, group: Array, lines: Array) -> Spelling:
+        """The spelling that cells of one shape share."""
+        cell = _sighting(group, lines, 0)
+        spelling = spelling_of(_text(group[0]))
+        if spelling:
+            # A leading zero rules out a thousands separator, so such a cell speaks for its shape.
+            row = int(group[:, spelling.digits[0]].argmin())
+            cell, spelling = _sighting(group, lines, row), spelling_of(_text(group[row]))
+        if not spelling:
+            raise self._not_a_number(cell)
+        if max(len(spelling.digits), len(spelling.divisor)) > limits.NUMBER_DIGITS:
+            raise self._refusal(
+                cell, f"has more digits than the limit of {limits.NUMBER_DIGITS}", "Round it."
+            )
+        if spelling.only_mark:
+            self.proved_marks.setdefault(spelling.only_mark, cell)
+        if spelling.doubtful_mark:
+            self.doubtful_marks.setdefault(spelling.doubtful_mark, cell)
+        self._units.setdefault(spelling.unit, cell)
+        if len(self.proved_marks) == len(MARKS):
+            raise self._clash(self.proved_marks, "decimal mark")
+        if len(self._units) > 1 and ("%" in self._units or len(self._units.keys() - {""}) > 1):
+            raise self._clash(self._units, "unit")
+        return spelling
+
+    def _check_range(self, group: Array, lines: Array, spelling: Spelling, exponents: Array | int) -> None:
+        sizes = np.log10(np.maximum(_integers(group, spelling.digits).astype(float), 1)) + exponents
+        if (beyond := np.abs(sizes) > limits.NUMBER_EXPONENT).any():
+            limit = f"1e-{limits.NUMBER_EXPONENT} to 1e{limits.NUMBER_EXPONENT}"
+            cell = _sighting(group, lines, int(beyond.argmax()))
+            raise self._refusal(cell, f"is outside the limit on sizes, {limit}", "Rescale or round it.")
+
+    def _add_divisors(self, group: Array, lines: Array, spelling: Spelling, rows: Array) -> None:
+        ceiling = 10**limits.TABLE_DENOMINATOR_DIGITS
+        for at, divisor in enumerate(_integers(group, spelling.divisor).tolist()):
+            self._common_divisor = math.lcm(self._common_divisor, divisor)
+            if not divisor:
+                raise self._refusal(_sighting(group, lines, at), "divides by zero", "Correct the cell.")
+            if self._common_divisor >= ceiling:
+                cause = (
+                    f"takes the common denominator past {limits.TABLE_DENOMINATOR_DIGITS} digits, the limit"
+                )
+                raise self._refusal(_sighting(group, lines, at), cause, "Write the column as decimals.")
+            self._divisors[self._rows + int(rows[at])] = divisor
+
+    def _not_a_number(self, cell: Sighting) -> InputError:
+        if not cell.text:
+            hint = "Fill in the cell, or delete the whole row."
+            return InputError(f'the cell in column "{self.label}" is empty', hint, line=cell.line)
+        return self._refusal(cell, "is not a number", "Write a number there, or delete the whole row.")
+
+    def _clash(self, sightings: dict[str, Sighting], what: str) -> InputError:
+        first, *_, last = sorted(sightings.values(), key=lambda cell: cell.line)
+        cause = f'has another {what} than "{first.text}" on line {first.line}'
+        return self._refusal(last, cause, f"Use one {what} in the whole column.")
+
+    def _refusal(self, cell: Sighting, cause: str, hint: str) -> InputError:
+        return InputError(f'"{cell.text}" in column "{self.label}" {cause}', hint, line=cell.line)
+
+
+def _rows_of_one_shape(cells: Array) -> Iterator[Array]:
+    """Groups of rows that differ only in their digits, in the order of their first rows."""
+    shapes = np.frombuffer(cells.tobytes().translate(_DIGITS_TO_ONES), np.uint64).reshape(len(cells), -1)
+    rows, words = np.arange(len(cells)), list(shapes.T)
+    while len(rows):
+        differs = np.logical_or.reduce([word != word[0] for word in words])
+        yield rows[~differs]
+        rest = np.flatnonzero(differs)
+        rows, words = rows[rest], [word[rest] for word in words]
+
+
+def _integers(cells: Array, places: tuple[int, ...]) -> Array:
+    if len(places) > UINT64_DIGITS:
+        high, low = _integers(cells, places[:-UINT64_DIGITS]), _integers(cells, places[-UINT64_DIGITS:])
+        return high.astype(object) * 10**UINT64_DIGITS + low.astype(object)
+    total = np.zeros(len(cells), np.uint64)
+    for place in places:
+        total *= 10
+        total += cells[:, place] & 0x0F
+    return total
+
+
+def _text(cell: Array) -> str:
+    return cell.tobytes().rstrip(b"\0").decode(errors="replace")
+
+
+def _sighting(cells: Array, lines: Array, row: int) -> Sighting:
+    text = _text(cells[row]).removeprefix(STORED).strip()
+    return Sighting(int(lines[row]), "".join(c if c.isprintable() else " " for c in text))
