@@ -12,8 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from derive import limits
-from derive.data.grid import CELL_BYTES, Block, Grid, Header, Row, blocks_of
-from derive.data.spelling import STORED, spelling_of
+from derive.data.grid import Block, Grid, Header, Row, blocks_of
+from derive.data.spelling import CELL_BYTES, STORED, spelling_of
+from derive.data.totals import may_hold_caption
 from derive.errors import InputError
 from derive.files import decode
 
@@ -23,7 +24,6 @@ SEPARATORS = "\t;,| "
 NO_SEPARATOR = "\0"
 PIECE_LENGTH = 400_000
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
-_WORD = re.compile(rb"[A-Za-z\x80-\xff]{2}")
 
 
 def text_grids(raw: bytes) -> list[Grid]:
@@ -38,9 +38,8 @@ def text_grids(raw: bytes) -> list[Grid]:
     if declared := _DECLARATION.match(text):
         return [Delimited(text[declared.end() - 1 :], declared[1])]
     grids = [Delimited(text, separator) for separator in SEPARATORS]
-    grids.sort(key=Delimited.regularity, reverse=True)
-    whole_lines = Delimited(text, NO_SEPARATOR)
-    return [*grids, whole_lines] if grids[0].regularity() else [whole_lines, *grids]
+    grids.sort(key=lambda grid: grid.regularity, reverse=True)
+    return [*(grid for grid in grids if grid.regularity), Delimited(text, NO_SEPARATOR)]
 
 
 class Delimited(Grid):
@@ -62,13 +61,21 @@ class Delimited(Grid):
             rows.extend(islice(self.rows(), limits.TABLE_HEADER_ROWS))
         return rows
 
+    @cached_property
     def regularity(self) -> int:
         """How many of the top rows split into the same number of cells."""
-        rows = [cells for _, cells in self.top if len(cells) > 1]
-        if self.separator == " ":
-            # Spaces are in names and titles too, so only rows of numbers speak for them.
-            rows = [cells for cells in rows if spelling_of(cells[-1]) and not cells[0].endswith((",", ";"))]
-        return max(Counter(map(len, rows)).values(), default=0)
+        rows = [cells for _, cells in self.top]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        if self.separator == "," and widths and len(rows[0]) == 1:
+            # One name above numbers such as 1,5 is a lone column.
+            if all(spelling_of(",".join(cells)) for cells in rows[1:]):
+                return 0
+        elif self.separator == " ":
+            # Spaces are in names and titles too, so only rows with numbers speak for them.
+            spaced = (cells for cells in rows if not cells[0].endswith((",", ";")))
+            numeric = Counter(len(cells) for cells in spaced if any(map(spelling_of, cells)))
+            return max((count for width, count in widths.items() if 2 * numeric[width] >= count), default=0)
+        return max(widths.values(), default=0)
 
     def blocks(self, header: Header) -> Iterator[Block]:
         if len(header.cells) == 1 and self.separator != NO_SEPARATOR:
@@ -80,11 +87,11 @@ class Delimited(Grid):
             start = self.text.find("\n", start) + 1 or len(self.text)
         pieces = self._pieces(start)
         for piece in pieces:
-            if '"' in piece:
+            if block := self._regular_block(piece, line, header):
+                yield block
+            elif '"' in piece:
                 # A quoted cell may run on into the next piece.
                 yield from self._careful_blocks(chain([piece], pieces), line, header)
-            elif block := self._regular_block(piece, line, header):
-                yield block
             else:
                 yield from self._careful_blocks([piece], line, header)
             line += piece.count("\n")
@@ -100,6 +107,8 @@ class Delimited(Grid):
             start, length = end, PIECE_LENGTH
 
     def _split(self, pieces: Iterable[str], first_line: int) -> Iterator[Row]:
+        after_quote = re.compile(f'" +(?=[\n{re.escape(self.separator)}])')
+        pieces = (after_quote.sub('"', piece) for piece in pieces)
         lines: Iterable[str] = (line for piece in pieces for line in piece[:-1].split("\n"))
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
@@ -129,6 +138,9 @@ class Delimited(Grid):
         numeric = [at for cells in below for at, cell in enumerate(cells[:width]) if spelling_of(cell)]
         least = width if self.separator == " " else max(numeric, default=0) + 1
         for line, cells in rows:
+            if "\n" in "".join(cells) and self._swallows_row(cells, header):
+                hint = "Remove the stray quote, or the line break in the quoted cell."
+                raise InputError("a quote in this row takes in the next row of data", hint, line=line)
             if len(cells) != width:
                 # A decimal comma pushes a row's last cell out, and that cell may be an empty one.
                 pushed = len(cells) > usual and self.separator == "," and width > max(header.places) + 1
@@ -136,24 +148,39 @@ class Delimited(Grid):
                     raise self._ragged(line, len(cells), width)
             yield line, cells
 
+    def _swallows_row(self, cells: list[str], header: Header) -> bool:
+        inner = (line.split(self.separator) for cell in cells for line in cell.split("\n")[1:])
+        return any(
+            len(row) == len(header.cells) and all(spelling_of(row[place]) for place in header.places)
+            for row in inner
+        )
+
     def _ragged(self, line: int, count: int, width: int) -> InputError:
         hint = "Give every row one cell for each column."
         if self.separator == "," and count > width:
-            hint += ' A decimal comma or a thousands comma needs quotes, as in "1,5", or semicolons between cells.'
+            hint += ' A comma in a number needs quotes, as in "1,5", or semicolons between the cells.'
         return InputError(f"the row has {count} cells, but the header has {width}", hint, line=line)
 
     def _regular_block(self, piece: str, first_line: int, header: Header) -> Block | None:
-        """The fast way through lines without quotes that all have a cell for each column."""
+        """The fast way through lines that all have a cell for each column."""
         raw, width = piece.encode(errors="replace"), len(header.cells)
-        if not self.separator.isascii() or (width > len(header.places) and _may_hold_summary(raw)):
+        if not self.separator.isascii() or (width > len(header.places) and may_hold_caption(piece)):
             return None
         data = np.frombuffer(raw + bytes(CELL_BYTES), np.uint8)
-        breaks = data[: len(raw)] == ord("\n")
-        ends = np.flatnonzero(breaks | (data[: len(raw)] == ord(self.separator)))
+        breaks = data == ord("\n")
+        bounds = breaks | (data == ord(self.separator))
+        if quotes := raw.count(b'"'):
+            bounds &= ~np.logical_xor.accumulate(data == ord('"'))
+        ends = np.flatnonzero(bounds[: len(raw)])
         count = int(np.count_nonzero(breaks))
         if len(ends) != count * width or not breaks[ends[width - 1 :: width]].all():
             return None
         starts = np.concatenate(([0], ends[:-1] + 1))
+        if quotes:
+            quoted = (data[starts] == ord('"')) & (data[ends - 1] == ord('"'))
+            if 2 * np.count_nonzero(quoted) != quotes:
+                return None
+            starts, ends = starts + quoted, ends - quoted
         lengths = ends - starts
         if self.separator == " " and (not lengths.all() or b"\t" in raw or b"#" in raw):
             return None
@@ -171,10 +198,6 @@ class Delimited(Grid):
         if not np.logical_or.reduce(list(digits.T)).all():
             return None
         return Block(np.arange(first_line, first_line + count), columns, [])
-
-
-def _may_hold_summary(raw: bytes) -> bool:
-    return _WORD.search(raw) is not None
 
 
 def _too_wide(line: int) -> InputError:

@@ -1,6 +1,5 @@
 """Rows of cells, whatever kind of file they come from."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,14 +9,13 @@ from itertools import islice
 import numpy as np
 
 from derive import limits
-from derive.data.spelling import STORED
+from derive.data.spelling import CELL_BYTES, STORED
 from derive.data.table import Array
+from derive.data.totals import is_caption, may_hold_caption
 
 Row = tuple[int, list[str]]
 
-BLOCK_ROWS = 20_000
-# Longer than any number within the limits, so a cell that is cut here is still refused.
-CELL_BYTES = 208
+BLOCK_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Header:
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows: their lines, the bytes of each wanted column, and the other text in them by line."""
+    """Some rows: their lines, the bytes of each wanted column, and their captions such as "Total"."""
 
     lines: Array
     columns: list[Array]
@@ -60,24 +58,18 @@ class Grid(ABC):
         return blocks_of((row for row in self.rows() if row[0] > header.line), header)
 
 
-SUMMARY = re.compile(
-    r"\W*(?:(?P<total>(?:grand |sub-?)?total(?:s|e|es|t)?|sum(?:me|a|ma)?|somm[ea]|gesamt(?:summe)?|totaal"
-    r"|razem|итого|всего|合计|合計|σ|∑)|mean|average|avg|mittelwert|durchschnitt|moyenne|media|promedio)\W*"
-    r"|(?P<part>(?:sub-?)?total\b.{1,30}|.{1,30} (?:sub-?)?total)",
-    re.IGNORECASE,
-)
-
-
 def blocks_of(rows: Iterable[Row], header: Header) -> Iterator[Block]:
     """Rows, gathered into blocks."""
     rows = iter(rows)
-    size = max(1, 10 * BLOCK_ROWS // max(10, len(header.cells)))
+    size = max(50, BLOCK_CELLS // len(header.cells))
     others = [place for place in range(len(header.cells)) if place not in header.places]
     while batch := list(islice(rows, size)):
         columns = [_padded(_column(batch, place)) for place in header.places]
         texts = {cell for place in others for cell in _column(batch, place)}
-        summaries = {text for text in texts if len(text) < 50 and SUMMARY.fullmatch(text.strip())}
-        captions = [(line, cell) for line, cells in batch for cell in summaries.intersection(cells)]
+        summaries = (
+            {text for text in texts if is_caption(text)} if may_hold_caption("\n".join(texts)) else set()
+        )
+        captions = [(line, cell) for line, cells in batch for cell in cells if cell in summaries]
         yield Block(np.array([line for line, _ in batch]), columns, captions)
 
 

@@ -146,7 +146,7 @@ def _rows_of_one_shape(cells: Array) -> Iterator[Array]:
 def _integers(cells: Array, places: tuple[int, ...]) -> Array:
     if len(places) > UINT64_DIGITS:
         high, low = _integers(cells, places[:-UINT64_DIGITS]), _integers(cells, places[-UINT64_DIGITS:])
-        return high.astype(object) * 10**UINT64_DIGITS + low.astype(object)
+        return np.asarray(high.astype(object) * 10**UINT64_DIGITS + low.astype(object))
     total = np.zeros(len(cells), np.uint64)
     for place in places:
         total *= 10

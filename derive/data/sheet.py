@@ -10,7 +10,7 @@ import numpy as np
 
 from derive import limits
 from derive.data.delimited import text_grids
-from derive.data.grid import BLOCK_ROWS, Grid, Header, Row, plain
+from derive.data.grid import Grid, Header, Row, plain
 from derive.data.header import find_header, label_of, labels_of, listed, missing_columns
 from derive.data.numbers import ColumnReader
 from derive.data.spelling import spelling_of
@@ -19,6 +19,7 @@ from derive.data.totals import refuse_totals
 from derive.errors import InputError
 from derive.files import read_bytes
 
+EVIDENCE_ROWS = 20_000
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
@@ -162,10 +163,11 @@ def _marks_in_other_columns(grid: Grid, header: Header) -> set[str]:
     marks: dict[int, set[str]] = {
         place: set() for place in range(len(header.cells)) if place not in header.places
     }
-    for line, cells in islice(grid.rows(), BLOCK_ROWS):
+    for line, cells in islice(grid.rows(), EVIDENCE_ROWS):
         for place, cell in enumerate(cells):
             if line > header.line and place in marks and cell.strip():
-                if spelling := spelling_of(cell):
+                # "1." is a rank in German, not a number with a decimal point.
+                if (spelling := spelling_of(cell)) and not cell.rstrip().endswith("."):
                     marks[place].add(spelling.only_mark)
                 else:
                     del marks[place]

@@ -7,20 +7,23 @@ from functools import lru_cache
 # Starts a cell that a workbook stores as a number, whose point is a decimal point in every locale.
 STORED = "\x01"
 MARKS = ".,"
+# No number is this long, so a longer cell can be cut here and is still refused.
+CELL_BYTES = 208
 
 _MINUS = "-−–‐‑‒－"
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪₫฿₱₴]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|kr\.?|zł|Kč"
 _NUMBER = re.compile(
-    rf"""\s* (?P<stored>{STORED})? '? (?P<open>\()? (?P<sign>[{_MINUS}+])? \s*
-    (?:(?P<before>{_CURRENCY}) \s* (?(sign)|(?(open)|(?P<inner>[{_MINUS}+(])?)))?
+    rf"""\s*+ (?P<stored>{STORED})? '? (?P<open>\()? (?P<sign>[{_MINUS}+])? \s*+
+    (?:(?P<before>{_CURRENCY}) \s*+ (?(sign)|(?(open)|(?P<inner>[{_MINUS}+(])?)))?
     (?P<body>[.,]?[0-9](?:[0-9.,'’ \u00a0\u202f\u2009]*[0-9])?[.]?)
-    (?: [eE] (?P<power_sign>[{_MINUS}+])? (?P<power>[0-9]{{1,4}}) | \s*[/⁄]\s* (?P<divisor>[0-9]+) )?
-    \s* (?(before)|(?P<after>%|{_CURRENCY})?) (?P<close>\))? \s*""",
+    (?: [eE] (?P<power_sign>[{_MINUS}+])? (?P<power>[0-9]{{1,4}}) | \s*+[/⁄]\s*+ (?P<divisor>[0-9]+) )?
+    \s*+ (?(before)|(?P<after>%|{_CURRENCY})?) (?P<close>\))? \s*+""",
     re.VERBOSE,
 )
 # Plain digits, groups of three, or Indian groups of two and then three.
 _WHOLE = re.compile(
-    r"[0-9]*|[1-9][0-9]{0,2}([^0-9])(?:[0-9]{3}\1)*[0-9]{3}|[1-9][0-9]?,(?:[0-9]{2},)+[0-9]{3}"
+    r"[0-9]*|[1-9][0-9]{0,2}([^0-9])(?:[0-9]{3}\1)*[0-9]{3}|"
+    r"[1-9][0-9]?,(?:[0-9]{2},)+[0-9]{3}"
 )
 
 
@@ -51,7 +54,7 @@ class Spelling:
 @lru_cache(maxsize=4096)
 def spelling_of(cell: str) -> Spelling | None:
     """The spelling of a cell, or None if it is not a number."""
-    match = _NUMBER.fullmatch(cell) if len(cell) < 200 else None
+    match = _NUMBER.fullmatch(cell) if len(cell.encode()) < CELL_BYTES else None
     if not match:
         return None
     sign = match["sign"] or match["inner"] or "+"

@@ -1,49 +1,75 @@
 """Spotting a row of totals or averages, which would otherwise pass for one more observation."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from derive.data.grid import SUMMARY
 from derive.data.table import Array, Column
 from derive.errors import InputError
 
-# With fewer, a sum is too often chance: 1, 2, 3.
+TOTAL_WORDS = (
+    *("total", "totals", "totale", "totales", "totaal", "subtotal", "sum", "summe", "suma", "summa"),
+    *("somme", "somma", "gesamt", "gesamtsumme", "razem", "итого", "всего", "合计", "合計", "σ", "∑"),
+)
+MEAN_WORDS = ("mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "media", "promedio")
+_WORDS = TOTAL_WORDS + MEAN_WORDS
+_STEMS = [word for word in _WORDS if not any(other in word for other in _WORDS if other != word)]
+_TOTAL = re.compile(rf"\W*(?:grand |sub-)?(?:{'|'.join(TOTAL_WORDS)})\W*", re.IGNORECASE)
+_CAPTION = re.compile(rf"(?<!\w)(?:{'|'.join(_WORDS)})(?!\w)", re.IGNORECASE)
+# With fewer, a sum without a caption is too often chance: 1, 2, 3, or the outlier in 1, 2, 3, 4, 10.
 FEWEST_TERMS = 4
+FEWEST_DIGITS = 3
 HINT = "Delete the row, so that it is not taken for data."
 
 
+def may_hold_caption(text: str) -> bool:
+    """A quick test of many cells at once."""
+    lowered = text.lower()
+    return any(stem in lowered for stem in _STEMS)
+
+
+def is_caption(cell: str) -> bool:
+    """Whether a cell could be the caption of a row that sums up others."""
+    return len(cell) < 50 and _CAPTION.search(cell) is not None
+
+
 def refuse_totals(columns: Sequence[Column], lines: Array, captions: Sequence[tuple[int, str]]) -> None:
-    """Refuse a row that sums up others. `captions` are the cells such as "Total", with their lines."""
-    captioned = {line for line, _ in captions}
+    """Refuse a row that sums up others, given each possible caption with its line."""
+    rows = np.searchsorted(lines, [line for line, _ in captions]).tolist()
     # A word on most rows is a category.
-    if len(captioned) * 2 <= len(lines):
-        end = len(lines)
-        while int(lines[end - 1]) in captioned:
-            end -= 1
-        for line, caption in captions:
-            match = SUMMARY.fullmatch(caption.strip())
-            row = int(np.searchsorted(lines, line))
-            if match and (
-                match["total"] or (row >= end and (match["part"] or _are_means(columns, end, row)))
-            ):
-                raise InputError(f'the row "{caption.strip()}" sums up other rows', HINT, line=line)
-    if all(_ends_in_its_sum(column.values) for column in columns):
+    if rows and len(set(rows)) * 2 <= len(lines):
+        summing = _summing_rows(columns, np.unique(rows))
+        for row, (line, caption) in zip(rows, captions, strict=True):
+            if row in summing or _TOTAL.fullmatch(caption):
+                hint = f"{HINT} If it is data, give it another name."
+                raise InputError(f'the row "{caption.strip()}" sums up other rows', hint, line=line)
+    digits = sum(len(str(column.digits[-1]).strip("0")) for column in columns)
+    if digits >= FEWEST_DIGITS and all(_ends_in_its_sum(column.values) for column in columns):
         hint = f"{HINT} If it is data, move it up."
         raise InputError("the last row is the total of the rows above it", hint, line=int(lines[-1]))
 
 
-def _are_means(columns: Sequence[Column], end: int, row: int) -> bool:
-    """Whether a row holds the means of the first `end` rows, as far as its digits go."""
-    return end > 1 and all(
-        abs(column.values[:end].mean() - column.values[row])
-        <= 0.5 * 10.0 ** int(column.exponents[row]) + 1e-9 * abs(column.values[row])
-        for column in columns
-    )
+def _summing_rows(columns: Sequence[Column], rows: Array) -> set[int]:
+    """Those of `rows` that hold the sum of the run above them, or the sum or the mean of all the rest."""
+    starts = np.concatenate(([0], rows[:-1] + 1))
+    rest = len(columns[0]) - len(rows)
+    at_foot = rows - np.arange(len(rows)) == rest
+    subtotal, total, mean = rows - starts > 1, np.full(len(rows), rest > 1), at_foot & (rest > 1)
+    for column in columns:
+        others = column.values.copy()
+        others[rows] = 0
+        running = np.concatenate(([0], others.cumsum()))
+        own = column.values[rows]
+        slack = 1e-9 * np.abs(own)
+        rounding = 0.5 * 10.0 ** column.exponents[rows].astype(float) * (column.denominator == 1)
+        subtotal &= np.abs(running[rows] - running[starts] - own) <= slack
+        total &= np.abs(running[-1] - own) <= slack
+        mean &= np.abs(running[-1] / rest - own) <= slack + rounding
+    return set(rows[subtotal | total | mean].tolist())
 
 
 def _ends_in_its_sum(values: Array) -> bool:
     above, last = values[:-1], values[-1]
-    return bool(
-        last and np.count_nonzero(above) >= FEWEST_TERMS and abs(above.sum() - last) <= 1e-12 * abs(last)
-    )
+    enough = last != 0 and np.count_nonzero(above) >= FEWEST_TERMS
+    return bool(enough and abs(above.sum() - last) <= 1e-12 * abs(last))

@@ -1,0 +1,150 @@
+"""Measuring an xlsx file before it is loaded.
+
+The loader lays each worksheet out as a full rectangle and copies a shared text into every cell that uses it.
+It ends the process when memory runs out, so a few kilobytes could otherwise do that.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable
+from functools import lru_cache
+from xml.parsers import expat
+
+from derive import limits
+from derive.errors import InputError
+
+SAVE_AGAIN = "Save it as xlsx without a password, or as CSV."
+MOST_PARTS = 10_000
+# Parts of the ods and xlsb formats, which the loader would also try.
+FOREIGN_PARTS = ("content.xml", "xl/workbook.bin")
+_SHARED_TEXTS = re.compile(rb"[<:]sst[\s/>]")
+_PROMISED_TEXTS = re.compile(rb"""uniqueCount\s*=\s*["']\+?([0-9]+)""")
+
+
+def survey_workbook(raw: bytes, byte_limit: int, cell_limit: int) -> None:
+    """Refuse a workbook that is too large to load, or that would lose a row in loading."""
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        parts = archive.infolist()
+        if any(part.filename.lower().replace("\\", "/") in FOREIGN_PARTS for part in parts):
+            raise InputError("this kind of workbook is not supported", SAVE_AGAIN)
+        if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts):
+            raise InputError("the workbook is packed in an unusual way", SAVE_AGAIN)
+        if len(parts) > MOST_PARTS or sum(part.file_size for part in parts) > byte_limit:
+            raise too_large(f"{byte_limit / 1e6:g} MB when unpacked")
+        survey = _Survey(byte_limit, cell_limit)
+        for part in sorted(parts, key=lambda part: "sharedstrings" not in part.filename.lower()):
+            # The extra byte runs into the part's end, where a false size fails the checksum.
+            with archive.open(part) as stream:
+                content = stream.read(part.file_size + 1)
+            if _SHARED_TEXTS.search(content):
+                survey.read_texts(content)
+            if b"sheetData" in content:
+                survey.read_worksheet(content)
+
+
+def too_large(limit: str) -> InputError:
+    """The error for a workbook past a limit."""
+    hint = "Copy the table into a new workbook, or save it as CSV."
+    return InputError(f"the workbook is larger than the limit of {limit}", hint)
+
+
+class _Survey:
+    def __init__(self, byte_limit: int, cell_limit: int) -> None:
+        self.byte_limit, self.cell_limit = byte_limit, cell_limit
+        self.text_lengths: list[int] = []
+        self.text_total = 0
+
+    def read_texts(self, content: bytes) -> None:
+        if any(int(count[:20]) > self.cell_limit for count in _PROMISED_TEXTS.findall(content)):
+            raise too_large(f"{self.cell_limit:,} cells")
+        lengths = self.text_lengths
+        if lengths:
+            raise InputError("the workbook has two lists of shared texts", SAVE_AGAIN)
+
+        def start(tag: str, _: dict[str, str]) -> None:
+            if tag.rpartition(":")[2] == "si":
+                lengths.append(0)
+                if len(lengths) > self.cell_limit:
+                    raise too_large(f"{self.cell_limit:,} cells")
+
+        def text(characters: str) -> None:
+            if lengths:
+                lengths[-1] += len(characters)
+
+        _parse(content, start, text)
+
+    def read_worksheet(self, content: bytes) -> None:
+        row = cell_row = column = height = width = tags = 0
+        kind = element = ""
+        has_value = has_formula = False
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal row, cell_row, column, height, width, tags, kind, element, has_value, has_formula
+            element = tag.rpartition(":")[2] if ":" in tag else tag
+            tags += 1
+            if element == "c":
+                kind = attributes.get("t", "")
+                if reference := attributes.get("r"):
+                    letters = reference.rstrip("0123456789")
+                    cell_row, column = int(reference[len(letters) :]), _column_number(letters)
+                else:
+                    cell_row, column = row, column + 1
+            elif element == "row":
+                end_row()
+                row, column = int(attributes.get("r", row + 1)), 0
+                has_value = has_formula = False
+            else:
+                has_formula = has_formula or (element == "f" and kind != "str")
+                if element in ("v", "is") and (cell_row > height or column > width):
+                    height, width = max(height, cell_row), max(width, column)
+                    if height * width > self.cell_limit or width > limits.TABLE_COLUMNS:
+                        raise self._too_spread(height, width)
+            if tags > 4 * self.cell_limit:
+                raise too_large(f"{self.cell_limit:,} cells")
+
+        def text(characters: str) -> None:
+            nonlocal has_value
+            if element != "f" and not characters.isspace():
+                has_value = True
+                if kind == "s" and element == "v":
+                    self._use_text(int(characters))
+
+        def end_row() -> None:
+            if has_formula and not has_value:
+                hint = "Open the workbook in a spreadsheet program and save it again."
+                raise InputError("the formulas in this row were saved without their results", hint, line=row)
+
+        _parse(content, start, text)
+        end_row()
+
+    def _use_text(self, index: int) -> None:
+        self.text_total += self.text_lengths[index]
+        if self.text_total > self.byte_limit:
+            raise too_large(f"{self.byte_limit / 1e6:g} MB of text")
+
+    def _too_spread(self, height: int, width: int) -> InputError:
+        return InputError(
+            f"a worksheet spans {height:,} by {width:,} cells, past the limit of {self.cell_limit:,}",
+            "Delete any stray cell far from the table (Ctrl+End finds it), or save the table as CSV.",
+            line=height,
+        )
+
+
+def _parse(content: bytes, start: Callable[[str, dict[str, str]], None], text: Callable[[str], None]) -> None:
+    def refuse_entities(*_: object) -> None:
+        raise InputError("the workbook declares its own XML entities", SAVE_AGAIN)
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartDoctypeDeclHandler = refuse_entities
+    parser.StartElementHandler = start
+    parser.CharacterDataHandler = text
+    parser.Parse(content, True)
+
+
+@lru_cache(maxsize=1024)
+def _column_number(letters: str) -> int:
+    if not (letters.isascii() and letters.isalpha() and len(letters) <= 3):
+        raise InputError("the workbook has a cell with no valid address", SAVE_AGAIN)
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
