@@ -1,0 +1,1 @@
+"""A handout as blocks of text and maths, and its formats."""

@@ -1,0 +1,1 @@
+"""A step of working, and the check that it is true."""

@@ -1,0 +1,166 @@
+"""The gradient with its working: rule by rule, and backwards through named intermediates."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from fractions import Fraction
+
+from derive.calculus.rules import Rules
+from derive.calculus.worked import derivative_links
+from derive.notation.algebra import add, has_decimals, join_product, multiply, split_product, tidy
+from derive.notation.polynomial import TooManyTerms, expand, to_node
+from derive.notation.printers import plain
+from derive.notation.tree import (
+    Add,
+    Derivative,
+    Name,
+    Node,
+    Sum,
+    names_in,
+    rewrite,
+    size,
+    substitute,
+    walk,
+)
+from derive.steps.checker import Checker
+from derive.steps.working import Chain, Link, say
+
+MOST_WORKED_IN_FULL = 4
+LARGEST_CLOSED_FORM = 24
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """`partials` may mention the derivatives that `backward` defines, in the order that they are needed."""
+
+    partials: dict[Name, Node]
+    backward: dict[Derivative, Node]
+    working: tuple[Chain, ...]
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A named formula and its intermediates, each defined before it is used."""
+
+    label: Name
+    formula: Node
+    variables: tuple[Name, ...]
+    intermediates: Mapping[Name, Node]
+    row_names: Set[Name]
+    """The columns and intermediates that differ from row to row."""
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.variables) > 1
+
+    def slope(self, *by: Name) -> Derivative:
+        """How the objective's derivative is written."""
+        return Derivative(self.label, by, self.is_partial or any(name not in self.variables for name in by))
+
+    def inline(self, node: Node) -> Node:
+        """The node with every intermediate written out."""
+        written: dict[Name, Node] = {}
+        for name, definition in self.intermediates.items():
+            written[name] = substitute(definition, written)
+        return substitute(node, written)
+
+
+def work_gradient(objective: Objective, checker: Checker) -> Gradient:
+    """`checker` knows the objective and its intermediates by name."""
+    backward = _BackwardPass(objective, checker)
+    for name in reversed([name for name in objective.intermediates if name in backward.sources]):
+        backward.adjoints[objective.slope(name)] = backward.derivative(name, in_full=True)
+    partials = {
+        name: backward.derivative(name, len(objective.variables) <= MOST_WORKED_IN_FULL or position < 2)
+        for position, name in enumerate(objective.variables)
+    }
+    needed = {part for formula in partials.values() for part in walk(formula)}
+    for slope, formula in reversed(backward.adjoints.items()):
+        needed.update(walk(formula) if slope in needed else ())
+    adjoints = {slope: formula for slope, formula in backward.adjoints.items() if slope in needed}
+    return Gradient(partials, adjoints, tuple(backward.working))
+
+
+class _BackwardPass:
+    def __init__(self, objective: Objective, checker: Checker) -> None:
+        self.objective, self.checker = objective, checker
+        self.adjoints: dict[Derivative, Node] = {}
+        self.working: list[Chain] = []
+        # What each intermediate that moves with the variables is made from, directly or not.
+        self.sources: dict[Name, set[Name]] = {}
+        for name, definition in objective.intermediates.items():
+            used = set(names_in(definition))
+            used.update(*(self.sources.get(each, ()) for each in tuple(used)))
+            if used & set(objective.variables):
+                self.sources[name] = used
+
+    def derivative(self, name: Name, in_full: bool) -> Node:
+        objective = self.objective
+        slope, rules = objective.slope(name), Rules(name, name in objective.row_names)
+        users = [user for user in self.sources if rules.varies(objective.intermediates[user])]
+        if not users:
+            links = derivative_links(objective.formula, rules, slope.partial, in_full)
+        else:
+            links = self._chain_rule(name, users, rules, in_full)
+        if len(objective.intermediates) == 1 or objective.row_names & set(users):
+            closed = _cancel(tidy(substitute(links[-1].side, dict[Node, Node](self.adjoints.items()))))
+            if size(closed) <= LARGEST_CLOSED_FORM and plain(closed) != plain(links[-1].side):
+                links.append(Link("=", closed, say("reason.substitute")))
+        self.working.append(self.checker.chain(slope, *links))
+        return links[-1].side
+
+    def _chain_rule(self, name: Name, users: list[Name], rules: Rules, in_full: bool) -> list[Link]:
+        objective = self.objective
+        direct = tidy(rules.slope(objective.formula))
+        template = next(
+            (part for part in walk(objective.inline(objective.formula)) if isinstance(part, Sum)), None
+        )
+        named, filled = [], []
+        for user in users:
+            local, formula = self._local(user, name, users, rules, in_full)
+            terms = [multiply([objective.slope(user), factor], "·") for factor in (local, formula)]
+            if template and user in objective.row_names and name not in objective.row_names:
+                terms = [Sum(term, template.index, template.count) for term in terms]
+            named.append(terms[0])
+            filled.append(terms[1])
+        links = [Link("=", add([*named, direct]), say("reason.rules", rules=(say("rule.chain"),)))]
+        return links if named == filled else [*links, Link("=", add([*filled, direct]))]
+
+    def _local(
+        self, user: Name, name: Name, users: list[Name], rules: Rules, in_full: bool
+    ) -> tuple[Node, Node]:
+        """How one intermediate's derivative is written, and its formula."""
+        definition = self.objective.intermediates[user]
+        links = derivative_links(definition, rules, True, in_full)
+        # σ(u)(1 - σ(u)) reads better as p(1 - p).
+        renamed = tidy(substitute(links[-1].side, {tidy(definition): user, definition: user}))
+        if user in names_in(renamed):
+            links.append(Link("=", renamed, say("reason.rename", name=user)))
+        if self.sources[user] & set(users):
+            # The symbol would also cover the path through another intermediate.
+            return links[-1].side, links[-1].side
+        local = Derivative(user, (name,), True)
+        if user in names_in(renamed) or len(links) > 2:
+            self.working.append(self.checker.chain(local, *links))
+        return local, links[-1].side
+
+
+def _cancel(node: Node) -> Node:
+    """Multiply into a bracket the factors that clear its fractions: (y/p - (1-y)/(1-p)) p (1-p) is y - p."""
+
+    def rule(part: Node) -> Node:
+        coefficient, factors = split_product(part)
+        for bracket in [base for base, power in factors.items() if isinstance(base, Add) and power == 1]:
+            below = {b for term in bracket.terms for b, power in split_product(term)[1].items() if power < 0}
+            if below and all(factors.get(base) == 1 for base in below):
+                cleared = tidy(add(multiply([term, *sorted(below, key=repr)]) for term in bracket.terms))
+                try:
+                    inner = to_node(expand(cleared), list(names_in(bracket)), has_decimals(bracket))
+                except TooManyTerms:
+                    return part
+                rest = {
+                    base: power for base, power in factors.items() if base not in below and base != bracket
+                }
+                return min(part, join_product(coefficient, rest | {inner: Fraction(1)}), key=size)
+        return part
+
+    return tidy(rewrite(node, rule))

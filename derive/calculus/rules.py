@@ -1,0 +1,136 @@
+"""The rules of differentiation, written once for the worked lines and for the computed gradient."""
+
+from collections.abc import Callable
+from functools import reduce
+
+from derive.notation.algebra import add, has_decimals, multiply, negate, subtract, tidy
+from derive.notation.functions import FUNCTIONS
+from derive.notation.numbers import decimal, fraction, literal
+from derive.notation.parser import pattern
+from derive.notation.tree import (
+    ONE,
+    TWO,
+    ZERO,
+    Add,
+    Call,
+    Div,
+    E,
+    Group,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Pow,
+    Sum,
+    bare,
+    children,
+    substitute,
+)
+
+Slope = Callable[[Node], Node]
+LINEAR_RULES = frozenset({"sum", "constant-multiple"})
+
+
+class Rules:
+    """Differentiation by one name, with all other names held fixed.
+
+    If `by_row`, the name belongs to one row of the data, so only one term of a Σ depends on it.
+    """
+
+    def __init__(self, name: Name, by_row: bool = False) -> None:
+        self.name, self.by_row = name, by_row
+        self._varies: dict[Node, bool] = {name: True}
+        self._slopes: dict[Node, Node] = {}
+
+    def varies(self, node: Node) -> bool:
+        if node not in self._varies:
+            self._varies[node] = any(map(self.varies, children(node)))
+        return self._varies[node]
+
+    def slope(self, node: Node) -> Node:
+        """The whole derivative, untidied."""
+        if node not in self._slopes:
+            self._slopes[node] = self.apply(node, self.slope)[0]
+        return self._slopes[node]
+
+    def apply(self, node: Node, inner: Slope) -> tuple[Node, list[str]]:
+        """The outermost rule and its names. `inner` stands for the derivative of each operand."""
+
+        def d(part: Node) -> Node:
+            return inner(bare(part)) if self.varies(part) else ZERO
+
+        def chained(outer: Node, argument: Node, rule: str) -> tuple[Node, list[str]]:
+            if bare(argument) == self.name:
+                return outer, [rule]
+            return _times(outer, d(argument)), [rule, "chain"]
+
+        if not self.varies(node):
+            return ZERO, ["constant"]
+        match node:
+            case Name():
+                return ONE, ["power"]
+            case Group(operand):
+                return self.apply(operand, inner)
+            case Neg(operand):
+                return negate(d(operand)), []
+            case Add(terms):
+                slopes = [negate(d(term.operand)) if isinstance(term, Neg) else d(term) for term in terms]
+                return add(slopes), ["sum"] + ["constant"] * (not all(map(self.varies, terms)))
+            case Sum(body, index, count):
+                return d(body) if self.by_row else Sum(d(body), index, count), ["sum"]
+            case Mul(factors):
+                return self._product(factors, d)
+            case Div(top, bottom) if not self.varies(bottom):
+                return _times(Div(ONE, bottom), d(top)), ["constant-multiple"]
+            case Div(top, bottom) if not self.varies(top):
+                return chained(Neg(Div(top, Pow(bottom, TWO))), bottom, "power")
+            case Div(top, bottom):
+                above = subtract(_times(bottom, d(top)), _times(top, d(bottom)))
+                return Div(above, Pow(bottom, TWO)), ["quotient"]
+            case Pow(base, exponent) if not self.varies(exponent):
+                return chained(_power_rule(base, exponent), base, "power")
+            case Pow(base, exponent) if not self.varies(base):
+                return chained(node if base == E else _times(node, Call("ln", (base,))), exponent, "exp")
+            case Pow(base, exponent):
+                return _times(node, d(multiply([exponent, Call("ln", (bare(base),))]))), ["general-power"]
+            case Call("max" | "min" as function, args):
+                return self._extreme(function, args, d), [function]
+            case Call(function, (argument,)):
+                outer = substitute(pattern(FUNCTIONS[function].derivative), {Name("u"): argument})
+                return chained(outer, argument, function)
+        raise TypeError(node)
+
+    def _product(self, factors: tuple[Node, ...], d: Slope) -> tuple[Node, list[str]]:
+        fixed = [factor for factor in factors if not self.varies(factor)]
+        first, *rest = filter(self.varies, factors)
+        if fixed:
+            return _times(*fixed, d(multiply([first, *rest]))), ["constant-multiple"]
+        # Halving keeps the derivative of a long product shallow.
+        left, right = multiply(factors[: len(factors) // 2]), multiply(factors[len(factors) // 2 :])
+        return add([_times(right, d(left)), _times(left, d(right))]), ["product"]
+
+    def _extreme(self, function: str, args: tuple[Node, ...], d: Slope) -> Node:
+        """The slope of whichever argument wins. A tie goes to a constant, as it does for ReLU."""
+        *others, last = sorted(args, key=self.varies)
+        kept = Call(function, tuple(others)) if len(others) > 1 else others[0]
+        lead = subtract(last, kept) if function == "max" else subtract(kept, last)
+        wins = Call("heaviside", (tidy(lead),))
+        return add([_times(wins, d(last)), _times(subtract(ONE, wins), d(kept))])
+
+
+def _times(*factors: Node) -> Node:
+    return multiply(part for f in factors for part in (f.factors if isinstance(f, Mul) else (f,)))
+
+
+def _power_rule(base: Node, exponent: Node) -> Node:
+    power = literal(exponent)
+    if power is None:
+        return _times(exponent, Pow(base, tidy(subtract(exponent, ONE))))
+    lowered = (decimal if has_decimals(exponent) else fraction)(power - 1)
+    raised = ONE if power == 1 else base if power == 2 else Pow(base, lowered)
+    return _times(exponent, raised) if power else ZERO
+
+
+def differentiate(node: Node, *by: Name) -> Node:
+    """The tidied derivative by each name in turn."""
+    return reduce(lambda part, name: tidy(Rules(name).slope(part)), by, node)

@@ -1,0 +1,249 @@
+"""Where brackets go, and how a long formula breaks. The dialects supply only the spelling."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from derive.notation.measure import is_tall, width
+from derive.notation.tree import (
+    ONE,
+    TWO,
+    Add,
+    Apply,
+    Call,
+    Constant,
+    Derivative,
+    Div,
+    E,
+    Group,
+    Join,
+    Matrix,
+    Mul,
+    Nabla,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Prime,
+    Relation,
+    Sum,
+    Vector,
+    bare,
+)
+
+
+class Piece(NamedTuple):
+    """Part of a formula that stays on one line. `lead` is the sign that joins it to the last part."""
+
+    lead: str
+    text: str
+    width: float
+
+
+def is_scientific(node: Node) -> bool:
+    return isinstance(node, Number) and "e" in node.text
+
+
+def _edge(node: Node, end: int) -> Node:
+    """The first (0) or last (-1) thing that is written."""
+    match node:
+        case Mul(factors):
+            return _edge(factors[end], end)
+        case Neg(operand) if end:
+            return _edge(operand, end)
+        case Pow(base, _) if not end and not _needs_brackets_as_base(base):
+            return base
+    return node
+
+
+def _needs_brackets_as_base(node: Node) -> bool:
+    return is_scientific(node) or isinstance(node, Add | Neg | Mul | Div | Pow | Sum | Derivative)
+
+
+def _is_open_ended(node: Node) -> bool:
+    """Whether a factor written after it would seem to be part of it."""
+    last = _edge(node, -1)
+    return isinstance(last, Sum) or (isinstance(last, Derivative) and not isinstance(last.of, Name))
+
+
+def _operands(node: Add | Mul | Neg | Relation | Join) -> Iterator[tuple[str, Node]]:
+    """Each operand, bracketed if it must be, with the sign before it."""
+    match node:
+        case Neg(operand):
+            yield "neg", Group(operand) if isinstance(operand, Add | Neg) else operand
+        case Add(terms):
+            yield "", terms[0]
+            for term in terms[1:]:
+                if isinstance(term, Neg):
+                    yield "-", next(_operands(term))[1]
+                else:
+                    yield "+", Group(term) if isinstance(term, Add) else term
+        case Mul(factors, sign):
+            previous = None
+            for position, factor in enumerate(factors, 1):
+                if isinstance(factor, Add | Neg) or (position < len(factors) and _is_open_ended(factor)):
+                    factor = Group(factor)
+                yield (sign or _joint(previous, factor)) if previous else "", factor
+                previous = factor
+        case Relation(sides, signs):
+            yield from zip(("", *signs), sides, strict=True)
+        case Join(word, items):
+            yield from ((word if position else "", item) for position, item in enumerate(items))
+
+
+def _joint(left: Node, right: Node) -> str:
+    """A dot where side-by-side factors would run together or read as a mixed number."""
+    before, after = _edge(left, -1), _edge(right, 0)
+    mixed = isinstance(before, Number) and isinstance(after, Div)
+    derivative = isinstance(after, Derivative) and not isinstance(before, Number | Derivative)
+    return "·" if isinstance(after, Number) or mixed or derivative or is_scientific(before) else " "
+
+
+class Printer(ABC):
+    """Prints a tree in one dialect."""
+
+    signs: dict[str, str]
+
+    def __call__(self, node: Node) -> str:
+        match node:
+            case Number():
+                return self.number(node)
+            case Name():
+                return self.name(node)
+            case Constant(name):
+                return self.signs[name]
+            case Add() | Mul() | Neg() | Relation() | Join():
+                return self.run(list(_operands(node)))
+            case Group(inner):
+                return self.brackets(self(bare(inner)), is_tall(inner))
+            case Vector(items):
+                return self.brackets(", ".join(map(self, items)), is_tall(node))
+            case Div(top, bottom):
+                return self.fraction(bare(top), bare(bottom))
+            case Pow(base, exponent):
+                return self.power(Group(base) if _needs_brackets_as_base(base) else base, bare(exponent))
+            case Call():
+                return self.call(node)
+            case Sum() | Derivative():
+                return self.operator(node)
+            case Apply(head, args):
+                return self(head) + self(Vector(args))
+            case Prime(of, order):
+                return self(of) + "'" * order
+            case Nabla(of):
+                return self.signs["∇"] + self(of)
+            case Matrix(rows):
+                return self.matrix([[self(item) for item in row.items] for row in rows])
+        raise TypeError(node)
+
+    def run(self, operands: list[tuple[str, Node]]) -> str:
+        return "".join(self.signs[sign] + self(operand) for sign, operand in operands)
+
+    def operator(self, node: Sum | Derivative) -> str:
+        if isinstance(node, Derivative) and isinstance(node.of, Name):
+            return self.derivative(node, self(node.of))
+        head, operand = self._split_operator(node)
+        return f"{head} {self(operand)}"
+
+    def _split_operator(self, node: Sum | Derivative) -> tuple[str, Node]:
+        if isinstance(node, Sum):
+            return self.sigma(node), Group(node.body) if isinstance(node.body, Add | Neg) else node.body
+        enclose = isinstance(node.of, Add | Neg | Mul | Div | Number) or isinstance(_edge(node.of, 0), Number)
+        return self.derivative(node, ""), Group(node.of) if enclose else node.of
+
+    def pieces(self, node: Node, limit: float, lead: str = "") -> list[Piece]:
+        """The formula in parts, each no wider than `limit` ems wherever it can be broken."""
+        if width(node) <= limit:
+            return [Piece(lead, self(node), width(node))]
+        match node:
+            case Add() | Mul() | Neg() | Relation() | Join():
+                return self._run_pieces(list(_operands(node)), limit, lead)
+            case Group(inner):
+                return self._enclosed(bare(inner), limit, lead)
+            case Vector(items):
+                return self._enclosed(Join(",", items), limit, lead)
+            case Apply(head, args):
+                return self._enclosed(Join(",", args), limit, lead, self(head), width(head))
+            case Div(top, bottom):
+                above, below = (p if isinstance(p, Name | Number) else Group(p) for p in (top, bottom))
+                return self._run_pieces([("", above), ("/", below)], limit, lead)
+            case Pow(base, exponent) if base == E:
+                return self.pieces(Call("exp", (exponent,)), limit, lead)
+            case Call("sqrt", (radicand,)):
+                return self.pieces(Pow(radicand, Div(ONE, TWO)), limit, lead)
+            case Pow(base, exponent) if width(base) > width(exponent):
+                *rest, last = self._enclosed(bare(base), limit, lead)
+                return [*rest, last._replace(text=last.text + self.raised(bare(exponent)))]
+            case Call(function, args):
+                return self._enclosed(
+                    Join(",", args), limit, lead, self.function(function), len(function) / 2
+                )
+            case Sum() | Derivative(of=Add() | Neg() | Mul() | Div() | Pow() | Call() | Group() | Sum()):
+                head, operand = self._split_operator(node)
+                first, *rest = self.pieces(operand, limit - 2)
+                return [Piece(lead, f"{head} {first.text}", first.width + 2), *rest]
+        return [Piece(lead, self(node), width(node))]
+
+    def _run_pieces(self, operands: list[tuple[str, Node]], limit: float, lead: str) -> list[Piece]:
+        found = [piece for sign, operand in operands for piece in self.pieces(operand, limit, sign)]
+        first = found[0]
+        return [Piece(lead, self.signs[first.lead] + first.text, first.width + bool(first.lead)), *found[1:]]
+
+    def _enclosed(
+        self, inner: Node, limit: float, lead: str, head: str = "", extra: float = 0
+    ) -> list[Piece]:
+        opener, closer = self.loose_brackets(is_tall(inner))
+        found = self.pieces(inner, max(limit - 1 - extra, 4), lead)
+        found[0] = Piece(lead, head + opener + found[0].text, found[0].width + extra + 0.6)
+        found[-1] = Piece(found[-1].lead, found[-1].text + closer, found[-1].width + 0.6)
+        return found
+
+    def lines(self, node: Node, limit: float) -> list[str]:
+        """The formula broken into lines of at most `limit` ems."""
+        lines: list[str] = []
+        used = 0.0
+        for piece in self.pieces(node, limit - 2):
+            needed = piece.width + (1.25 if piece.lead.strip() else 0.2)
+            if lines and used + needed <= limit:
+                lines[-1] += self.signs[piece.lead] + piece.text
+                used += needed
+            elif lines and piece.lead == ",":
+                lines[-1] += ","
+                lines.append(piece.text)
+                used = needed + 1
+            else:
+                lines.append(self.continued(piece) if lines else piece.text)
+                used = needed + 1 if len(lines) > 1 else piece.width
+        return lines
+
+    def continued(self, piece: Piece) -> str:
+        """A piece at the start of a new line, where a product needs its sign written."""
+        return self.signs["×" if piece.lead == " " else piece.lead].lstrip() + piece.text
+
+    @abstractmethod
+    def number(self, node: Number) -> str: ...
+    @abstractmethod
+    def name(self, node: Name) -> str: ...
+    @abstractmethod
+    def brackets(self, inner: str, tall: bool) -> str: ...
+    @abstractmethod
+    def loose_brackets(self, tall: bool) -> tuple[str, str]:
+        """A pair that may open on one line and close on another."""
+
+    @abstractmethod
+    def fraction(self, top: Node, bottom: Node) -> str: ...
+    @abstractmethod
+    def raised(self, exponent: Node) -> str: ...
+    @abstractmethod
+    def power(self, base: Node, exponent: Node) -> str: ...
+    @abstractmethod
+    def function(self, name: str) -> str: ...
+    @abstractmethod
+    def call(self, node: Call) -> str: ...
+    @abstractmethod
+    def sigma(self, node: Sum) -> str: ...
+    @abstractmethod
+    def derivative(self, node: Derivative, of: str) -> str: ...
+    @abstractmethod
+    def matrix(self, rows: list[list[str]]) -> str: ...

@@ -1,0 +1,96 @@
+"""How much room a typeset formula takes, erring on the large side."""
+
+from functools import lru_cache
+
+from derive.notation.names import LETTERS
+from derive.notation.tree import (
+    Add,
+    Apply,
+    Call,
+    Derivative,
+    Div,
+    Group,
+    Join,
+    Matrix,
+    Mul,
+    Nabla,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Prime,
+    Relation,
+    Sum,
+    Vector,
+    children,
+)
+
+SCRIPT_SCALE = 0.75
+
+
+def _letters(text: str) -> float:
+    return 0.65 if text in LETTERS else sum(0.9 if c.isupper() or c in "mw+-" else 0.55 for c in text)
+
+
+@lru_cache(maxsize=8192)
+def width(node: Node) -> float:
+    """The width in ems."""
+    parts = children(node)
+    total = sum(map(width, parts))
+    match node:
+        case Number(text):
+            digits, _, exponent = text.partition("e")
+            return 0.5 * len(digits) - 0.2 * ("." in digits) + (2.4 + 0.5 * len(exponent)) * bool(exponent)
+        case Name(stem, sub, sup):
+            return _letters(stem) + SCRIPT_SCALE * max(_letters(sub), 0.45 * len(sup))
+        case Add(terms):
+            return total + sum(0.45 if isinstance(term, Neg) else 1.25 for term in terms[1:])
+        case Neg(operand):
+            return total + 0.8 + isinstance(operand, Add | Neg)
+        case Mul(factors, sign):
+            gaps = sum(
+                1.25 if sign else 0.75 if isinstance(f, Number | Derivative) else 0.1 for f in factors[1:]
+            )
+            return total + gaps + sum(1.1 for factor in factors if isinstance(factor, Add | Neg))
+        case Div(top, bottom):
+            return max(width(top), width(bottom)) + 0.3
+        case Pow(base, exponent):
+            raised = (
+                width(exponent)
+                if not isinstance(exponent, Div)
+                else sum(map(width, children(exponent))) + 1.5
+            )
+            return width(base) + SCRIPT_SCALE * raised + 1.1 * isinstance(base, Add | Neg | Mul | Div | Pow)
+        case Call(function, args):
+            return total + 0.5 * len(args) + (0.6 if function in ("abs", "sqrt") else 0.8 + len(function) / 2)
+        case Group():
+            return total + (1.4 if is_tall(node) else 0.8)
+        case Sum(body):
+            return total + 1.9 + isinstance(body, Add | Neg)
+        case Derivative(of, by):
+            below = sum(0.6 + width(name) for name in by)
+            return 0.3 + (max(below, total + 1) if isinstance(of, Name) else below + total + 1.5)
+        case Apply(head, args):
+            return width(head) + width(Vector(args))
+        case Prime(of) | Nabla(of):
+            return width(of) + 0.8
+        case Vector(items):
+            return total + 0.5 * len(items) + 0.9
+        case Matrix(rows):
+            return 1.5 + sum(
+                1 + max(map(width, column)) for column in zip(*(r.items for r in rows), strict=True)
+            )
+        case Relation(_, signs):
+            return total + 1.35 * len(signs)
+        case Join(word, items):
+            return total + (len(items) - 1) * (1.3 if word == "," else 3.7)
+    return 0.8
+
+
+@lru_cache(maxsize=8192)
+def is_tall(node: Node) -> bool:
+    """Whether brackets round it must stretch."""
+    if isinstance(node, Pow):
+        return is_tall(node.base)
+    return isinstance(node, Div | Sum | Derivative | Matrix) or any(map(is_tall, children(node)))

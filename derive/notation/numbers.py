@@ -1,0 +1,112 @@
+"""Numbers as they are shown: exact while short, and otherwise rounded but never to a false zero."""
+
+import math
+from fractions import Fraction
+
+from derive.notation.tree import Div, Neg, Node, Number
+
+SMALLEST_PLAIN_EXPONENT = -5
+LARGEST_PLAIN_EXPONENT = 11
+LEAST_SIGNIFICANT_DIGITS = 2
+
+
+def magnitude(value: Fraction) -> int:
+    """The exponent of the leading digit of a number that is not zero."""
+    value = abs(value)
+    guess = math.floor(math.log10(value.numerator) - math.log10(value.denominator) + 1e-9)
+    return guess - (value < Fraction(10) ** guess)
+
+
+def round_half_away(value: Fraction, places: int) -> Fraction:
+    """Round as on paper: ties go away from zero."""
+    unit = Fraction(10) ** -places
+    return (math.floor(abs(value) / unit + Fraction(1, 2)) * unit) * (-1 if value < 0 else 1)
+
+
+def decimal_places(value: Fraction) -> int | None:
+    """How many decimals write the number exactly, or None if they never end."""
+    twos = (value.denominator & -value.denominator).bit_length() - 1
+    rest = value.denominator >> twos
+    fives = round(math.log(rest, 5))
+    return max(twos, fives) if 5**fives == rest else None
+
+
+def last_place(number: Number) -> int:
+    """The decimal place of the last written digit: 2 for `0.50`, and -2 for `1.5e3`."""
+    digits, _, exponent = number.text.partition("e")
+    return len(digits.partition(".")[2]) - int(exponent or 0)
+
+
+def _written(value: Fraction, places: int) -> Node:
+    """A multiple of 10^-places, with all those places written."""
+    digits = str(abs(int(value * Fraction(10) ** places)))
+    exponent = len(digits) - 1 - places
+    if value and (places < 0 or not exponent >= SMALLEST_PLAIN_EXPONENT):
+        text = f"{digits[0]}.{digits[1:]}".rstrip(".") + f"e{exponent}"
+    else:
+        digits = digits.zfill(places + 1)
+        text = f"{digits[:-places]}.{digits[-places:]}" if places > 0 else digits
+    return Neg(Number(text)) if value < 0 else Number(text)
+
+
+def decimal(value: Fraction) -> Node:
+    """The exact number: a decimal if it ends, and otherwise a fraction."""
+    places = decimal_places(value)
+    if places is None:
+        return fraction(value)
+    if places == 0 and abs(value) >= 10 ** (LARGEST_PLAIN_EXPONENT + 1):
+        digits = str(value.numerator)
+        zeros = len(digits) - len(digits.rstrip("0"))
+        places = -zeros if zeros > 5 else 0
+    return _written(value, places)
+
+
+def fraction(value: Fraction | int) -> Node:
+    """The exact number: a whole number or a fraction in lowest terms."""
+    top: Node = Number(str(abs(value.numerator)))
+    node = top if value.denominator == 1 else Div(top, Number(str(value.denominator)))
+    return Neg(node) if value < 0 else node
+
+
+def neatest(value: Fraction) -> Node:
+    """The exact number as a decimal, unless the fraction is much shorter."""
+    places = decimal_places(value)
+    return (
+        decimal(value)
+        if places is not None and places <= 2 + len(str(value.denominator))
+        else fraction(value)
+    )
+
+
+def places_for(value: Fraction, decimals: int) -> int:
+    """The decimal place to round at: further right for small numbers, and further left for huge ones."""
+    if not value:
+        return decimals
+    leading = magnitude(value)
+    if leading > LARGEST_PLAIN_EXPONENT - min(decimals, 4):
+        return decimals - leading
+    return max(decimals, max(LEAST_SIGNIFICANT_DIGITS, decimals - 2) - 1 - leading)
+
+
+def rounded(value: Fraction, decimals: int, exact: bool = True) -> tuple[Node, bool]:
+    """The number at `decimals`, and whether what is written is exactly the number.
+
+    `exact` says whether `value` is itself exact. An exact number loses its trailing zeros.
+    """
+    places = places_for(value, decimals)
+    needed = decimal_places(value)
+    if exact and needed is not None and (needed <= places or value == round_half_away(value, places)):
+        return decimal(value), True
+    return _written(round_half_away(value, places), places) if value else Number("0"), False
+
+
+def literal(node: Node) -> Fraction | None:
+    """The value of a written number: `2`, `-0.5` or `1/3`."""
+    match node:
+        case Number():
+            return node.value
+        case Neg(operand) if (value := literal(operand)) is not None:
+            return -value
+        case Div(top, Number() as bottom) if (value := literal(top)) is not None and bottom.value:
+            return value / bottom.value
+    return None

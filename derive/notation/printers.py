@@ -1,0 +1,264 @@
+"""The three dialects that a tree prints in: plain text, LaTeX and Typst."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable
+
+from derive.notation.layout import Printer, is_scientific
+from derive.notation.measure import is_tall
+from derive.notation.names import LETTERS, MARKS
+from derive.notation.tree import (
+    ZERO,
+    Add,
+    Call,
+    Constant,
+    Derivative,
+    Div,
+    Group,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Sum,
+    Vector,
+    relation,
+)
+
+_SHARED_SIGNS = {"": "", " ": " ", "neg": "-", ",": ", ", "e": "e"} | {s: f" {s} " for s in "+-=<>"}
+_SHOWN_AS = {"atan": "arctan", "sign": "sgn", "relu": "ReLU"}
+
+
+def _slashed(show: Printer, top: Node, bottom: Node, slash: str = "/") -> str:
+    above = Group(top) if isinstance(top, Add | Sum | Div | Derivative) else top
+    simple = isinstance(bottom, Number | Name | Constant | Call | Pow) and not is_scientific(bottom)
+    return show(above) + slash + show(bottom if simple else Group(bottom))
+
+
+def _orders(node: Derivative, d: str, show: Printer, raised: Callable[[Node], str]) -> tuple[str, str]:
+    """The top and bottom of d²/dx², without the function."""
+    order = raised(Number(str(len(node.by)))) if len(node.by) > 1 else ""
+    if len(set(node.by)) == 1:
+        return d + order, f"{d}{show(node.by[0])}{order}"
+    return d + order, " ".join(d + show(name) for name in node.by)
+
+
+class Plain(Printer):
+    """Text for terminals and alt text. The parser reads it back."""
+
+    signs = _SHARED_SIGNS | {s: f" {s} " for s in (*"×·≈≠≤≥←→/", "and", "or")}
+    signs |= {"pi": "π", "infinity": "∞", "∇": "∇"}
+
+    def run(self, operands: list[tuple[str, Node]]) -> str:
+        text = ""
+        for position, (sign, operand) in enumerate(operands):
+            after = operands[position + 1][0] if position + 1 < len(operands) else ""
+            in_product = bool({sign, after} & {" ", "×", "·"})
+            shown = self(Group(operand) if in_product and isinstance(operand, Div) else operand)
+            before = operands[position - 1][1]
+            touches = isinstance(before, Number) or (
+                shown[0] == "(" and not isinstance(before, Pow | Derivative)
+            )
+            text += ("" if sign == " " and touches and shown[0] not in "eEΣ" else self.signs[sign]) + shown
+        return text
+
+    def number(self, node: Number) -> str:
+        return node.text
+
+    def name(self, node: Name) -> str:
+        stem = LETTERS.get(node.stem, node.stem) + MARKS.get(node.mark, "")
+        sub = "" if not node.sub else f"_{node.sub}" if node.sub.isalnum() else f"_{{{node.sub}}}"
+        return stem + sub + ("*" if node.sup == "*" else f"^{node.sup}" * bool(node.sup))
+
+    def brackets(self, inner: str, tall: bool) -> str:
+        return f"({inner})"
+
+    def loose_brackets(self, tall: bool) -> tuple[str, str]:
+        return "(", ")"
+
+    def fraction(self, top: Node, bottom: Node) -> str:
+        return _slashed(
+            self, Group(top) if isinstance(top, Pow) and top.exponent == Number("1") else top, bottom
+        )
+
+    def raised(self, exponent: Node) -> str:
+        simple = isinstance(exponent, Number | Name | Constant) and not is_scientific(exponent)
+        return "^" + self(exponent if simple else Group(exponent))
+
+    def power(self, base: Node, exponent: Node) -> str:
+        return self(Group(base) if isinstance(base, Name) and base.sup == "*" else base) + self.raised(
+            exponent
+        )
+
+    def function(self, name: str) -> str:
+        return name
+
+    def call(self, node: Call) -> str:
+        return node.function + self(Vector(node.args))
+
+    def sigma(self, node: Sum) -> str:
+        return "Σ"
+
+    def derivative(self, node: Derivative, of: str) -> str:
+        top, bottom = _orders(node, "∂" if node.partial else "d", self, self.raised)
+        return f"{top}{' ' * (len(node.by) > 1 and bool(of))}{of}/{bottom}"
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        return "[" + ", ".join(f"[{', '.join(row)}]" for row in rows) + "]"
+
+
+class _Typeset(Printer):
+    """What LaTeX and Typst share."""
+
+    @abstractmethod
+    def script(self, sign: str, text: str) -> str: ...
+    @abstractmethod
+    def word(self, word: str) -> str: ...
+    @abstractmethod
+    def marked(self, mark: str, text: str) -> str: ...
+    @abstractmethod
+    def special_call(self, function: str, inner: str, tall: bool) -> str:
+        """`sqrt`, `abs` or the indicator `heaviside`."""
+
+    def number(self, node: Number) -> str:
+        digits, _, exponent = node.text.partition("e")
+        if not exponent:
+            return digits
+        return ("" if digits == "1" else digits + self.signs["×"]) + "10" + self.script("^", exponent)
+
+    def label(self, text: str) -> str:
+        return re.sub("[A-Za-z]+", lambda found: f" {self.word(found[0])} ", text).strip()
+
+    def name(self, node: Name) -> str:
+        stem = self.marked(node.mark, self.word(node.stem)) if node.mark else self.word(node.stem)
+        scripts = (("_", node.sub), ("^", node.sup))
+        return stem + "".join(self.script(sign, self.label(text)) for sign, text in scripts if text)
+
+    def raised(self, exponent: Node) -> str:
+        sign, size = ("-", exponent.operand) if isinstance(exponent, Neg) else ("", exponent)
+        if isinstance(size, Div):
+            return self.script("^", sign + _slashed(self, size.top, size.bottom, self.signs["/"].strip()))
+        return self.script("^", self(exponent))
+
+    def power(self, base: Node, exponent: Node) -> str:
+        named = isinstance(base, Call) and base.function in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+        if named and isinstance(base, Call) and isinstance(exponent, Number) and exponent.text.isdigit():
+            return self.function(base.function) + self.raised(exponent) + " " + self(Vector(base.args))
+        crowded = (isinstance(base, Name) and base.sup) or (isinstance(base, Call) and base.function != "abs")
+        return self(Group(base) if crowded else base) + self.raised(exponent)
+
+    def call(self, node: Call) -> str:
+        if node.function in ("sqrt", "abs", "heaviside"):
+            inner = relation(node.args[0], ">", ZERO) if node.function == "heaviside" else node.args[0]
+            return self.special_call(node.function, self(inner), is_tall(inner))
+        return self.function(node.function) + self(Vector(node.args))
+
+    def sigma(self, node: Sum) -> str:
+        return (
+            self.signs["Σ"] + self.script("_", f"{self(node.index)}=1") + self.script("^", self(node.count))
+        )
+
+    def derivative(self, node: Derivative, of: str) -> str:
+        top, bottom = _orders(node, self.signs["∂"] if node.partial else "d ", self, self.raised)
+        return self.stacked(f"{top} {of}".strip(), bottom)
+
+    def fraction(self, top: Node, bottom: Node) -> str:
+        return self.stacked(self(top), self(bottom))
+
+    @abstractmethod
+    def stacked(self, top: str, bottom: str) -> str: ...
+
+
+class Latex(_Typeset):
+    _COMMANDS = ("times", "cdot", "approx", "ne", "le", "ge", "leftarrow", "to")
+    signs = _SHARED_SIGNS | {s: f" \\{command} " for s, command in zip("×·≈≠≤≥←→", _COMMANDS, strict=True)}
+    signs |= {word: rf" \quad\text{{{word}}}\quad " for word in ("and", "or")}
+    signs |= {
+        "pi": r"\pi",
+        "infinity": r"\infty",
+        "∇": r"\nabla ",
+        "∂": r"\partial ",
+        "Σ": r"\sum",
+        "/": " / ",
+    }
+    _OPERATORS = frozenset("exp log ln sin cos tan sinh cosh tanh arctan max min".split())  # noqa: SIM905
+
+    def __call__(self, node: Node) -> str:
+        text = super().__call__(node)
+        return text.replace("  ", " ") if isinstance(node, Derivative | Mul | Name) else text
+
+    def script(self, sign: str, text: str) -> str:
+        return sign + (text if len(text) == 1 else f"{{{text}}}")
+
+    def label(self, text: str) -> str:
+        return re.sub(r"(?<![A-Za-z]) | (?![A-Za-z])", "", super().label(text))
+
+    def word(self, word: str) -> str:
+        if word in LETTERS:
+            return "\\" + "var" * (word == "epsilon") + word
+        return word if len(word) == 1 else rf"\mathrm{{{word}}}"
+
+    def marked(self, mark: str, text: str) -> str:
+        return rf"\{mark}{{{text}}}"
+
+    def brackets(self, inner: str, tall: bool) -> str:
+        return rf"\left({inner}\right)" if tall else f"({inner})"
+
+    def loose_brackets(self, tall: bool) -> tuple[str, str]:
+        return (r"\biggl(", r"\biggr)") if tall else (r"\bigl(", r"\bigr)")
+
+    def stacked(self, top: str, bottom: str) -> str:
+        return rf"\frac{{{top}}}{{{bottom}}}"
+
+    def function(self, name: str) -> str:
+        name = _SHOWN_AS.get(name, name)
+        fixed = {"sigmoid": r"\sigma", "log10": r"\log_{10}", "log2": r"\log_2"}
+        return fixed.get(name) or (f"\\{name}" if name in self._OPERATORS else rf"\operatorname{{{name}}}")
+
+    def special_call(self, function: str, inner: str, tall: bool) -> str:
+        if function == "abs":
+            return rf"\left\lvert {inner} \right\rvert" if tall else rf"\lvert {inner} \rvert"
+        return rf"\sqrt{{{inner}}}" if function == "sqrt" else rf"\mathbf{{1}}\left[{inner}\right]"
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        gap = r" \\[1.2ex] " if any(r"\frac" in cell for row in rows for cell in row) else r" \\ "
+        return r"\begin{pmatrix} " + gap.join(" & ".join(row) for row in rows) + r" \end{pmatrix}"
+
+
+class Typst(_Typeset):
+    signs = _SHARED_SIGNS | {s: f" {s} " for s in "×≈≠≤≥←→"} | {"·": " dot ", "/": r" \/ "}
+    signs |= {word: f' quad "{word}" quad ' for word in ("and", "or")}
+    signs |= {"pi": "π", "infinity": "∞", "∇": "∇ ", "∂": "∂ ", "Σ": "sum"}
+
+    def script(self, sign: str, text: str) -> str:
+        return f"{sign}({text})"
+
+    def word(self, word: str) -> str:
+        return LETTERS.get(word, word if len(word) == 1 else f'"{word}"')
+
+    def marked(self, mark: str, text: str) -> str:
+        return f"{'macron' if mark == 'bar' else mark}({text})"
+
+    def brackets(self, inner: str, tall: bool) -> str:
+        return f" ({inner})"
+
+    def loose_brackets(self, tall: bool) -> tuple[str, str]:
+        size = "2.2em" if tall else "1.2em"
+        return rf" stretch(\(, size: #{size}) ", rf" stretch(\), size: #{size})"
+
+    def stacked(self, top: str, bottom: str) -> str:
+        return f"frac({top}, {bottom})"
+
+    def function(self, name: str) -> str:
+        name = _SHOWN_AS.get(name, name)
+        return {"sigmoid": "σ", "log10": "log_(10)", "log2": "log_(2)"}.get(name, f'op("{name}")')
+
+    def special_call(self, function: str, inner: str, tall: bool) -> str:
+        return f"bold(1) [{inner}]" if function == "heaviside" else f"{function}({inner})"
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        return "mat(" + "; ".join(", ".join(row) for row in rows) + ")"
+
+
+plain, latex, typst = Plain(), Latex(), Typst()

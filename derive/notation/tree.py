@@ -1,0 +1,244 @@
+"""The frozen tree that holds a formula as written: its order, brackets and digits."""
+
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class Node(Struct, frozen=True, cache_hash=True):
+    """Any piece of mathematics."""
+
+
+class Number(Node, frozen=True):
+    """A decimal that is not negative. `text` keeps its digits: `0.50`, `1e-6`."""
+
+    text: str
+
+    @property
+    def value(self) -> Fraction:
+        return Fraction(self.text)
+
+
+class Name(Node, frozen=True):
+    """A symbol. `stem` spells Greek letters out, and `mark` is an accent such as `hat`."""
+
+    stem: str
+    sub: str = ""
+    sup: str = ""
+    mark: str = ""
+
+
+class Constant(Node, frozen=True):
+    """`e`, `pi` or `infinity`."""
+
+    name: str
+
+
+class Add(Node, frozen=True):
+    """A sum of terms. A later `Neg` term is a subtraction."""
+
+    terms: tuple[Node, ...]
+
+
+class Neg(Node, frozen=True):
+    operand: Node
+
+
+class Mul(Node, frozen=True):
+    """A product. With no `sign`, factors stand side by side wherever that reads safely."""
+
+    factors: tuple[Node, ...]
+    sign: str = ""
+
+
+class Div(Node, frozen=True):
+    top: Node
+    bottom: Node
+
+
+class Pow(Node, frozen=True):
+    base: Node
+    exponent: Node
+
+
+class Call(Node, frozen=True):
+    """A function from the table in `functions`."""
+
+    function: str
+    args: tuple[Node, ...]
+
+
+class Group(Node, frozen=True):
+    """Brackets that were written, whether or not they were needed."""
+
+    inner: Node
+
+
+class Sum(Node, frozen=True):
+    """A sum over all rows of the data."""
+
+    body: Node
+    index: Name = Name("i")
+    count: Node = Name("N")
+
+
+class Derivative(Node, frozen=True):
+    """The derivative of `of` by each name of `by` in turn."""
+
+    of: Node
+    by: tuple[Name, ...]
+    partial: bool = False
+
+
+class Apply(Node, frozen=True):
+    """A named function at a point: `J(a, b)`, `f'(0)`, `grad(p)`."""
+
+    head: Node
+    args: tuple[Node, ...]
+
+
+class Prime(Node, frozen=True):
+    of: Node
+    order: int = 1
+
+
+class Nabla(Node, frozen=True):
+    of: Node
+
+
+class Vector(Node, frozen=True):
+    """A point, written across: `(1, 2)`."""
+
+    items: tuple[Node, ...]
+
+
+class Matrix(Node, frozen=True):
+    rows: tuple[Vector, ...]
+
+
+class Relation(Node, frozen=True):
+    """Sides with a sign between each pair: `=`, `≈`, `≠`, `<`, `≤`, `>`, `≥`, `←` or `→`."""
+
+    sides: tuple[Node, ...]
+    signs: tuple[str, ...]
+
+
+class Join(Node, frozen=True):
+    """Statements joined by `and`, `or` or `,`."""
+
+    word: str
+    items: tuple[Node, ...]
+
+
+ZERO, ONE, TWO = Number("0"), Number("1"), Number("2")
+E, PI, INFINITY = Constant("e"), Constant("pi"), Constant("infinity")
+
+# The fields of each kind of node that hold operands. Labels, such as a sum's index, are not operands.
+_OPERANDS: dict[type[Node], tuple[str, ...]] = {
+    Add: ("terms",),
+    Neg: ("operand",),
+    Mul: ("factors",),
+    Div: ("top", "bottom"),
+    Pow: ("base", "exponent"),
+    Call: ("args",),
+    Group: ("inner",),
+    Sum: ("body",),
+    Derivative: ("of",),
+    Apply: ("args",),
+    Vector: ("items",),
+    Matrix: ("rows",),
+    Relation: ("sides",),
+    Join: ("items",),
+}
+
+
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    for field in _OPERANDS.get(type(node), ()):
+        held = getattr(node, field)
+        found += held if isinstance(held, tuple) else [held]
+    return found
+
+
+def rebuild(node: Node, change: Callable[[Node], Node]) -> Node:
+    """The same node with `change` applied to each operand."""
+    fields = {}
+    for field in _OPERANDS.get(type(node), ()):
+        held = getattr(node, field)
+        fields[field] = tuple(map(change, held)) if isinstance(held, tuple) else change(held)
+    return replace(node, **fields) if fields else node
+
+
+def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:
+    """Apply `rule` from the leaves up, once to each distinct part."""
+    done: dict[Node, Node] = {}
+
+    def visit(part: Node) -> Node:
+        if part not in done:
+            done[part] = rule(rebuild(part, visit))
+        return done[part]
+
+    return visit(node)
+
+
+def substitute(node: Node, replacements: Mapping[Name, Node] | Mapping[Node, Node]) -> Node:
+    """Replace parts, outermost first. A replacement is not searched again."""
+    done: dict[Node, Node] = dict(replacements.items())
+
+    def visit(part: Node) -> Node:
+        if part not in done:
+            done[part] = rebuild(part, visit)
+        return done[part]
+
+    return visit(node)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Each distinct part once, in reading order."""
+    seen: set[Node] = set()
+    waiting = [node]
+    while waiting:
+        part = waiting.pop()
+        if part not in seen:
+            seen.add(part)
+            yield part
+            waiting += reversed(children(part))
+
+
+def names_in(node: Node) -> list[Name]:
+    return [part for part in walk(node) if isinstance(part, Name)]
+
+
+def size(node: Node) -> int:
+    """The count of distinct parts."""
+    return sum(1 for _ in walk(node))
+
+
+def depth(node: Node) -> int:
+    level, levels = {node}, 0
+    while level:
+        level, levels = {child for part in level for child in children(part)}, levels + 1
+    return levels
+
+
+def bare(node: Node) -> Node:
+    """The node without its outer brackets."""
+    while isinstance(node, Group):
+        node = node.inner
+    return node
+
+
+def ungrouped(node: Node) -> Node:
+    """The node without any written brackets. The printers put back those that are needed."""
+    return rewrite(node, bare)
+
+
+def relation(left: Node, sign: str, right: Node) -> Relation:
+    return Relation((left, right), (sign,))
+
+
+def point(items: list[Node] | list[Name] | tuple[Node, ...]) -> Node:
+    """A lone item as itself, and several as a vector."""
+    return items[0] if len(items) == 1 else Vector(tuple(items))

@@ -1,0 +1,152 @@
+"""The objective and its `[where]` names: parsed, ordered and checked."""
+
+import re
+from collections.abc import Mapping, Set
+from fractions import Fraction
+from graphlib import CycleError, TopologicalSorter
+
+from derive import limits
+from derive.errors import InputError
+from derive.notation.evaluate import Bindings, OutOfRange, Undefined, evaluate
+from derive.notation.lexer import Vocabulary, function_named, normalise
+from derive.notation.names import read_name, spelling
+from derive.notation.parser import parse
+from derive.notation.printers import plain
+from derive.notation.tree import (
+    INFINITY,
+    Matrix,
+    Name,
+    Node,
+    Pow,
+    Relation,
+    Sum,
+    Vector,
+    children,
+    names_in,
+    walk,
+)
+from derive.problem.model import Quantity
+from derive.problem.spec import Numeric
+
+_LEFT_SIDE = re.compile(r"[\s$]*(?:\\[(\[])?([^=()]+?)\s*(?:(?:\\left)?\(([^=()]*?)(?:\\right)?\))?\s*&?:?=")
+_LARGEST = Fraction(10) ** limits.NUMBER_EXPONENT
+
+
+def split_left_side(text: str) -> tuple[Name | None, list[Name], str]:
+    """The objective's name and arguments, and the text with that left side blanked out."""
+    text = normalise(text)
+    found = _LEFT_SIDE.match(text[: limits.NAME_LENGTH * limits.VARIABLES]) if "=" in text else None
+    label = read_name(found[1]) if found else None
+    if not found or label is None or function_named(label):
+        return None, [], text
+    arguments = [
+        read_name(argument.replace("\\,", "")) for argument in re.split(r"(?<!\\)[,;]", found[2] or "")
+    ]
+    return label, [argument for argument in arguments if argument], " " * found.end() + text[found.end() :]
+
+
+def refuse_non_formula(node: Node, text: str) -> None:
+    for part in walk(node):
+        if isinstance(part, Relation):
+            hint = "Write a formula, with at most a name on the left: y = (z - 2)^2. Bounds go in domain."
+            raise InputError("this is an equation or inequality, not a formula", hint, text=text)
+        if isinstance(part, Vector | Matrix):
+            hint = "Write decimals with a point, and put a function's name before its arguments."
+            raise InputError(f"{plain(part)} is a list, not a number", hint, text=text)
+        if part == INFINITY:
+            raise InputError("a formula cannot contain ∞", text=text)
+        if isinstance(part, Sum) and any(isinstance(inner, Sum) for inner in walk(part.body)):
+            raise InputError("one sum is inside another", "Name the inner sum in [where].", text=text)
+
+
+def quantity(node: Node, constants: Mapping[Name, Quantity]) -> Quantity:
+    """The value of a formula without variables."""
+    try:
+        value = evaluate(node, Bindings({name: constant.amount for name, constant in constants.items()}))
+    except OutOfRange:
+        value = None
+    except Undefined as error:
+        raise InputError(f"{plain(node)} has no value: {error}") from None
+    if value is None or abs(value.amount) > _LARGEST or 0 < abs(value.amount) < 1 / _LARGEST:
+        limit = limits.NUMBER_EXPONENT
+        raise InputError(
+            f"a number is too large or too small: sizes run from 1e-{limit} to 1e{limit}", text=plain(node)
+        )
+    exact = value.exact and all(constants[name].value.exact for name in names_in(node))
+    return Quantity(node, value._replace(exact=exact))
+
+
+def read_quantity(number: Numeric, constants: Mapping[Name, Quantity]) -> Quantity:
+    text = str(number)
+    if text.lstrip("+-") in ("inf", "nan"):
+        raise InputError(f"{text} is not a number that can be used")
+    node = parse(text, Vocabulary.of(*constants))
+    refuse_non_formula(node, text)
+    if any(isinstance(part, Sum) for part in walk(node)):
+        raise InputError("a sum cannot stand here", "Give a number.", text=text)
+    return quantity(node, constants)
+
+
+def refuse_impossible_numbers(node: Node, constants: Mapping[Name, Quantity]) -> None:
+    """Every part without a variable must have a value, and no power may be huge."""
+    fixed: dict[Node, bool] = {}
+
+    def is_fixed(part: Node) -> bool:
+        if part not in fixed:
+            inner = [is_fixed(child) for child in children(part)]
+            fixed[part] = (
+                part in constants if isinstance(part, Name) else all(inner) and not isinstance(part, Sum)
+            )
+            if fixed[part]:
+                quantity(part, constants)
+            elif (
+                isinstance(part, Pow)
+                and inner[1]
+                and abs(quantity(part.exponent, constants).amount) > limits.POWER
+            ):
+                raise InputError(f"a power may be at most {limits.POWER:,}", text=plain(part))
+        return fixed[part]
+
+    is_fixed(node)
+
+
+def in_order(definitions: Mapping[Name, Node]) -> dict[Name, Node]:
+    """The definitions as typed, but with each after those that it uses."""
+    uses = {
+        name: [used for used in names_in(node) if used in definitions] for name, node in definitions.items()
+    }
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        circle = " → ".join(map(spelling, error.args[1]))
+        raise InputError(f"names are defined in a circle: {circle}", "Give one of them a value.") from None
+    ordered: dict[Name, Node] = {}
+
+    def place(name: Name) -> None:
+        if name not in ordered:
+            for used in uses[name]:
+                place(used)
+            ordered[name] = definitions[name]
+
+    for name in definitions:
+        place(name)
+    return ordered
+
+
+def loose_rows(node: Node, row_names: Set[Name]) -> list[Name]:
+    """The row names that stand outside every sum."""
+    if isinstance(node, Name):
+        return [node] if node in row_names else []
+    return (
+        []
+        if isinstance(node, Sum)
+        else [name for child in children(node) for name in loose_rows(child, row_names)]
+    )
+
+
+def needed_by(formula: Node, definitions: Mapping[Name, Node]) -> set[Name]:
+    """The names that a formula uses, directly or through ordered definitions."""
+    needed = set(names_in(formula))
+    for name, definition in reversed(list(definitions.items())):
+        needed.update(names_in(definition) if name in needed else ())
+    return needed

@@ -1,0 +1,153 @@
+"""A problem whose names are all resolved and whose formulas are trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple, overload
+
+from derive.calculus.gradient import Gradient, Objective, work_gradient
+from derive.data.table import Column
+from derive.notation.evaluate import Bindings, Value
+from derive.notation.tree import Name, Node, Relation
+from derive.problem.source import Source
+from derive.problem.spec import DescentSpec, ProblemSpec
+from derive.steps.checker import Checker
+
+SAMPLE_ROWS = 3
+
+
+class Quantity(NamedTuple):
+    """A number as the author wrote it, and its value."""
+
+    written: Node
+    value: Value
+
+    @property
+    def amount(self) -> Fraction:
+        return self.value.amount
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The `domain` of one variable. An end that is None is unbounded."""
+
+    low: Quantity | None = None
+    high: Quantity | None = None
+    low_open: bool = False
+    high_open: bool = False
+
+    def __contains__(self, x: Fraction | float) -> bool:
+        above = not self.low or x > self.low.amount or (x == self.low.amount and not self.low_open)
+        return above and (
+            not self.high or x < self.high.amount or (x == self.high.amount and not self.high_open)
+        )
+
+
+@dataclass(frozen=True)
+class Descent:
+    """One `[descent]` table with its numbers read. `position` counts the tables from 0."""
+
+    spec: DescentSpec
+    position: int
+    rate: Quantity | None
+    tolerance: Quantity | None
+    settings: dict[str, Quantity]
+    state: dict[str, Quantity]
+    rate_symbol: Name
+
+
+class _ExactCells(Sequence[Fraction]):
+    """A column's exact numbers, made only when they are asked for."""
+
+    def __init__(self, column: Column) -> None:
+        self.column = column
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @overload
+    def __getitem__(self, row: int) -> Fraction: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Fraction]: ...
+    def __getitem__(self, row: int | slice) -> Fraction | list[Fraction]:
+        if isinstance(row, slice):
+            return [self.column.exact(each) for each in range(len(self))[row]]
+        return self.column.exact(row)
+
+
+@dataclass(frozen=True)
+class Problem:
+    spec: ProblemSpec
+    source: Source
+    head: Node
+    """The left side as typed: `y` or `J(a, b)`."""
+    objective: Objective
+    spelled: dict[Name, str]
+    """Each variable as the author spelled it."""
+    start: dict[Name, Quantity] | None
+    domain: dict[Name, Bounds]
+    conditions: tuple[Relation, ...]
+    """The `domain` as typed."""
+    constants: dict[Name, Quantity]
+    """The `[where]` names that depend on no variable and no data."""
+    columns: dict[Name, Column]
+    """The data, by the name that the formulas use, such as `x_i`."""
+    index: Name
+    counts: tuple[Name, ...]
+    """The names for the number of rows. The first is the one to print."""
+    descents: tuple[Descent, ...]
+
+    @property
+    def variables(self) -> tuple[Name, ...]:
+        return self.objective.variables
+
+    @property
+    def maximize(self) -> bool:
+        return self.spec.maximize
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def decimals(self) -> int:
+        return max((descent.spec.decimals for descent in self.descents), default=DescentSpec().decimals)
+
+    @cached_property
+    def names(self) -> frozenset[Name]:
+        """Every name that is taken."""
+        taken = (*self.variables, *self.constants, *self.objective.intermediates, *self.columns, *self.counts)
+        return frozenset({*taken, self.objective.label, *([self.index] if self.columns else [])})
+
+    @cached_property
+    def inlined(self) -> Node:
+        """The formula with its intermediates written out. Constants keep their names."""
+        return self.objective.inline(self.objective.formula)
+
+    @cached_property
+    def bindings(self) -> Bindings:
+        """Everything but the variables, with the real data. A Σ costs a pass over all the rows."""
+        definitions = {name: constant.written for name, constant in self.constants.items()}
+        definitions |= {**self.objective.intermediates, self.objective.label: self.objective.formula}
+        cells = {name: _ExactCells(column) for name, column in self.columns.items()}
+        return Bindings(dict.fromkeys(self.counts, Fraction(self.rows)), definitions, cells)
+
+    @cached_property
+    def checker(self) -> Checker:
+        """For claims that hold for any data: it tests them on a few rows, moved off their real values."""
+        rows = range(SAMPLE_ROWS)
+        cells = {
+            name: [column.exact(row % self.rows) + Fraction(row + position + 1, 9973) for row in rows]
+            for position, (name, column) in enumerate(self.columns.items())
+        }
+        near = [{name: quantity.amount for name, quantity in self.start.items()}] if self.start else []
+        for side in (0, 1):
+            ends = {name: (bounds.low, bounds.high)[side] for name, bounds in self.domain.items()}
+            near += [{name: end.amount for name, end in ends.items() if end}] * bool(ends)
+        counts = dict.fromkeys(self.counts, Fraction(SAMPLE_ROWS))
+        return Checker(Bindings(counts, self.bindings.definitions, cells), near)
+
+    @cached_property
+    def gradient(self) -> Gradient:
+        return work_gradient(self.objective, self.checker)

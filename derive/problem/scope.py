@@ -1,0 +1,148 @@
+"""What each name in a problem's formulas means."""
+
+import re
+from collections.abc import Iterable
+
+from derive.errors import InputError, did_you_mean
+from derive.notation.lexer import Vocabulary, function_named, normalise, splits, words
+from derive.notation.names import LETTERS, read_name, spelling, without_index
+from derive.notation.tree import Name, Node
+
+_SUM_INDEX = re.compile(
+    r"(?:\\sum|\\Sigma|[Σ∑]|\bsum)(?:\\limits)?\s*(?:\^\s*(?:\{\w+\}|\w))?\s*_[{(]?\s*([a-z])"
+)
+_SUM_COUNT = re.compile(
+    r"(?:\\sum|\\Sigma|[Σ∑]|\bsum)(?:\\limits)?\s*(?:_(?:\{[^}]*\}|\([^)]*\)|\w))?\s*\^\s*(?:[{(]\s*([A-Za-z]\w*)|([A-Za-z]))"
+)
+
+
+def declared_name(key: str) -> Name:
+    name = read_name(normalise(key))
+    if name is None or (function_named(name) and name.stem != "sigma"):
+        raise InputError(f"{key!r} cannot be a name", "Use a name such as x, w1, theta_0 or y_hat.")
+    return name
+
+
+def sum_labels(texts: Iterable[str]) -> tuple[Name, list[Name]]:
+    """The letter that indexes the rows, and the names that the sums' upper limits give their count."""
+    text = " ".join(texts)
+    indices = list(dict.fromkeys(_SUM_INDEX.findall(text)))
+    if len(indices) > 1:
+        raise InputError(
+            f"the sums use both {indices[0]} and {indices[1]}", "Index every sum with one letter."
+        )
+    counts = [name for found in _SUM_COUNT.findall(text) if (name := read_name("".join(found)))]
+    return Name(indices[0] if indices else "i"), list(dict.fromkeys(counts))
+
+
+class Scope(Vocabulary):
+    """Declared names, and the names of a row, which have several spellings: `x_i`, `x^{(i)}`, `x`."""
+
+    def __init__(self, index: Name) -> None:
+        super().__init__()
+        self.index = index
+        self.headers: dict[Name, str] = {}
+        """The header in the data of each column that a formula may use."""
+        self.by_row: dict[Name, Name] = {}
+        """The first spelling, such as `x_i`, of each column or row intermediate that has been met."""
+        self.open_columns = False
+        """Whether to take any unknown `x_i` for a column, so that the data's reader can say what it has."""
+        self.typed: dict[Name, str] = {}
+
+    def declare(self, name: Name, typed: str) -> None:
+        column = without_index(name, self.index.stem)
+        if name in self.declared or name in self.by_row.values() or (column and column in self.headers):
+            raise InputError(
+                f"{typed} is declared twice", "Give each variable, constant and column its own name."
+            )
+        self.declared[name], self.typed[name] = name, typed
+        if column and (self.headers or self.open_columns):
+            self.by_row[column] = name
+
+    def find(self, name: Name) -> Node | None:
+        if found := super().find(name):
+            return found
+        column = without_index(name, self.index.stem)
+        if column and (column in self.by_row or self._header(column)):
+            return self.by_row.setdefault(column, name)
+        if name in self.headers and name.stem != "sigma":
+            return self.by_row.setdefault(name, self._indexed(name))
+        return name if name == self.index and (self.headers or self.open_columns) else None
+
+    def _header(self, column: Name) -> str | None:
+        if column not in self.headers and self.open_columns:
+            folded = spelling(column).lower()
+            if any(spelling(other).lower() == folded for other in self.headers):
+                self.headers[column] = spelling(column)
+        return self.headers.get(column)
+
+    def _indexed(self, column: Name) -> Name:
+        if column.sub:
+            return Name(column.stem, column.sub, f"({self.index.stem})", column.mark)
+        return Name(column.stem, self.index.stem, mark=column.mark)
+
+    def unknown(self, name: Name, typed: str) -> Node:
+        column = without_index(name, self.index.stem)
+        if column and self.open_columns:
+            self.headers[column] = spelling(column)
+            return self.by_row.setdefault(column, name)
+        if column:
+            has = f"The columns are {', '.join(self.headers.values())}." if self.headers else ""
+            hint = has or f"Give the data, as in: [data] {spelling(column)} = [1, 2, 3]"
+            raise InputError(f"there is no column {spelling(column)} for {typed}", hint)
+        if name == Name("N") or (name.stem in ("n", "m") and self.headers):
+            hint = "The number of rows of [data] is N, or the sum's upper limit."
+        else:
+            hint = f"{did_you_mean(typed, self.typed.values())} Add it to start if it is a variable,"
+            hint = f"{hint} or to [where] if it is a constant.".strip()
+        raise InputError(f"{typed} has no value", hint)
+
+    def discover(self, texts: Iterable[str]) -> None:
+        """Declare the free names of a problem that has no `start`, shortest first, so that `xy` can split."""
+        runs = [run for text in texts for run in words(normalise(text))]
+        for word, index in sorted(dict.fromkeys(runs), key=lambda run: _letter_count(run[0])):
+            name = read_name(word)
+            if name is None or function_named(name) not in (None, "sigmoid"):
+                continue
+            if name.stem == "sigma" and not any(
+                re.search(r"(?:sigma|σ)(?!\s*(?:\\left)?\()", t) for t in texts
+            ):
+                continue
+            known = (index and splits(word + index, self)) or splits(word, self)
+            if (known and name.stem != "sigma") or name in self.declared:
+                continue
+            row_like = without_index(name, self.index.stem) or index.strip("^{()}⁽⁾ ") in (
+                self.index.stem,
+                "ⁱ",
+            )
+            if (row_like and (self.headers or self.open_columns)) or _is_called(word, texts):
+                continue
+            if self._may_be_product(name):
+                letters = "*".join(name.stem)
+                hint = f"Write {letters} for a product, or name the variables in start or on the left side."
+                raise InputError(f"{word} could be one name or a product", hint, text=word)
+            self.declared[name], self.typed[name] = name, word
+
+    def _may_be_product(self, name: Name) -> bool:
+        stem = name.stem
+        if len(stem) == 1 or stem in LETTERS:
+            return False
+        known = [other.stem for other in self.declared if len(other.stem) == 1]
+        if len(stem) <= 3:
+            return (
+                len(stem) == 2
+                or not re.search("[aeiou]", stem[1:] + stem[0] * (stem != "abc"))
+                or any(letter in stem for letter in known)
+            )
+        return any(stem.removeprefix(word) in known or stem.removesuffix(word) in known for word in LETTERS)
+
+
+def _letter_count(word: str) -> int:
+    name = read_name(word)
+    return len(word) if name is None else 1 if name.stem in LETTERS else len(name.stem)
+
+
+def _is_called(word: str, texts: Iterable[str]) -> bool:
+    """Whether a word looks like a function that we do not have, such as `sine(x)`."""
+    looks = len(word) > 2 and word.isalpha() and word not in LETTERS
+    return looks and any(re.search(rf"{re.escape(word)}\s*(?:\\left)?\(", text) for text in texts)

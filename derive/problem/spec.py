@@ -1,0 +1,57 @@
+"""The keys of a problem file and their types."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from derive import limits
+
+Numeric = int | float | str
+"""A number, or a formula for one such as "1/3"."""
+Method = Literal[
+    "gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "newton", "exact-line-search", "backtracking"
+]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class DescentSpec(Struct, frozen=True):
+    """One run. Any other key is a setting of the method, such as `beta`, or of the `rule`."""
+
+    method: Method | None = None
+    rate: Numeric | None = None
+    steps: Annotated[int, Meta(ge=0, le=limits.STEPS)] | None = None
+    tolerance: Numeric | None = None
+    batch: Annotated[int, Meta(ge=1)] | None = None
+    shuffle: Count | None = None
+    worked: Count | Literal["all"] = 3
+    rows: Annotated[int, Meta(ge=2)] | Literal["all"] = 50
+    decimals: Annotated[int, Meta(ge=0, le=limits.DECIMALS)] = 4
+    carry: Literal["full", "rounded"] = "full"
+    rule: list[str] | str = []
+    state: dict[str, Numeric] = {}
+    label: str = ""
+    rate_symbol: str = "alpha"
+    iterates: Literal["subscript", "superscript"] = "subscript"
+    settings: dict[str, Numeric] = {}
+
+
+class ProblemSpec(Struct, frozen=True):
+    """One handout."""
+
+    objective: str
+    title: str = ""
+    start: dict[str, Numeric] | None = None
+    maximize: bool = False
+    domain: list[str] | str = []
+    data: dict[str, list[Numeric]] | str | None = None
+    columns: dict[str, str] = {}
+    sheet: str | None = None
+    where: dict[str, Numeric] = {}
+    descent: list[DescentSpec] = []
+    expect: list[str] | str = []
+    vary: dict[str, list[Numeric]] = {}
+
+
+def listed(value: list[str] | str) -> list[str]:
+    """A lone string may stand for a list of one."""
+    return [value] if isinstance(value, str) else value

@@ -1,0 +1,73 @@
+"""Sums over the data taken once and exactly, wherever a formula is a polynomial in its variables."""
+
+from fractions import Fraction
+
+from derive.data.table import power_sum
+from derive.notation.evaluate import evaluate
+from derive.notation.polynomial import CONSTANT, Monomial, Polynomial, TooManyTerms, expand, letter, plus
+from derive.notation.tree import Mul, Name, Node, Number, Pow, Sum, names_in
+from derive.problem.model import Problem
+
+MOST_ROWS_ONE_BY_ONE = 5_000
+
+
+class NotPolynomial(Exception):
+    """The sums cannot be taken once."""
+
+
+class DataSums:
+    """Multiplies formulas out, with each Σ replaced by numbers. The variables stay as letters.
+
+    `exact` turns false once an irrational number, such as Σ ln(x_i), has been taken to 75 digits.
+    """
+
+    def __init__(self, problem: Problem, keep_constants: bool = False) -> None:
+        self.problem, self.exact = problem, True
+        self.letters = {*problem.variables, *(problem.constants if keep_constants else ())}
+        self._totals: dict[Monomial, Fraction] = {CONSTANT: Fraction(problem.rows)}
+
+    def polynomial(self, node: Node) -> Polynomial:
+        try:
+            polynomial = expand(self.problem.objective.inline(node), self._part)
+        except (TooManyTerms, ArithmeticError):
+            raise NotPolynomial from None
+        if any(base not in self.letters or power < 0 for monomial in polynomial for base, power in monomial):
+            raise NotPolynomial
+        return polynomial
+
+    def _part(self, node: Node) -> Polynomial:
+        if isinstance(node, Sum):
+            terms = expand(node.body, self._part).items()
+            return plus(*(self._summed(monomial, coefficient) for monomial, coefficient in terms))
+        names = set(names_in(node))
+        if node in self.letters or (names & self.problem.columns.keys() and not names & self.letters):
+            return letter(node)
+        if names & self.letters:
+            raise NotPolynomial
+        return plus({CONSTANT: self._value(node)})
+
+    def _summed(self, monomial: Monomial, coefficient: Fraction) -> Polynomial:
+        outside = frozenset(item for item in monomial if item[0] in self.letters)
+        return {outside: coefficient * self.total(monomial - outside)}
+
+    def total(self, monomial: Monomial) -> Fraction:
+        """The sum over all rows of a product of powers of row values."""
+        if monomial not in self._totals:
+            columns = self.problem.columns
+            factors = [(columns[b], power) for b, power in monomial if isinstance(b, Name) and power > 0]
+            if len(factors) == len(monomial):
+                self._totals[monomial] = power_sum(factors)
+            elif self.problem.rows > MOST_ROWS_ONE_BY_ONE or any(
+                self.letters & set(names_in(b)) for b, _ in monomial
+            ):
+                raise NotPolynomial
+            else:
+                self._totals[monomial] = self._value(
+                    Sum(Mul(tuple(Pow(b, Number(str(p))) for b, p in monomial)))
+                )
+        return self._totals[monomial]
+
+    def _value(self, node: Node) -> Fraction:
+        amount, exact = evaluate(node, self.problem.bindings)
+        self.exact &= exact
+        return amount

@@ -1,0 +1,51 @@
+"""What the search for a minimum returns. It holds no SymPy object, so reading it needs no SymPy."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from derive.notation.evaluate import Value
+from derive.notation.tree import Node
+from derive.steps.working import Item, Remark
+
+Kind = Literal["global", "none", "undecided"]
+Role = Literal["global", "local", "opposite", "saddle", "unclassified"]
+
+
+class Answer(Struct, frozen=True):
+    """One number of the answer.
+
+    `value` is exact, or right to at least 30 digits. `form` is its closed form if it has a useful one,
+    which may hold `[where]` constants: `8/(4 + λ)`.
+    """
+
+    value: Value
+    form: Node | None = None
+
+
+class Point(Struct, frozen=True):
+    """A point that was found. Under `maximize`, `global` and `local` are maxima.
+
+    `opposite` is a local extreme of the other kind, and `saddle` covers an inflection too.
+    """
+
+    role: Role
+    coordinates: tuple[Answer, ...]
+    value: Answer
+
+
+class Solution(Struct, frozen=True):
+    kind: Kind
+    points: tuple[Point, ...] = ()
+    """Every global minimiser (at least one if `infinite`), then the other points that were found."""
+    infinite: bool = False
+    family: Remark | None = None
+    """If `infinite`, a phrase for the whole set: "every point with x + y = 1"."""
+    verdict: Remark | None = None
+    """If there is no minimum or it is undecided, one sentence on why, for the answer in brief."""
+    working: tuple[Item, ...] = ()
+    """From "set the derivative to zero" to the proof."""
+
+    @property
+    def best(self) -> tuple[Point, ...]:
+        return tuple(point for point in self.points if point.role == "global")

@@ -1,0 +1,163 @@
+"""Formula, substitution, result: with enough digits that a calculator gives the printed result."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
+from derive.notation.numbers import (
+    decimal,
+    decimal_places,
+    last_place,
+    literal,
+    neatest,
+    round_half_away,
+    rounded,
+)
+from derive.notation.tree import (
+    Add,
+    Call,
+    Div,
+    Group,
+    Mul,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Vector,
+    bare,
+    point,
+    rewrite,
+    substitute,
+)
+from derive.steps.checker import Checker, rounds_to
+from derive.steps.working import Chain, Link
+
+MOST_EXTRA_DIGITS = 14
+SHORT_FRACTION = 10_000
+
+
+def with_numbers(formula: Node, numbers: Mapping[Node, Node]) -> Node:
+    """The formula with numbers for names: `0 - 0.1 × (-4)`."""
+
+    def spell(part: Node) -> Node:
+        match part:
+            case Mul(factors, _):
+                return Mul(factors, "×")
+            case Add((Group(Neg() as first), *rest)):
+                return Add((first, *rest))
+            case Call(function, args):
+                return Call(function, tuple(map(bare, args)))
+            case Div(top, bottom):
+                return Div(bare(top), bare(bottom))
+            case Pow(base, exponent):
+                return Pow(base, bare(exponent))
+        return part
+
+    enclosed = {part: Group(n) if isinstance(n, Neg) else n for part, n in numbers.items()}
+    return bare(rewrite(substitute(formula, enclosed), spell))
+
+
+def shown(value: Value, decimals: int) -> Link:
+    """`= 0.72` or `≈ 0.7667`."""
+    number, exact = rounded(value.amount, decimals, value.exact)
+    return Link("=" if exact else "≈", number)
+
+
+def stated(name: Node, value: Value, decimals: int) -> Chain:
+    """`z_1 = 0.4`."""
+    return Checker().at({name: value.amount}).chain(name, shown(value, decimals))
+
+
+def stated_exactly(name: Node, value: Value, decimals: int) -> Chain:
+    """`b = 1/3 ≈ 0.3333`: the exact number too, if it is short."""
+    links = [shown(value, decimals)]
+    if links[0].sign == "≈" and value.exact and is_short(value.amount):
+        links.insert(0, Link("=", neatest(value.amount)))
+        if decimal_places(value.amount) is not None:
+            links = [Link("=", decimal(value.amount))]
+    return Checker().at({name: value.amount}).chain(name, *links)
+
+
+def stated_point(names: Sequence[Node], values: Sequence[Value], decimals: int) -> Chain:
+    """`(a, b) ≈ (1.5, 0.3333)`."""
+    links = [shown(value, decimals) for value in values]
+    sign = "≈" if any(link.sign == "≈" for link in links) else "="
+    checker = Checker().at({name: value.amount for name, value in zip(names, values, strict=True)})
+    return checker.chain(point(tuple(names)), Link(sign, point([link.side for link in links])))
+
+
+def is_short(amount: Fraction) -> bool:
+    return amount.denominator < SHORT_FRACTION and abs(amount.numerator) < SHORT_FRACTION**2
+
+
+def worked(
+    target: Node,
+    formula: Node,
+    operands: Mapping[Node, Value],
+    decimals: int,
+    *,
+    typed: Mapping[Node, Node] | None = None,
+    show_formula: bool = True,
+    result: Value | None = None,
+) -> Chain:
+    """`target = formula = substitution = result`.
+
+    `typed` holds operands that are always written one way, such as the rate. `result` is the value
+    if it was rounded on purpose. A substitution that no number of digits would make true is left out.
+    """
+    bindings = Bindings({part: value.amount for part, value in operands.items()})
+    amount, exact = evaluate(formula, bindings)
+    true = Value(amount, exact and all(value.exact for value in operands.values()))
+    answer = shown(true, decimals)
+    if result is not None and result.amount != amount:
+        answer = Link("≈", _padded(result.amount, decimals))
+    links = [Link("=", formula)] if show_formula and formula != target and operands else []
+    if found := _substitution(formula, operands, typed or {}, decimals, answer.side):
+        numbers, value, exact_operands = found
+        if literal(numbers) is None or isinstance(numbers, Div):
+            links.append(Link("=" if exact_operands else "≈", numbers))
+            answer = Link("=" if value == Value(literal(answer.side) or Fraction(0)) else "≈", answer.side)
+    links.append(answer)
+    if result is not None and not result.amount and amount:
+        # On paper this rounds to zero. The line shows what it was, and the next line uses the zero.
+        return worked(target, formula, operands, decimals, typed=typed, show_formula=show_formula)
+    return Checker(bindings).at({target: amount}).chain(target, *links)
+
+
+def _padded(amount: Fraction, decimals: int) -> Node:
+    digits = f"{abs(amount) * 10**decimals}".zfill(decimals + 1)
+    number = Number(f"{digits[:-decimals]}.{digits[-decimals:]}" if decimals else digits)
+    return Neg(number) if amount < 0 else number
+
+
+def _substitution(
+    formula: Node, operands: Mapping[Node, Value], typed: Mapping[Node, Node], decimals: int, answer: Node
+) -> tuple[Node, Value, bool] | None:
+    """The shortest substitution that gives the answer, its value, and whether no operand is rounded."""
+    if isinstance(formula, Vector):
+        return None
+    for extra in (*range(MOST_EXTRA_DIGITS), None):
+        numbers, exact = dict(typed), True
+        for part, value in operands.items():
+            if part in typed:
+                continue
+            if extra is None and value.exact and is_short(value.amount):
+                numbers[part] = neatest(value.amount)
+            else:
+                numbers[part], whole = rounded(value.amount, decimals + (extra or 0), value.exact)
+                exact &= whole
+        substituted = with_numbers(formula, numbers)
+        try:
+            value = evaluate(substituted)
+        except Undefined:
+            continue
+        if _calculator_gives(value.amount, answer):
+            return substituted, value, exact
+    return None
+
+
+def _calculator_gives(amount: Fraction, answer: Node) -> bool:
+    """Unlike `rounds_to`, a tie must go the way that it does on paper."""
+    number = answer.operand if isinstance(answer, Neg) else answer
+    assert isinstance(number, Number)
+    return rounds_to(amount, answer) and round_half_away(amount, last_place(number)) == literal(answer)

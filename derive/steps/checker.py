@@ -1,0 +1,188 @@
+"""The check that every chain passes before it can be printed.
+
+Numbers are compared exactly, or to the digits shown. An identity is evaluated at seeded points in exact
+or 75-digit arithmetic, with each derivative taken numerically, so no check can hang or lean on the
+rules that produced the step.
+"""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from itertools import pairwise
+
+from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, compare, evaluate
+from derive.notation.functions import FUNCTIONS
+from derive.notation.numbers import last_place
+from derive.notation.printers import plain
+from derive.notation.tree import (
+    Call,
+    Derivative,
+    Matrix,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Vector,
+    bare,
+    relation,
+    walk,
+)
+from derive.steps.working import Chain, Link
+
+SMOOTH_PROBES, KINKED_PROBES, ATTEMPTS = 2, 8, 200
+_SAME = Fraction(1, 10**45)
+_SAME_SLOPE = Fraction(1, 10**16)
+
+
+class FalseStep(Exception):
+    """A step that we were about to print is not true. This is a fault in derive, not in the input."""
+
+
+class Unchecked(FalseStep):
+    """No point was found at which the step could be tested."""
+
+
+def components(node: Node) -> list[Node]:
+    match bare(node):
+        case Vector(items) | Matrix(items):
+            return [part for item in items for part in components(item)]
+    return [node]
+
+
+@dataclass(frozen=True)
+class Checker:
+    """Checks claims under `bindings`. A name without a value stands for any number.
+
+    `near` holds points at which the formulas are likely to be defined.
+    """
+
+    bindings: Bindings = field(default_factory=Bindings)
+    near: Sequence[Mapping[Name, Fraction]] = ()
+
+    def at(self, values: Mapping[Name, Fraction] | Mapping[Node, Fraction]) -> "Checker":
+        return replace(self, bindings=self.bindings.at(values))
+
+    def chain(self, start: Node, *links: Link) -> Chain:
+        """The chain, if it is true. With `≈` it ends in a written number, to which every side rounds."""
+        chain = Chain(start, links)
+        sides = [components(side) for side in chain.relation.sides]
+        if len({len(parts) for parts in sides}) > 1:
+            raise FalseStep(plain(chain.relation))
+        for parts in zip(*sides, strict=True):
+            self._check(parts, chain.relation.signs)
+        return chain
+
+    def fact(self, left: Node, sign: str, right: Node) -> Chain:
+        return self.chain(left, Link(sign, right))
+
+    def _check(self, sides: Sequence[Node], signs: Sequence[str]) -> None:
+        parts = self.parts(sides)
+        slopes = any(isinstance(part, Derivative) for part in parts)
+        for values in self.sample(sides, parts):
+            for (left, right), sign, pair in zip(pairwise(values), signs, pairwise(sides), strict=True):
+                if sign != "≈" and not _holds(left, sign, right, _SAME_SLOPE if slopes else _SAME):
+                    raise FalseStep(plain(relation(pair[0], sign, pair[1])))
+            if "≈" in signs:
+                last = signs.index("≈") + len(list(_leading(signs[signs.index("≈") :])))
+                for side, value in zip(sides[: last + 1], values, strict=False):
+                    if not rounds_to(value.amount, sides[last]):
+                        raise FalseStep(plain(relation(side, "≈", sides[last])))
+
+    def parts(self, nodes: Sequence[Node]) -> list[Node]:
+        """Every part that the nodes' values depend on, through definitions too."""
+        found: dict[Node, None] = {}
+        waiting = list(nodes)
+        while waiting:
+            node = waiting.pop()
+            for part in () if node in self.bindings.values else walk(node):
+                if part not in found:
+                    found[part] = None
+                    if isinstance(part, Derivative) and part not in self.bindings.values:
+                        waiting += part.by
+                    if isinstance(part, Name) and part in self.bindings.definitions:
+                        waiting.append(self.bindings.definitions[part])
+        return list(found)
+
+    def sample(self, sides: Sequence[Node], parts: list[Node] | None = None) -> Iterator[list[Value]]:
+        """The sides' values at each test point. Where the first side is defined, all must be."""
+        parts = self.parts(sides) if parts is None else parts
+        bound = (self.bindings.values, self.bindings.definitions, self.bindings.columns)
+        covered = {name for node in self.bindings.values if not isinstance(node, Name) for name in walk(node)}
+        free = [
+            p for p in parts if isinstance(p, Name) and not any(p in b for b in bound) and p not in covered
+        ]
+        kinked = any(map(_has_branches, parts))
+        wanted, tested = (KINKED_PROBES if kinked else SMOOTH_PROBES) if free else 1, 0
+        landmarks = [part.value for part in parts if isinstance(part, Number)] if kinked else []
+        rows = len(next(iter(self.bindings.columns.values()), ()))
+        for attempt, probe in enumerate(self._probes(free, landmarks) if free else [{}]):
+            bindings, row = self.bindings.at(probe), attempt % rows if rows else None
+            values: list[Value] = []
+            try:
+                values += (evaluate(side, bindings, row) for side in sides[:1])
+                values += (evaluate(side, bindings, row) for side in sides[1:])
+            except Undefined as error:
+                if values and not isinstance(error, OutOfRange):
+                    raise FalseStep(f"{plain(sides[0])} is defined where its next form is not") from None
+                continue
+            yield values
+            tested += 1
+            if tested == wanted:
+                return
+        if not tested:
+            raise Unchecked(plain(sides[0]))
+
+    def _probes(self, free: list[Name], landmarks: list[Fraction]) -> Iterator[dict[Name, Fraction]]:
+        """Small points first, then ever wider and narrower ones, in turn with points close to `near`."""
+        draw = random.Random(0)
+
+        def unit() -> Fraction:
+            return Fraction(draw.randint(1, 10006), 10007)
+
+        for attempt in range(ATTEMPTS):
+            scale = Fraction(10) ** draw.randint(-(attempt // 16), attempt // 16) * (3 if attempt % 2 else 1)
+            signs = (1,) if attempt % 4 == 0 else (-1,) if attempt == 1 else (-1, 1)
+            probe = {name: draw.choice(signs) * scale * unit() for name in free}
+            if landmarks and attempt % 3 == 2:
+                probe = {name: x + (1 if x > 0 else -1) * draw.choice(landmarks) for name, x in probe.items()}
+            elif self.near and attempt >= 4 and attempt % 2:
+                centre, spread = draw.choice(self.near), Fraction(1, 10 ** draw.randint(1, 9))
+                probe |= {name: centre[name] + spread * (unit() - unit()) for name in free if name in centre}
+            yield probe
+
+
+def _leading(signs: Sequence[str]) -> Iterator[str]:
+    """The signs up to the first inequality, so that `x ≈ 1.41 > 0` ends its rounding at 1.41."""
+    for sign in signs:
+        if sign not in "=≈":
+            return
+        yield sign
+
+
+def _has_branches(part: Node) -> bool:
+    if isinstance(part, Call):
+        return FUNCTIONS[part.function].kinked or bool(FUNCTIONS[part.function].domain)
+    return isinstance(part, Pow) and not (isinstance(part.exponent, Number) and part.exponent.text.isdigit())
+
+
+def _holds(left: Value, sign: str, right: Value, tolerance: Fraction) -> bool:
+    gap = left.amount - right.amount
+    if not (left.exact and right.exact):
+        size = max(abs(left.amount), abs(right.amount))
+        # An inequality between two tiny numbers stands, but an equation may miss zero by rounding.
+        floor = Fraction(1, 10**10) if sign in "=≤≥" else 0
+        gap = Fraction(0) if abs(gap) <= tolerance * max(size, floor) else gap
+    return compare(gap, sign)
+
+
+def rounds_to(amount: Fraction, written: Node) -> bool:
+    """Whether a written number is `amount` to the nearest unit in its last place, and no false zero."""
+    number = written.operand if isinstance(written, Neg) else written
+    if not isinstance(number, Number):
+        return abs(amount - evaluate(written).amount) <= _SAME
+    if not number.value:
+        return number is written and abs(amount) <= _SAME
+    shown = number.value if number is written else -number.value
+    return abs(amount - shown) * 2 <= Fraction(10) ** -last_place(number) * (1 + _SAME_SLOPE)
