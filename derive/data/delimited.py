@@ -23,6 +23,7 @@ SEPARATORS = "\t;,| "
 # Never in a table, as `text_grids` refuses it.
 NO_SEPARATOR = "\0"
 PIECE_LENGTH = 400_000
+TOP_PIECES = 3
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
 
 
@@ -58,7 +59,8 @@ class Delimited(Grid):
         rows: list[Row] = []
         # A wrong separator may well break the quoting. With the right one, `blocks` reports the fault.
         with suppress(InputError):
-            rows.extend(islice(self.rows(), limits.TABLE_HEADER_ROWS))
+            opening = islice(self._pieces(0), TOP_PIECES)
+            rows.extend(islice(self._split(opening, 1), limits.TABLE_HEADER_ROWS))
         return rows
 
     @cached_property

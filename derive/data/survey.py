@@ -16,6 +16,8 @@ from derive.errors import InputError
 
 SAVE_AGAIN = "Save it as xlsx without a password, or as CSV."
 MOST_PARTS = 10_000
+MOST_ROWS = 2**20
+DEEPEST_XML = 100
 # Parts of the ods and xlsb formats, which the loader would also try.
 FOREIGN_PARTS = ("content.xml", "xl/workbook.bin")
 _SHARED_TEXTS = re.compile(rb"[<:]sst[\s/>]")
@@ -53,7 +55,7 @@ class _Survey:
     def __init__(self, byte_limit: int, cell_limit: int) -> None:
         self.byte_limit, self.cell_limit = byte_limit, cell_limit
         self.text_lengths: list[int] = []
-        self.text_total = 0
+        self.text_total = self.tags = 0
 
     def read_texts(self, content: bytes) -> None:
         if any(int(count[:20]) > self.cell_limit for count in _PROMISED_TEXTS.findall(content)):
@@ -63,7 +65,7 @@ class _Survey:
             raise InputError("the workbook has two lists of shared texts", SAVE_AGAIN)
 
         def start(tag: str, _: dict[str, str]) -> None:
-            if tag.rpartition(":")[2] == "si":
+            if tag == "si":
                 lengths.append(0)
                 if len(lengths) > self.cell_limit:
                     raise too_large(f"{self.cell_limit:,} cells")
@@ -75,14 +77,16 @@ class _Survey:
         _parse(content, start, text)
 
     def read_worksheet(self, content: bytes) -> None:
-        row = cell_row = column = height = width = tags = 0
+        self.tags += content.count(b"<") - content.count(b"</")
+        if self.tags > 3 * self.cell_limit:
+            raise too_large(f"{self.cell_limit:,} cells")
+        row = cell_row = column = height = width = 0
         kind = element = ""
         has_value = has_formula = False
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal row, cell_row, column, height, width, tags, kind, element, has_value, has_formula
-            element = tag.rpartition(":")[2] if ":" in tag else tag
-            tags += 1
+            nonlocal row, cell_row, column, height, width, kind, element, has_value, has_formula
+            element = tag
             if element == "c":
                 kind = attributes.get("t", "")
                 if reference := attributes.get("r"):
@@ -94,14 +98,14 @@ class _Survey:
                 end_row()
                 row, column = int(attributes.get("r", row + 1)), 0
                 has_value = has_formula = False
+                if row > MOST_ROWS:
+                    raise too_large(f"{MOST_ROWS:,} rows")
             else:
                 has_formula = has_formula or (element == "f" and kind != "str")
                 if element in ("v", "is") and (cell_row > height or column > width):
                     height, width = max(height, cell_row), max(width, column)
                     if height * width > self.cell_limit or width > limits.TABLE_COLUMNS:
                         raise self._too_spread(height, width)
-            if tags > 4 * self.cell_limit:
-                raise too_large(f"{self.cell_limit:,} cells")
 
         def text(characters: str) -> None:
             nonlocal has_value
@@ -135,10 +139,19 @@ def _parse(content: bytes, start: Callable[[str, dict[str, str]], None], text: C
     def refuse_entities(*_: object) -> None:
         raise InputError("the workbook declares its own XML entities", SAVE_AGAIN)
 
+    open_tags: list[str] = []
+
+    def enter(tag: str, attributes: dict[str, str]) -> None:
+        open_tags.append(tag)
+        if len(open_tags) > DEEPEST_XML:
+            raise InputError("the workbook's XML is nested too deeply", SAVE_AGAIN)
+        start(tag.rpartition(":")[2] if ":" in tag else tag, attributes)
+
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartDoctypeDeclHandler = refuse_entities
-    parser.StartElementHandler = start
+    parser.StartElementHandler = enter
+    parser.EndElementHandler = open_tags.remove
     parser.CharacterDataHandler = text
     parser.Parse(content, True)
 

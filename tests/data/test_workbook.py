@@ -74,6 +74,7 @@ def test_a_far_cell_with_only_a_style_is_harmless(read, workbook):
         ({"xl/sharedStrings.xml": f"<sst><si><t>{'a' * 30_000}</t></si></sst>"}, "of text"),
         ({"xl/sharedStrings.xml": '<sst uniqueCount="99999999999"/>'}, "cells"),
         ({"xl/sharedStrings.xml": '<!DOCTYPE a [<!ENTITY b "c">]><sst/>'}, "entities"),
+        ({"xl/sharedStrings.xml": "<sst>" + "<a>" * 1000}, "nested"),
         ({"content.xml": ""}, "not supported"),
         ({"xl/sharedStrings.xml": "<sst"}, "cannot read"),
     ],
