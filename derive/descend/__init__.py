@@ -1,0 +1,1 @@
+"""Update rules as data, the one loop, and the worked lines."""

@@ -1,0 +1,207 @@
+"""Trees as fast Python functions. The source is built from our own slot names, never from the user's text."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence, Set
+from fractions import Fraction
+from functools import partial, reduce
+from typing import Any, Literal
+
+import numpy as np
+
+from derive.notation.evaluate import LARGEST_BITS, evaluate, exact_root
+from derive.notation.functions import FUNCTIONS
+from derive.notation.parser import pattern
+from derive.notation.tree import (
+    Add,
+    Call,
+    Constant,
+    Div,
+    E,
+    Group,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Sum,
+    children,
+    substitute,
+)
+
+Real = Fraction | float
+"""A Fraction is exact, and a float is not. Python's own arithmetic keeps the two apart."""
+Arithmetic = Literal["exact", "float"]
+Compiled = Callable[..., tuple[Any, ...]]
+
+
+def _sigmoid(u: float) -> float:
+    return 1 / (1 + math.exp(-u)) if u >= 0 else math.exp(u) / (1 + math.exp(u))
+
+
+def _softplus(u: float) -> float:
+    return max(u, 0) + math.log1p(math.exp(-abs(u)))
+
+
+def _power(base: Real, exponent: Real) -> Real:
+    """A power that is real, and exact where it can be. An odd root of a negative number is negative."""
+    if isinstance(exponent, Fraction):
+        if base < 0 and exponent.denominator % 2:
+            return (-1 if exponent.numerator % 2 else 1) * _power(-base, exponent)
+        root = exact_root(base, exponent.denominator) if isinstance(base, Fraction) and base > 0 else None
+        if root and (root.numerator * root.denominator).bit_length() * abs(exponent.numerator) < LARGEST_BITS:
+            return Fraction(root**exponent.numerator)
+        if isinstance(base, Fraction) and not base and exponent >= 0:
+            return Fraction(not exponent)
+    return math.pow(base, exponent)
+
+
+def _array_power(base: Any, exponent: Any) -> Any:
+    if isinstance(exponent, Fraction) and exponent.denominator % 2:
+        return np.abs(base) ** float(exponent) * (np.sign(base) if exponent.numerator % 2 else 1)
+    return base ** (float(exponent) if isinstance(exponent, Fraction) else exponent)
+
+
+# Each pair is for one number and for an array. These do not overflow where their definitions would.
+_DIRECT: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "power": (_power, _array_power),
+    "sqrt": (math.sqrt, np.sqrt),
+    "sigmoid": (_sigmoid, lambda u: np.exp(np.minimum(u, 0)) / (1 + np.exp(-np.abs(u)))),
+    "softplus": (_softplus, partial(np.logaddexp, 0.0)),
+    "abs": (abs, np.abs),
+    "max": (max, lambda *args: reduce(np.maximum, args)),
+    "min": (min, lambda *args: reduce(np.minimum, args)),
+    "sign": (lambda u: float((u > 0) - (u < 0)), np.sign),
+    "heaviside": (lambda u: float(u > 0), lambda u: np.heaviside(u, 0.0)),
+}
+_DIRECT |= {
+    name: (getattr(math, row.library), getattr(np, row.library))
+    for name, row in FUNCTIONS.items()
+    if row.library
+}
+
+
+def _exactly(name: str, *args: Real) -> Real:
+    """A function's value as a Fraction where its arguments are exact and it is rational."""
+    if name in FUNCTIONS and all(isinstance(arg, Fraction) for arg in args):
+        if name == "sqrt":
+            return _power(args[0], Fraction(1, 2))
+        if name == "sigmoid" and not args[0]:
+            return Fraction(1, 2)
+        if (rational := FUNCTIONS[name].rational) and (value := rational(*args)) is not None:
+            return value
+    result: Real = _DIRECT[name][0](*args)
+    return result
+
+
+def _function(name: str, arity: int, arithmetic: Arithmetic, array: bool) -> Callable[..., Any]:
+    if arithmetic == "float":
+        return _DIRECT[name][array]
+    return np.frompyfunc(partial(_exactly, name), arity, 1) if array else partial(_exactly, name)
+
+
+def compile_formulas(
+    formulas: Sequence[Node], inputs: Sequence[Node], arithmetic: Arithmetic, arrays: Set[Node] = frozenset()
+) -> Compiled:
+    """A function of `inputs` that returns each formula's value. Shared parts are computed once.
+
+    `arrays` are the inputs that hold a value for each row, or for each point of a grid.
+    """
+    program = _Program(inputs, arithmetic, arrays)
+    results = "".join(f"{program.slot(formula)}, " for formula in formulas)
+    parameters = ", ".join(program.slots[name] for name in inputs)
+    body = "".join(f"    {line}\n" for line in program.lines)
+    exec(f"def compiled({parameters}):\n{body}    return ({results})", program.namespace)
+    compiled: Compiled = program.namespace["compiled"]
+    return compiled
+
+
+class _Program:
+    def __init__(self, inputs: Sequence[Node], arithmetic: Arithmetic, arrays: Set[Node]) -> None:
+        self.arithmetic = arithmetic
+        self.slots = {node: f"a{position}" for position, node in enumerate(inputs)}
+        self.arrays = set(arrays)
+        self.column = next((self.slots[node] for node in inputs if node in arrays), None)
+        self.lines: list[str] = []
+        self.namespace: dict[str, Any] = {"__builtins__": {}}
+
+    def constant(self, value: Any) -> str:
+        name = f"c{len(self.namespace)}"
+        self.namespace[name] = value
+        return name
+
+    def slot(self, node: Node) -> str:
+        if node not in self.slots:
+            expression = self._expression(node)
+            if not expression.isidentifier():
+                self.lines.append(f"v{len(self.lines)} = {expression}")
+                expression = f"v{len(self.lines) - 1}"
+            self.slots[node] = expression
+        return self.slots[node]
+
+    def _expression(self, node: Node) -> str:
+        if isinstance(node, Number | Constant):
+            amount, exact = evaluate(node)
+            return self.constant(amount if exact and self.arithmetic == "exact" else float(amount))
+        operands = [self.slot(child) for child in children(node)]
+        array = any(child in self.arrays for child in children(node))
+        if array and not isinstance(node, Sum):
+            self.arrays.add(node)
+
+        def call(name: str, *args: str) -> str:
+            return f"{self.constant(_function(name, len(args), self.arithmetic, array))}({', '.join(args)})"
+
+        match node:
+            case Group():
+                return operands[0]
+            case Neg():
+                return f"-{operands[0]}"
+            case Add(terms):
+                signed = [
+                    f"- {self.slot(t.operand)}" if isinstance(t, Neg) else f"+ {self.slot(t)}"
+                    for t in terms[1:]
+                ]
+                return self._in_parts(operands[0], signed)
+            case Mul():
+                return self._in_parts(operands[0], [f"* {operand}" for operand in operands[1:]])
+            case Div():
+                return " / ".join(operands)
+            case Pow(base, _) if base == E:
+                return call("exp", operands[1])
+            case Pow(_, Number("2")):
+                return f"{operands[0]} * {operands[0]}"
+            case Pow(_, exponent):
+                return call("power", operands[0], self._exact_exponent(exponent) or operands[1])
+            case Call(function, args) if function not in _DIRECT:
+                return self.slot(substitute(pattern(FUNCTIONS[function].definition), {Name("u"): args[0]}))
+            case Call(function, _):
+                return call(function, *operands)
+            case Sum():
+                if not array:
+                    return f"{operands[0]} * {self.constant(len)}({self.column})"
+                total = (
+                    np.add.reduce if self.arithmetic == "exact" else lambda terms: float(np.add.reduce(terms))
+                )
+                return f"{self.constant(total)}({operands[0]})"
+        raise TypeError(node)
+
+    def _exact_exponent(self, exponent: Node) -> str | None:
+        """Only an exact exponent can tell an odd root from an even one. A float is faster otherwise."""
+        try:
+            amount, exact = evaluate(exponent)
+        except LookupError:
+            return None
+        return self.constant(amount) if exact and amount.denominator > 1 and amount.denominator % 2 else None
+
+    def _in_parts(self, first: str, rest: list[str]) -> str:
+        """Python's compiler recurses on each operator, so a very long sum is taken in pieces."""
+        while len(rest) > 100:
+            self.lines.append(f"v{len(self.lines)} = {' '.join([first, *rest[:100]])}")
+            first, rest = f"v{len(self.lines) - 1}", rest[100:]
+        return " ".join([first, *rest])
+
+
+def dot(left: Sequence[Real], right: Sequence[Real]) -> Real:
+    total: Real = reduce(operator.add, map(operator.mul, left, right))
+    return total

@@ -1,0 +1,125 @@
+"""What the Hessian says about plain descent: the rates that converge, and how fast."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from derive.descend.compiled import Real
+from derive.descend.linear import solve_linear
+from derive.descend.surface import Point, Surface
+from derive.notation.evaluate import Undefined
+
+MOST_EXACT_EIGENVALUES = 4
+_FLAT = 1e-13
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """A Hessian with no negative eigenvalue and at least one positive. It is negated under `maximize`."""
+
+    matrix: list[list[Real]]
+    eigenvalues: list[Real]
+    """In increasing order, and exact where all are rational."""
+
+    @property
+    def largest(self) -> Real:
+        return self.eigenvalues[-1]
+
+    @property
+    def smallest(self) -> Real:
+        """The least that is not zero. Descent never moves along a flat direction."""
+        return next(value for value in self.eigenvalues if value)
+
+    @property
+    def rate_limit(self) -> Real:
+        return 2 / self.largest
+
+    @property
+    def best_rate(self) -> Real:
+        return 2 / (self.largest + self.smallest)
+
+    @property
+    def condition(self) -> Real:
+        return self.largest / self.smallest
+
+    def modes(self, error: Point) -> list[tuple[Real, list[Real]]]:
+        """Each distinct eigenvalue with the part of `error` that lies in its eigenspace."""
+        distinct = sorted(set(self.eigenvalues))
+        if all(isinstance(number, Fraction) for number in (*distinct, *error)):
+            matrix, parts = np.array(self.matrix, dtype=object), []
+            for value in distinct:
+                part = np.array(error, dtype=object)
+                for other in distinct:
+                    part = part if other == value else (matrix.dot(part) - other * part) / (value - other)
+                parts.append((value, list(part)))
+            return parts
+        vectors = np.linalg.eigh(np.array(self.matrix, float))[1].T
+        shares = vectors * (vectors @ np.array(error, float))[:, None]
+        return [
+            (v, [float(x) for x in shares[[e == v for e in self.eigenvalues]].sum(axis=0)]) for v in distinct
+        ]
+
+
+def curvature_at(surface: Surface, point: Point) -> Curvature | None:
+    """None unless the objective curves the right way there."""
+    sense = -1 if surface.problem.maximize else 1
+    try:
+        matrix = [[sense * entry for entry in row] for row in surface.hessian(point)]
+        approximate = [float(value) for value in np.linalg.eigvalsh(np.array(matrix, float))]
+    except (Undefined, OverflowError):
+        return None
+    if approximate[-1] <= 0 or approximate[0] < -_FLAT * approximate[-1]:
+        return None
+    eigenvalues = _rational(matrix, approximate) or _polished(matrix, approximate)
+    return Curvature(matrix, eigenvalues) if eigenvalues[0] >= 0 else None
+
+
+def quadratic_curvature(surface: Surface) -> Curvature | None:
+    """The curvature of a convex quadratic, which is the same everywhere."""
+    if not surface.polynomial or surface.polynomial.degree != 2:
+        return None
+    size = len(surface.problem.variables)
+    points = ([Fraction(n)] * size for n in range(3))
+    return next(filter(None, (curvature_at(surface, point) for point in points)), None)
+
+
+def _rational(matrix: list[list[Real]], approximate: list[float]) -> list[Real] | None:
+    """The eigenvalues if all are rational, confirmed by the traces of the matrix's powers."""
+    entries = [entry for row in matrix for entry in row if isinstance(entry, Fraction)]
+    if len(entries) < len(matrix) ** 2:
+        return None
+    if not any(entry for j, row in enumerate(matrix) for i, entry in enumerate(row) if i != j):
+        return sorted(row[j] for j, row in enumerate(matrix))
+    if len(matrix) > MOST_EXACT_EIGENVALUES:
+        return None
+    unit = math.lcm(*(entry.denominator for entry in entries))
+    guesses: list[Real] = [Fraction(round(Fraction(value) * unit), unit) for value in approximate]
+    power = whole = np.array(matrix, dtype=object)
+    for exponent in range(1, len(matrix) + 1):
+        if power.trace() != sum(guess**exponent for guess in guesses):
+            return None
+        power = power.dot(whole)
+    return guesses
+
+
+def _polished(matrix: list[list[Real]], approximate: list[float]) -> list[Real]:
+    """Floats lose the small eigenvalues of a badly scaled matrix, but its exact inverse keeps them."""
+    size = len(matrix)
+    if approximate[0] > 1e-7 * approximate[-1]:
+        return list(approximate)
+    flattened: list[Real] = [value if value > _FLAT * approximate[-1] else 0.0 for value in approximate]
+    if not all(isinstance(entry, Fraction) for row in matrix for entry in row):
+        return flattened
+    try:
+        inverse = [solve_linear(matrix, [Fraction(i == j) for i in range(size)]) for j in range(size)]
+    except Undefined:
+        return flattened
+    if not isinstance(inverse[0][0], Fraction):
+        return flattened
+    reciprocals = np.linalg.eigvalsh(np.array(inverse, float))
+    least = 1 / float(max(reciprocals, key=abs))
+    middle = math.sqrt(abs(least) * approximate[-1])
+    from_inverse = [least, *(1 / float(r) if r else math.inf for r in reciprocals[-2::-1])]
+    return [big if big > middle else small for big, small in zip(approximate, from_inverse, strict=True)]

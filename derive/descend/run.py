@@ -1,0 +1,172 @@
+"""The one loop: exact while the numbers are short, then in floats, in bounded memory."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from derive import limits
+from derive.descend.compiled import Arithmetic, Real
+from derive.descend.rules import Rule, rule_for
+from derive.descend.surface import MOST_EXACT_ROWS, Point, Surface
+from derive.descend.update import OLD_X, Trace, Updater, Values
+from derive.notation.evaluate import OutOfRange, Undefined
+from derive.notation.printers import plain
+from derive.problem.model import Descent
+
+Stop = Literal["steps", "tolerance", "diverged", "undefined"]
+DEFAULT_STEPS = 10_000
+HUGE = 1e100
+EXACT_BITS = 160
+EXACT_WORK = 2_000
+KEPT_FIRST = 1_000
+THINNING = 1.01
+RISES_SHOWN = 10
+
+
+class Iterate(NamedTuple):
+    k: int
+    value: Real
+    state: Values
+    arithmetic: Arithmetic
+
+    @property
+    def point(self) -> Point:
+        return self.state[OLD_X]
+
+
+@dataclass(frozen=True)
+class Run:
+    descent: Descent
+    updater: Updater
+    path: list[Iterate]
+    """The first thousand iterates, ever fewer after that, and the last few."""
+    stop: Stop
+    cause: str = ""
+    """Why there is no next point: the message of an `Undefined`."""
+    outside: Point | None = None
+    """The point outside the domain that the next update would have reached."""
+
+    @property
+    def rule(self) -> Rule:
+        return self.updater.rule
+
+    @property
+    def last(self) -> Iterate:
+        return self.path[-1]
+
+    @property
+    def is_plain(self) -> bool:
+        return is_plain(self.updater)
+
+    def trace(self, previous: Iterate) -> Trace:
+        """The update that follows an iterate, done again."""
+        return self.updater.advance(previous.k + 1, previous.state, previous.arithmetic)
+
+
+def is_plain(updater: Updater) -> bool:
+    """Plain descent on all the data, at full precision."""
+    return updater.rule.method == "gd" and updater.batch(1) is None and not updater.rounds
+
+
+def run_descent(surface: Surface, descent: Descent, rule: Rule | None = None, exact: bool = True) -> Run:
+    problem, spec = surface.problem, descent.spec
+    updater = Updater(surface, descent, rule or rule_for(problem, descent))
+    steps = DEFAULT_STEPS if spec.steps is None else spec.steps
+    if not surface.polynomial and steps * problem.rows > limits.ROW_STEPS:
+        message = (
+            f"steps times rows may be at most {limits.ROW_STEPS:.0e} for a cost that is not a polynomial"
+        )
+        raise problem.source.error(message, "Ask for fewer steps.", "descent", descent.position, "steps")
+    loop = _Loop(updater, descent, exact)
+    stop, cause = loop.until(steps)
+    kept = {iterate.k: iterate for iterate in (*loop.kept, *loop.latest)}
+    return Run(descent, updater, [kept[k] for k in sorted(kept)], stop, cause, loop.outside)
+
+
+class _Loop:
+    def __init__(self, updater: Updater, descent: Descent, exact: bool) -> None:
+        self.updater, self.surface = updater, updater.surface
+        problem, spec = self.surface.problem, descent.spec
+        self.tolerance = descent.tolerance.amount if descent.tolerance else Fraction(0)
+        rows = (
+            1 if self.surface.polynomial and updater.batch(1) is None else min(problem.rows, MOST_EXACT_ROWS)
+        )
+        self.exact_until = (
+            math.inf if updater.rounds else exact * EXACT_WORK // max(rows, len(problem.variables), 2)
+        )
+        shown = limits.SHOWN_ITERATIONS if spec.rows == "all" else min(spec.rows, limits.SHOWN_ITERATIONS)
+        self.keep_first = max(KEPT_FIRST, shown)
+        quadratic = self.surface.polynomial and self.surface.polynomial.degree == 2
+        # On a quadratic, plain descent can raise the cost only along a direction in which it diverges.
+        self.rise_is_proof = bool(quadratic) and is_plain(updater) and spec.steps is None
+        self.sense = -1 if problem.maximize else 1
+        self.outside: Point | None = None
+        self.kept = [self._start()]
+        self.latest = deque(self.kept, maxlen=max(shown, 50))
+
+    def _start(self) -> Iterate:
+        problem, state = self.surface.problem, self.updater.first_state()
+        try:
+            state, arithmetic = self._shortened(state, 0)
+            return Iterate(0, self.surface.value(state[OLD_X]), state, arithmetic)
+        except Undefined as error:
+            at = ", ".join(
+                f"{problem.spelled[x]} = {plain(q.written)}" for x, q in (problem.start or {}).items()
+            )
+            cause = "too large to compute" if isinstance(error, OutOfRange) else f"not defined ({error})"
+            hint = "Choose a start inside the domain."
+            raise problem.source.error(
+                f"at the start, {at}, the objective is {cause}", hint, "start"
+            ) from None
+
+    def _shortened(self, state: Values, k: int) -> tuple[Values, Arithmetic]:
+        def short(x: Real) -> Real:
+            keep = (
+                isinstance(x, Fraction) and k < self.exact_until and x.denominator.bit_length() <= EXACT_BITS
+            )
+            return x if keep else float(x)
+
+        state = {name: [short(x) for x in values] for name, values in state.items()}
+        if Fraction in map(type, state[OLD_X]) or self.updater.rounds:
+            return state, "exact"
+        return {name: [float(x) for x in values] for name, values in state.items()}, "float"
+
+    def until(self, steps: int) -> tuple[Stop, str]:
+        advance, carried, value_at = self.updater.advance, self.updater.carried, self.surface.value
+        _, value, state, arithmetic = self.kept[0]
+        tolerance: Real = self.tolerance
+        rises, next_kept = 0, 0.0
+        for k in range(1, steps + 1):
+            try:
+                values = advance(k, state, arithmetic).values
+                state = {old: values[name] for name, old in carried}
+                if arithmetic == "exact":
+                    state, arithmetic = self._shortened(state, k)
+                    tolerance = self.tolerance if arithmetic == "exact" else float(self.tolerance)
+                size = sum(map(abs, state[OLD_X]))
+                if not math.isfinite(size):
+                    raise OutOfRange
+                self.outside = state[OLD_X]
+                previous, value = value, value_at(state[OLD_X])
+                self.outside = None
+            except (OutOfRange, OverflowError):
+                return "diverged", ""
+            except Undefined as error:
+                return "undefined", str(error)
+            iterate = Iterate(k, value, state, arithmetic)
+            self.latest.append(iterate)
+            if k <= self.keep_first or k >= next_kept:
+                self.kept.append(iterate)
+                next_kept = k * THINNING
+            if abs(value) > HUGE or (size > HUGE and max(map(abs, state[OLD_X])) > HUGE):
+                return "diverged", ""
+            change = value - previous
+            if abs(change) < tolerance:
+                return "tolerance", ""
+            if self.rise_is_proof:
+                rises = rises + 1 if self.sense * change > 1e-9 * abs(previous) else 0
+                if rises == RISES_SHOWN:
+                    return "diverged", "proved"
+        return "steps", ""

@@ -1,0 +1,182 @@
+"""The objective as a function of a point: its value, gradient and Hessian."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from derive.calculus.rules import Rules
+from derive.descend.compiled import Arithmetic, Compiled, Real, compile_formulas
+from derive.descend.polynomial import WholePolynomial
+from derive.descend.stable import stabilised
+from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
+from derive.notation.numbers import literal
+from derive.notation.polynomial import Polynomial, to_node
+from derive.notation.tree import Div, Name, Node, Pow, names_in, substitute, walk
+from derive.problem.model import Problem
+from derive.problem.sums import DataSums, NotPolynomial
+
+Point = Sequence[Real]
+Batch = NDArray[np.intp] | None
+"""Some rows of the data, or None for all."""
+MOST_EXACT_ROWS = 60
+
+
+def as_value(number: Real) -> Value:
+    return Value(number) if isinstance(number, Fraction) else Value(Fraction(repr(float(number))), False)
+
+
+def as_real(value: Value) -> Real:
+    return value.amount if value.exact else float(value.amount)
+
+
+class Surface:
+    """Results are exact where the point is, and the arithmetic allows it.
+
+    Raises `Undefined` outside the domain, and its subclass `OutOfRange` where a float overflows.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._formulas: list[list[Node]] = [[stabilised(self.with_constants(problem.inlined))]]
+        self._compiled: dict[tuple[int, Arithmetic], Compiled] = {}
+        self._bounds = [
+            (j, problem.domain[x]) for j, x in enumerate(problem.variables) if x in problem.domain
+        ]
+        self._inputs = (*problem.variables, *problem.columns, *problem.counts)
+
+    def with_constants(self, node: Node) -> Node:
+        written: dict[Name, Node] = {}
+        for name, constant in self.problem.constants.items():
+            written[name] = substitute(constant.written, written)
+        return substitute(node, written)
+
+    @cached_property
+    def _expanded(self) -> tuple[Polynomial, bool] | None:
+        problem = self.problem
+        for part in walk(problem.inlined):
+            # Multiplying out x^3/x would close a hole in the domain.
+            inverse = isinstance(part, Pow) and (literal(part.exponent) or 0) < 0
+            below = part.bottom if isinstance(part, Div) else part if inverse else None
+            if below and set(names_in(below)) & set(problem.variables):
+                return None
+        sums = DataSums(problem)
+        try:
+            return sums.polynomial(problem.inlined), sums.exact
+        except NotPolynomial:
+            return None
+
+    @cached_property
+    def polynomial(self) -> WholePolynomial | None:
+        """The objective with its sums taken once, if it is a polynomial in the variables."""
+        return self._expanded and WholePolynomial(
+            self._expanded[0], self.problem.variables, self._expanded[1]
+        )
+
+    def value(self, point: Point, batch: Batch = None) -> Real:
+        for position, bounds in self._bounds:
+            if point[position] not in bounds:
+                raise Undefined("outside the domain")
+        return self._derivatives(0, point, batch)[0]
+
+    def gradient(self, point: Point, batch: Batch = None) -> Sequence[Real]:
+        return self._derivatives(1, point, batch)
+
+    def hessian(self, point: Point, batch: Batch = None) -> list[list[Real]]:
+        entries, size = self._derivatives(2, point, batch), len(point)
+        return [list(entries[row * size : (row + 1) * size]) for row in range(size)]
+
+    def _derivatives(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:
+        problem = self.problem
+        if problem.columns and batch is None and self.polynomial:
+            try:
+                return self.polynomial.derivatives(order, point)
+            except OverflowError:
+                raise OutOfRange from None
+        rows = problem.rows if batch is None else len(batch) if problem.columns else 0
+        exact = Fraction in map(type, point)
+        if exact and rows > MOST_EXACT_ROWS:
+            point, exact = [float(x) for x in point], False
+        key: tuple[int, Arithmetic] = (order, "exact" if exact else "float")
+        if key not in self._compiled:
+            self._compiled[key] = compile_formulas(
+                self._of_order(order), self._inputs, key[1], set(problem.columns)
+            )
+        try:
+            if not rows:
+                results = self._compiled[key](*point)
+            else:
+                with np.errstate(all="raise", under="ignore"):
+                    results = self._compiled[key](*point, *self.data(batch, exact))
+            if exact:
+                results = tuple(r if isinstance(r, Fraction) else float(r) for r in results)
+            if math.isfinite(sum(map(abs, results))):
+                return results
+        except (ArithmeticError, ValueError):
+            pass
+        return self._slowly(order, point, batch, rows)
+
+    def data(self, batch: Batch, exact: bool = False) -> list[Any]:
+        """The columns, then the count of rows under each of its names."""
+        columns = self.problem.columns.values()
+        rows = range(self.problem.rows) if batch is None else batch
+        if exact:
+            cells = [np.array([column.exact(int(row)) for row in rows], dtype=object) for column in columns]
+        else:
+            cells = [column.values if batch is None else column.values[batch] for column in columns]
+        return [*cells, *[(Fraction if exact else float)(len(rows))] * len(self.problem.counts)]
+
+    def _slowly(self, order: int, point: Point, batch: Batch, rows: int) -> list[Real]:
+        """Floats failed. Wider arithmetic tells a passing overflow from a real one, and from a hole."""
+        if rows > 100 * MOST_EXACT_ROWS:
+            raise OutOfRange if max(map(abs, point)) > 1e30 else Undefined("no finite value")
+        bindings = self.bindings(batch).at(
+            {name: Fraction(x) for name, x in zip(self.problem.variables, point, strict=True)}
+        )
+        try:
+            return [float(evaluate(formula, bindings).amount) for formula in self._of_order(order)]
+        except OverflowError:
+            raise OutOfRange from None
+
+    def bindings(self, batch: Batch) -> Bindings:
+        """The problem's names, with the data cut down to a batch."""
+        whole = self.problem.bindings
+        if batch is None:
+            return whole
+        cells = {name: [column[int(row)] for row in batch] for name, column in whole.columns.items()}
+        return Bindings(dict.fromkeys(self.problem.counts, Fraction(len(batch))), whole.definitions, cells)
+
+    def _of_order(self, order: int) -> list[Node]:
+        while len(self._formulas) <= order:
+            rules = [Rules(name) for name in self.problem.variables]
+            self._formulas.append([stabilised(by.slope(f)) for f in self._formulas[-1] for by in rules])
+        return self._formulas[order]
+
+    def heights(self, *coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The objective over a grid, for drawing. It is NaN outside the domain."""
+        problem, shape = self.problem, coordinates[0].shape
+        formula = self._formulas[0][0]
+        if problem.columns and self._expanded:
+            formula = to_node(self._expanded[0], list(problem.variables))
+        with np.errstate(all="ignore"):
+            if not problem.columns or self._expanded:
+                compiled = compile_formulas([formula], problem.variables, "float", set(problem.variables))
+                heights = compiled(*coordinates)[0] + np.zeros(shape)
+            else:
+                heights = np.reshape(
+                    [self._height(x) for x in zip(*map(np.ravel, coordinates), strict=True)], shape
+                )
+        for position, bounds in self._bounds:
+            low, high = (float(end.amount) if end else None for end in (bounds.low, bounds.high))
+            heights[np.clip(coordinates[position], low, high) != coordinates[position]] = np.nan
+        return np.where(np.isfinite(heights), heights, np.nan)
+
+    def _height(self, point: Sequence[float]) -> float:
+        try:
+            return float(self.value([float(x) for x in point]))
+        except Undefined:
+            return math.nan

@@ -1,0 +1,143 @@
+"""One update: a rule applied to the values that the last one left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from derive.descend.compiled import Arithmetic, Compiled, Real, compile_formulas
+from derive.descend.linear import solve_linear
+from derive.descend.passes import Pass, PassFormulas
+from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
+from derive.descend.searches import Ray, Trial
+from derive.descend.surface import MOST_EXACT_ROWS, Batch, Point, Surface, as_real, as_value
+from derive.notation.evaluate import OutOfRange, Undefined, Value
+from derive.notation.numbers import round_half_away
+from derive.notation.tree import Apply, Name, names_in
+from derive.problem.model import Descent
+
+Values = dict[Name, Sequence[Real]]
+"""Each name of a rule, with its value for each variable."""
+OLD_X = before(X)
+
+
+@dataclass(slots=True)
+class Trace:
+    """All that one update computed."""
+
+    values: Values
+    batch: Batch
+    trials: Sequence[Trial] = ()
+
+
+@lru_cache(maxsize=2)
+def _shuffled(rows: int, seed: int, epoch: int) -> NDArray[np.intp]:
+    # NumPy promises that RandomState, unlike Generator, gives the same draws in every release.
+    return np.random.RandomState([seed % 2**32, epoch]).permutation(rows)
+
+
+class Updater:
+    def __init__(self, surface: Surface, descent: Descent, rule: Rule) -> None:
+        self.surface, self.spec, self.rule = surface, descent.spec, rule
+        self.size = len(surface.problem.variables)
+        self.rounds = descent.spec.carry == "rounded"
+        self.carried = [(name, before(name)) for name in (X, *rule.state)]
+        self._programs: dict[Arithmetic, tuple[Values, list[tuple[Name, Compiled | Name, list[Name]]]]] = {}
+
+    def first_state(self) -> Values:
+        start = self.surface.problem.start or {}
+        state: Values = {
+            before(name): [as_real(first.value)] * self.size for name, first in self.rule.state.items()
+        }
+        return state | {OLD_X: [as_real(first.value) for first in start.values()]}
+
+    def batch(self, number: int) -> Batch:
+        """The rows that update `number` uses."""
+        size, rows = self.spec.batch, self.surface.problem.rows
+        if not size or size >= rows:
+            return None
+        epoch, place = divmod(number - 1, -(-rows // size))
+        chosen = np.arange(place * size, min((place + 1) * size, rows))
+        return chosen if self.spec.shuffle is None else _shuffled(rows, self.spec.shuffle, epoch)[chosen]
+
+    def advance(self, number: int, state: Values, arithmetic: Arithmetic) -> Trace:
+        """Update `number`, counted from 1. Raises `Undefined` if it does not exist."""
+        settings, program = self._programs.get(arithmetic) or self._compile(arithmetic)
+        values = {
+            **settings,
+            **state,
+            T: [Fraction(number) if arithmetic == "exact" else float(number)] * self.size,
+        }
+        trace = Trace(values, self.batch(number))
+        try:
+            for target, operation, reads in program:
+                if operation is GRAD:
+                    result = self._gradient(values[reads[0]], trace.batch, elsewhere=target != G)
+                elif isinstance(operation, Name):
+                    result = solve_linear(self.surface.hessian(values[OLD_X], trace.batch), values[reads[0]])
+                else:
+                    result = [value for (value,) in map(operation, *[values[name] for name in reads])]
+                values[target] = [self._settled(x) for x in result] if self.rounds else result
+                if self.rule.search and target == G:
+                    values[RATE] = [self._search(trace)] * self.size
+        except Undefined:
+            raise
+        except OverflowError:
+            raise OutOfRange from None
+        except (ArithmeticError, ValueError):
+            raise Undefined("the rule has no value") from None
+        return trace
+
+    def _compile(
+        self, arithmetic: Arithmetic
+    ) -> tuple[Values, list[tuple[Name, Compiled | Name, list[Name]]]]:
+        program: list[tuple[Name, Compiled | Name, list[Name]]] = []
+        for target, formula in self.rule.assignments:
+            reads = names_in(formula) or [T]
+            if isinstance(formula, Apply) and isinstance(formula.head, Name):
+                program.append((target, GRAD if formula.head == GRAD else formula.head, reads))
+            else:
+                program.append((target, compile_formulas([formula], reads, arithmetic), reads))
+        settings: Values = {
+            name: [as_real(setting.value) if arithmetic == "exact" else float(setting.amount)] * self.size
+            for name, setting in self.rule.settings.items()
+        }
+        self._programs[arithmetic] = settings, program
+        return settings, program
+
+    def settle(self, value: Value) -> Value:
+        return Value(round_half_away(value.amount, self.spec.decimals))
+
+    def _settled(self, number: Real) -> Real:
+        return self.settle(as_value(number)).amount
+
+    @cached_property
+    def formulas(self) -> PassFormulas:
+        return PassFormulas(self.surface.problem)
+
+    def pass_at(self, point: Point, batch: Batch) -> Pass:
+        settle = self.settle if self.rounds else None
+        return Pass(self.surface, self.formulas, [as_value(x) for x in point], batch, settle)
+
+    def _gradient(self, point: Point, batch: Batch, elsewhere: bool) -> Sequence[Real]:
+        problem = self.surface.problem
+        if elsewhere:
+            # A derivative's formula can have a value where the objective has none, as 1/x does at -1.
+            self.surface.value(point, batch)
+        if self.rounds and problem.objective.intermediates and problem.rows <= MOST_EXACT_ROWS:
+            on_paper = self.pass_at(point, batch)
+            return [on_paper.value(slope).amount for slope in self.formulas.partials]
+        return self.surface.gradient(point, batch)
+
+    def _search(self, trace: Trace) -> Real:
+        values = trace.values
+        ray = Ray(
+            self.surface, values[OLD_X], values[G], trace.batch, -1 if self.surface.problem.maximize else 1
+        )
+        if self.rule.search == "exact":
+            return self._settled(ray.first_minimum()) if self.rounds else ray.first_minimum()
+        trace.trials = ray.backtrack(values[RATE][0], values[Name("shrink")][0], values[Name("c")][0])
+        return trace.trials[-1].rate
