@@ -53,7 +53,7 @@ def _parts(key: str, maximize: bool) -> list[str | Node]:
     return [parse(p[1:-1], _AnyName()) if p[0] == "$" else p for p in _MARKUP.split(sentence) if p]
 
 
-def phrase(item: Inline | Paragraph, maximize: bool = False) -> Text:
+def phrase(item: "Inline | Paragraph", maximize: bool = False) -> Text:
     """The item as runs of text and formulas."""
     merged: list[Span] = []
     for span in _spans(item, maximize, strong=False):
@@ -70,7 +70,7 @@ def phrase(item: Inline | Paragraph, maximize: bool = False) -> Text:
     return tuple(merged)
 
 
-def _spans(item: Inline | Paragraph, maximize: bool, strong: bool) -> Iterator[Span]:
+def _spans(item: "Inline | Paragraph", maximize: bool, strong: bool) -> Iterator[Span]:
     match item:
         case Remark(key, values):
             for part in _parts(key, maximize):

@@ -1,5 +1,6 @@
 """What the search for a minimum returns. It holds no SymPy object, so reading it needs no SymPy."""
 
+from fractions import Fraction
 from typing import Literal
 
 from msgspec import Struct
@@ -45,6 +46,12 @@ class Solution(Struct, frozen=True):
     """If there is no minimum or it is undecided, one sentence on why, for the answer in brief."""
     working: tuple[Item, ...] = ()
     """From "set the derivative to zero" to the proof."""
+    directions: tuple[tuple[Fraction, ...], ...] = ()
+    """If the minimisers fill a line or plane, the directions that span it from the first point."""
+    periods: tuple[Fraction | None, ...] = ()
+    """If the objective is periodic, the period in each variable, with which all the points repeat."""
+    stretches: tuple[tuple[Fraction | None, Fraction | None], ...] = ()
+    """In one variable, the ends of each interval of minimisers. None is unbounded."""
 
     @property
     def best(self) -> tuple[Point, ...]:

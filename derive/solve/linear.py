@@ -1,0 +1,113 @@
+"""Exact linear algebra on lists of fractions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+Row = list[Fraction]
+
+
+class Affine(NamedTuple):
+    """The points `base` + any combination of `directions`."""
+
+    base: Row
+    directions: list[Row]
+
+
+def dot(left: Sequence[Fraction], right: Sequence[Fraction]) -> Fraction:
+    return sum((a * b for a, b in zip(left, right, strict=True)), Fraction(0))
+
+
+def unit(size: int, place: int) -> Row:
+    return [Fraction(each == place) for each in range(size)]
+
+
+def content(numbers: Sequence[Fraction]) -> Fraction:
+    """The largest number of which all are whole multiples, or 1 if all are zero."""
+    top = math.gcd(*(number.numerator for number in numbers))
+    return Fraction(top or 1, math.lcm(*(number.denominator for number in numbers)))
+
+
+def primitive(row: Sequence[Fraction]) -> Row:
+    """The row in the smallest whole numbers, led by a positive one."""
+    scale = content(row) * (-1 if next(filter(None, row), 0) < 0 else 1)
+    return [entry / scale for entry in row]
+
+
+def lead(row: Sequence[Fraction]) -> int:
+    return next((place for place, entry in enumerate(row) if entry), len(row))
+
+
+def eliminate(rows: Sequence[Row]) -> Iterator[tuple[int, list[Row]]]:
+    """Gaussian elimination on [A | b]: each column that it clears, and the rows afterwards."""
+    rows = list(rows)
+    for top in range(len(rows)):
+        rows[top:] = sorted(filter(any, rows[top:]), key=lead)
+        if top + 1 >= len(rows) or (column := lead(rows[top])) == len(rows[top]) - 1:
+            return
+        if rows[top + 1][column]:
+            rows[top + 1 :] = filter(any, (cleared(row, rows[top], column) for row in rows[top + 1 :]))
+            yield column, list(rows)
+
+
+def cleared(row: Row, pivot: Row, column: int) -> Row:
+    if not row[column]:
+        return row
+    return primitive([a * pivot[column] - b * row[column] for a, b in zip(row, pivot, strict=True)])
+
+
+def echelon(rows: Sequence[Row]) -> list[Row]:
+    stages = [list(rows), *(stage for _, stage in eliminate(rows))]
+    return sorted(filter(any, stages[-1]), key=lead)
+
+
+def reduced(rows: Sequence[Row]) -> list[Row]:
+    """The reduced echelon form, without its zero rows."""
+    done: list[Row] = []
+    for row in reversed(echelon(rows)):
+        for later in done:
+            ratio = row[lead(later)]
+            row = [a - ratio * b if b else a for a, b in zip(row, later, strict=True)]
+        pivot = row[lead(row)] if any(row) else None
+        done[:0] = [[entry / pivot for entry in row]] if pivot else []
+    return done
+
+
+def solve(rows: Sequence[Row], size: int) -> Affine | None:
+    """Every solution of the equations [A | b] in `size` unknowns."""
+    pivots = {lead(row): row for row in reduced(rows)}
+    if size in pivots:
+        return None
+
+    def column(place: int, sign: int) -> Row:
+        return [sign * pivots[k][place] if k in pivots else Fraction(k == place) for k in range(size)]
+
+    return Affine(column(size, 1), [column(place, -1) for place in range(size) if place not in pivots])
+
+
+class Curvature(NamedTuple):
+    """A symmetric matrix as completing the square sees it: its pivots up to any `falling` direction."""
+
+    pivots: Row
+    falling: Row | None
+
+
+def curvature(matrix: Sequence[Row]) -> Curvature:
+    size = len(matrix)
+    if (place := next((k for k in range(size) if matrix[k][k] < 0), None)) is not None:
+        return Curvature([], unit(size, place))
+    rows, pivots = [[*row, *unit(size, k)] for k, row in enumerate(matrix)], Row()
+    for k in range(size):
+        pivot, direction = rows[k][k], rows[k][size:]
+        if pivot < 0:
+            return Curvature(pivots, primitive(direction))
+        for j in (j for j in range(k + 1, size) if rows[j][k]):
+            if not pivot:
+                reach = -(abs(rows[j][j]) + 1) / rows[j][k]
+                mixed = [reach * a + b for a, b in zip(direction, rows[j][size:], strict=True)]
+                return Curvature(pivots, primitive(mixed))
+            ratio = rows[j][k] / pivot
+            rows[j] = [a - ratio * b if b else a for a, b in zip(rows[j], rows[k], strict=True)]
+        pivots.append(pivot)
+    return Curvature(pivots, None)

@@ -1,0 +1,173 @@
+"""The working as it is written down: how numbers, points and values are stated, each one checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from derive.notation.algebra import has_decimals
+from derive.notation.evaluate import Value
+from derive.notation.measure import width
+from derive.notation.names import starred, unused
+from derive.notation.numbers import decimal, decimal_places, fraction, literal, neatest
+from derive.notation.printers import plain
+from derive.notation.tree import ZERO, Derivative, Name, Node, point, walk
+from derive.problem.model import Problem
+from derive.solve.result import Answer, Kind, Point, Solution
+from derive.steps.arithmetic import is_short, shown, with_numbers
+from derive.steps.checker import Checker
+from derive.steps.equations import equation, joined
+from derive.steps.working import Chain, Inline, Item, Line, Link, Paragraph, Remark, Stack, say
+
+WIDEST_FORM = 22
+WIDEST_SUBSTITUTION = 34
+LONGEST_DECIMAL = 13
+ROLE_ORDER = ("global", "local", "opposite", "saddle", "unclassified")
+
+
+def remark(key: str, /, **values: Inline) -> Remark:
+    return say(f"solve.{key}", **values)
+
+
+def is_readable(amount: Fraction) -> bool:
+    """Whether the exact number is short enough to print."""
+    places = decimal_places(amount)
+    return is_short(amount) or (places is not None and abs(amount) * 10**places < 10**LONGEST_DECIMAL)
+
+
+class Page:
+    """`sign` is 1, or -1 under `maximize`, so that `sign` times the objective is always minimised."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.variables, self.label = problem, problem.variables, problem.objective.label
+        self.sign = -1 if problem.maximize else 1
+        self.decimal_style = bool(problem.columns) or has_decimals(problem.inlined)
+        self.checker = Checker(problem.bindings, problem.checker.near)
+        self.items: list[Item] = []
+
+    def add(self, *items: Item) -> None:
+        self.items += items
+
+    def say(self, key: str, /, **values: Inline) -> None:
+        """Add a sentence, running on from the last if nothing stands between them."""
+        sentence, last = remark(key, f=self.label, **values), self.items[-1] if self.items else None
+        if isinstance(last, Remark | Paragraph):
+            self.items[-1] = Paragraph(
+                (*(last.sentences if isinstance(last, Paragraph) else (last,)), sentence)
+            )
+        else:
+            self.items.append(sentence)
+
+    def fresh(self, *stems: str) -> Name:
+        return unused(self.problem.names, *stems)
+
+    def defining(self, definitions: Mapping[Name, Node]) -> Checker:
+        """The checker, with some names standing for formulas."""
+        bindings = self.checker.bindings
+        return replace(
+            self.checker, bindings=replace(bindings, definitions={**bindings.definitions, **definitions})
+        )
+
+    def number(self, amount: Fraction) -> Node:
+        if decimal_places(amount) is not None and (not is_short(amount) or amount.denominator == 1):
+            return decimal(amount)
+        return neatest(amount) if self.decimal_style else fraction(amount)
+
+    def answer(self, value: Value | Fraction, form: Node | None = None) -> Answer:
+        """A form too wide to be useful is dropped, and a short exact number is its own form."""
+        value = value if isinstance(value, Value) else Value(value)
+        if form is None or width(form) > WIDEST_FORM or literal(form) is not None:
+            form = self.number(value.amount) if value.exact and is_readable(value.amount) else None
+        return Answer(value, form)
+
+    def links(self, answer: Answer) -> list[Link]:
+        """`= 8/(4 + λ) = 16/9 ≈ 1.7778`."""
+        forms = [answer.form, self.answer(answer.value).form]
+        links = [Link("=", form) for form in dict.fromkeys(forms) if form is not None]
+        digits = shown(answer.value, self.problem.decimals)
+        written = (
+            links and (number := literal(links[-1].side)) is not None and links[-1].side == decimal(number)
+        )
+        if written and decimal_places(answer.value.amount) is not None:
+            return links
+        return [*links, digits]
+
+    def brief(self, answer: Answer) -> Link:
+        """The closed form if it is narrow, and otherwise the digits."""
+        if answer.form is not None and width(answer.form) <= WIDEST_FORM / 3:
+            return Link("=", answer.form)
+        return shown(answer.value, self.problem.decimals)
+
+    def stated(self, name: Node, answer: Answer) -> Chain:
+        return self.checker.at({name: answer.value.amount}).chain(name, *self.links(answer))
+
+    def cell(self, answer: Answer) -> Inline:
+        """A number for a table, marked if it is rounded."""
+        link = self.brief(answer)
+        return link.side if link.sign == "=" else remark("about", number=link.side)
+
+    def at(self, coordinates: Sequence[Answer]) -> Checker:
+        return self.checker.at({x: c.value.amount for x, c in zip(self.variables, coordinates, strict=True)})
+
+    def located(self, coordinates: Sequence[Answer]) -> Chain:
+        """`x = 2`, or `(x, y) ≈ (1.4142, 0.5)`."""
+        links = [self.brief(coordinate) for coordinate in coordinates]
+        if any(link.sign == "≈" for link in links):
+            sides = [shown(coordinate.value, self.problem.decimals).side for coordinate in coordinates]
+            return self.at(coordinates).fact(point(self.variables), "≈", point(sides))
+        return self.at(coordinates).fact(point(self.variables), "=", point([link.side for link in links]))
+
+    def slopes_vanish(self) -> list[Line]:
+        """`dy/dz = 0`, then the same with the formulas that the handout has just printed."""
+        slopes = [self.problem.objective.slope(x) for x in self.variables]
+        partials = [self.problem.gradient.partials[x] for x in self.variables]
+        lines = [Line(joined("and", [equation(slope) for slope in slopes]))]
+        if not any(isinstance(part, Derivative) for partial in partials for part in walk(partial)):
+            lines.append(Line(joined("and", [equation(partial) for partial in partials])))
+        return lines
+
+    def best_value(self, best: Point) -> Chain:
+        """`y* = (2 - 2)^2 = 0`."""
+        links = self.links(best.value)
+        forms = {
+            x: c.form for x, c in zip(self.variables, best.coordinates, strict=True) if c.form is not None
+        }
+        if len(forms) == len(self.variables) and not self.problem.columns:
+            numeric = all(literal(form) is not None for form in forms.values())
+            formula = self.problem.inlined
+            filled = with_numbers(formula, dict[Node, Node](forms.items())) if numeric else ZERO
+            if numeric and width(filled) <= WIDEST_SUBSTITUTION and plain(filled) != plain(links[0].side):
+                links.insert(0, Link("=", filled))
+        star = starred(self.label)
+        return (
+            replace(self.defining({star: self.label}))
+            .at({x: c.value.amount for x, c in zip(self.variables, best.coordinates, strict=True)})
+            .chain(star, *links)
+        )
+
+    def conclude(self, best: Point) -> None:
+        self.say("value")
+        self.add(self.best_value(best))
+
+    def state_all(self, coordinates: Sequence[Answer]) -> Stack:
+        return Stack(
+            tuple(self.stated(starred(x), c) for x, c in zip(self.variables, coordinates, strict=True))
+        )
+
+    def solution(
+        self,
+        kind: Kind,
+        points: Sequence[Point] = (),
+        family: Remark | None = None,
+        verdict: Remark | None = None,
+    ) -> Solution:
+        ordered = sorted(points, key=lambda each: ROLE_ORDER.index(each.role))
+        return Solution(kind, tuple(ordered), family is not None, family, verdict, tuple(self.items))
+
+    def falls_along(
+        self, path: Sequence[Node], along: Node, towards: Node, points: Sequence[Point] = ()
+    ) -> Solution:
+        """No minimum: on the curve `path` the objective is `along`, which is unbounded."""
+        on_path = self.defining(dict(zip(self.variables, path, strict=True)))
+        curve = equation(point(self.variables), point(list(path)))
+        self.say("none.along", curve=curve, along=on_path.fact(self.label, "=", along), towards=towards)
+        return self.solution("none", points, verdict=remark("verdict.unbounded", f=self.label))

@@ -1,0 +1,111 @@
+"""The search in a child process, which can be killed at the time limit and starts while the caller works."""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from types import TracebackType
+from typing import Self
+
+from derive import limits
+from derive.problem.model import Problem
+from derive.solve.result import Solution
+from derive.solve.search import quick_minimum, undecided
+
+MOST_VARIABLES_IN_PROCESS = 16
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Solver:
+    """Solves problems in turn. A small quadratic is solved at once, and starts no child."""
+
+    def __init__(self, seconds: float = limits.SOLVE_SECONDS) -> None:
+        self.seconds = seconds
+        self._child: subprocess.Popen[bytes] | None = None
+        self._queue = ThreadPoolExecutor(1)
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._child:
+                self._child.kill()
+        self._queue.shutdown(cancel_futures=True)
+        self._discard()
+
+    def submit(self, problem: Problem) -> Future[Solution]:
+        if len(problem.variables) <= MOST_VARIABLES_IN_PROCESS and (solution := quick_minimum(problem)):
+            done: Future[Solution] = Future()
+            done.set_result(solution)
+            return done
+        self._started()
+        return self._queue.submit(self._ask, pickle.dumps((problem, self.seconds), pickle.HIGHEST_PROTOCOL))
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the solver is closed")
+            if not self._child:
+                # A fresh interpreter, unlike multiprocessing's, never runs the caller's script again.
+                self._child = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "derive.solve.child"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env=os.environ | _ONE_THREAD | {"PYTHONPATH": _search_path(), "PYTHONHASHSEED": "0"},
+                )
+            return self._child
+
+    def _ask(self, request: bytes) -> Solution:
+        if self._child and self._child.poll() is not None:
+            self._discard()
+        child, late = self._started(), threading.Event()
+        assert child.stdin and child.stdout
+
+        def stop() -> None:
+            late.set()
+            child.kill()
+
+        timer = threading.Timer(self.seconds, stop)
+        timer.daemon = True
+        timer.start()
+        try:
+            pickle.dump(request, child.stdin)
+            child.stdin.flush()
+            reply: Solution | Exception = pickle.load(child.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._discard()
+            return (
+                undecided("verdict.time", seconds=f"{self.seconds:g}")
+                if late.is_set()
+                else undecided("verdict.crash")
+            )
+        finally:
+            timer.cancel()
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def _discard(self) -> None:
+        with self._lock:
+            child, self._child = self._child, None
+        if child:
+            child.kill()
+            with contextlib.suppress(OSError):
+                child.communicate()
+
+
+def _search_path() -> str:
+    """Where this copy of the package is, in case the caller put it on `sys.path` by hand."""
+    home = os.path.dirname(os.path.dirname(os.path.abspath(limits.__file__)))
+    return os.pathsep.join([*filter(None, map(str, sys.path)), home])

@@ -1,0 +1,182 @@
+"""Solving, line by line: the check that each line has the same solutions as the one before.
+
+Solutions are counted among the points at which the first line is defined. A step passes if it combines
+the equations linearly and reversibly, if it splits a product into its factors and drops those that are
+never zero, or if it applies a one-to-one function to both sides.
+"""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from derive.notation.algebra import add, multiply, split_product
+from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.printers import plain
+from derive.notation.tree import (
+    TWO,
+    ZERO,
+    Add,
+    Call,
+    Constant,
+    Join,
+    Matrix,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Relation,
+    bare,
+    relation,
+)
+from derive.steps.checker import Checker, FalseStep, Unchecked, components
+from derive.steps.working import Deduction, Line
+
+SPARE_PROBES, ATTEMPTS = 3, 300
+_NEGLIGIBLE = Fraction(1, 10**25)
+_Equation = tuple[Node, Node]
+
+
+def equation(left: Node, right: Node = ZERO) -> Relation:
+    return relation(left, "=", right)
+
+
+def joined(word: str, statements: Sequence[Node]) -> Node:
+    return statements[0] if len(statements) == 1 else Join(word, tuple(statements))
+
+
+def deduce(
+    checker: Checker,
+    unknowns: Sequence[Name],
+    lines: Sequence[Line],
+    never_zero: Callable[[Node], bool] = lambda factor: False,
+) -> Deduction:
+    """The lines without repeats, if each follows. `never_zero` vouches for factors that may be dropped."""
+    kept = [lines[0], *(b for a, b in pairwise(lines) if plain(a.statement) != plain(b.statement))]
+    judge = _Judge(checker, unknowns, never_zero)
+    for before, after in pairwise(kept):
+        if not judge.equivalent(before.statement, after.statement):
+            raise FalseStep(
+                f"{plain(before.statement)} does not have the solutions of {plain(after.statement)}"
+            )
+    return Deduction(tuple(kept))
+
+
+def _equations(statement: Node) -> list[_Equation]:
+    match statement:
+        case Join(_, items):
+            return [each for item in items for each in _equations(item)]
+        case Relation((Mul((Matrix(rows), Matrix() as column)), right), ("=",)):
+            unknowns = components(column)
+            lefts = [add(map(multiply, zip(row.items, unknowns, strict=True))) for row in rows]
+            return list(zip(lefts, components(right), strict=True))
+        case Relation((left, right), ("=",)):
+            return list(zip(components(left), components(right), strict=True))
+    raise FalseStep(f"{plain(statement)} is not an equation")
+
+
+def _gap(sides: _Equation) -> Node:
+    return sides[0] if sides[1] == ZERO else Add((sides[0], Neg(sides[1])))
+
+
+def _is_choice(statement: Node) -> bool:
+    return isinstance(statement, Join) and statement.word == "or"
+
+
+class _Judge:
+    def __init__(
+        self, checker: Checker, unknowns: Sequence[Name], never_zero: Callable[[Node], bool]
+    ) -> None:
+        self.checker, self.unknowns, self.never_zero = checker, unknowns, never_zero
+
+    def equivalent(self, before: Node, after: Node) -> bool:
+        old, new = _equations(before), _equations(after)
+        if _is_choice(before) or _is_choice(after):
+            if any(len(each) > 1 and not _is_choice(s) for s, each in ((before, old), (after, new))):
+                return False
+            return self._same_factors(old, new)
+        if len(old) == len(new) and all(
+            a == b or self._same_span([_gap(a)], [_gap(b)]) for a, b in zip(old, new, strict=True)
+        ):
+            return True
+        if len(old) == len(new) == 1:
+            return self._same_factors(old, new) or self._inverted(old[0], new[0])
+        return self._same_span(list(map(_gap, old)), list(map(_gap, new)))
+
+    def _same_factors(self, old: list[_Equation], new: list[_Equation]) -> bool:
+        """Whether the two products of the factors that can vanish agree, up to a constant."""
+        before, after = (multiply(dict.fromkeys(self._vanishing(side))) for side in (old, new))
+        return self._same_span([before], [after])
+
+    def _vanishing(self, equations: list[_Equation]) -> Iterator[Node]:
+        for sides in equations:
+            coefficient, factors = split_product(_gap(sides))
+            if not coefficient:
+                yield ZERO
+            for base, power in factors.items():
+                if power > 0 and not _is_exponential(base) and not self.never_zero(base):
+                    yield base
+
+    def _inverted(self, old: _Equation, new: _Equation) -> bool:
+        """Whether one pair of sides is the logarithm of the other, or its square root."""
+        for raised, lowered in ((old, new), (new, old)):
+            candidates: list[list[Node]] = [[Call("exp", (side,)) for side in lowered]]
+            if all(map(_is_root_or_number, lowered)):
+                candidates.append([Pow(side, TWO) for side in lowered])
+            for left, right in candidates:
+                if self._same_span([_gap(raised)], [_gap((left, right))]):
+                    return True
+        return False
+
+    def _same_span(self, old: list[Node], new: list[Node]) -> bool:
+        rows = list(zip(*self._samples([*old, *new], max(len(old), len(new)) + SPARE_PROBES), strict=True))
+        exact = all(value.exact for row in rows for value in row)
+        amounts = [[value.amount for value in row] for row in rows]
+        parts = (amounts[: len(old)], amounts[len(old) :], amounts)
+        return len({_rank(part, exact) for part in parts}) == 1
+
+    def _samples(self, gaps: list[Node], wanted: int) -> list[list[Value]]:
+        draw, found = random.Random(0), []
+        for attempt in range(ATTEMPTS + wanted):
+            scale = Fraction(3) ** draw.randint(-(attempt // 20), attempt // 20)
+            centre = draw.choice(self.checker.near) if self.checker.near and attempt % 2 else {}
+            probe = {
+                x: centre.get(x, 0) + scale * Fraction(draw.randint(-999, 999), 331) for x in self.unknowns
+            }
+            bindings = self.checker.bindings.at(probe)
+            try:
+                found.append([evaluate(gap, bindings) for gap in gaps])
+            except Undefined:
+                continue
+            if len(found) == wanted:
+                return found
+        raise Unchecked(plain(gaps[0]))
+
+
+def _is_exponential(node: Node) -> bool:
+    match node:
+        case Call("exp" | "cosh" | "sigmoid", _) | Pow(Constant(), _):
+            return True
+        case Pow(Number() as base, _):
+            return base.value > 0
+    return False
+
+
+def _is_root_or_number(node: Node) -> bool:
+    coefficient, factors = split_product(bare(node))
+    return coefficient >= 0 and all(isinstance(base, Call) and base.function == "sqrt" for base in factors)
+
+
+def _rank(rows: list[list[Fraction]], exact: bool) -> int:
+    basis: list[tuple[int, list[Fraction]]] = []
+    for row in rows:
+        floor = 0 if exact else max(map(abs, row)) * _NEGLIGIBLE
+        for column, lead in basis:
+            ratio = row[column] / lead[column]
+            row = [a - ratio * b for a, b in zip(row, lead, strict=True)]
+        column = max(range(len(row)), key=lambda place: abs(row[place]))
+        if abs(row[column]) > floor:
+            basis.append((column, row))
+    return len(basis)
