@@ -1,10 +1,14 @@
 """Reading the user's files, and writing ours whole or not at all."""
 
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from derive.errors import InputError
+
+# The decoder's own warning about stray bytes would precede our message, which says more.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -1,0 +1,1 @@
+"""Many problems at once: workers, cache, index and live preview."""

@@ -76,6 +76,24 @@ def curvature_at(surface: Surface, point: Point) -> Curvature | None:
     return Curvature(matrix, eigenvalues) if eigenvalues[0] >= 0 else None
 
 
+def curvature_at_minimum(surface: Surface, point: Point) -> Curvature | None:
+    """None at a kink or an edge, where no quadratic describes the objective."""
+    curvature = curvature_at(surface, point)
+    if curvature is None:
+        return None
+    for position, x in enumerate(point):
+        nudge = 1e-7 * (abs(x) or 1)
+        for moved in (x - nudge, x + nudge):
+            beside = [moved if j == position else float(y) for j, y in enumerate(point)]
+            try:
+                surface.value(beside)
+                if max(map(abs, surface.gradient(beside))) > 10 * nudge * curvature.largest:
+                    return None
+            except Undefined:
+                return None
+    return curvature
+
+
 def quadratic_curvature(surface: Surface) -> Curvature | None:
     """The curvature of a convex quadratic, which is the same everywhere."""
     if not surface.polynomial or surface.polynomial.degree != 2:

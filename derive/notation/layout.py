@@ -180,9 +180,9 @@ class Printer(ABC):
                     Join(",", args), limit, lead, self.function(function), len(function) / 2
                 )
             case Sum() | Derivative(of=Add() | Neg() | Mul() | Div() | Pow() | Call() | Group() | Sum()):
-                head, operand = self._split_operator(node)
+                sign, operand = self._split_operator(node)
                 first, *rest = self.pieces(operand, limit - 2)
-                return [Piece(lead, f"{head} {first.text}", first.width + 2), *rest]
+                return [Piece(lead, f"{sign} {first.text}", first.width + 2), *rest]
         return [Piece(lead, self(node), width(node))]
 
     def _run_pieces(self, operands: list[tuple[str, Node]], limit: float, lead: str) -> list[Piece]:
@@ -201,9 +201,13 @@ class Printer(ABC):
 
     def lines(self, node: Node, limit: float) -> list[str]:
         """The formula broken into lines of at most `limit` ems."""
+        if width(node) <= limit:
+            return [self(node)]
         lines: list[str] = []
         used = 0.0
         for piece in self.pieces(node, limit - 2):
+            if piece.width > limit:
+                piece = Piece(piece.lead, self.shrunk(piece.text, (limit - 2) / piece.width), limit - 2)
             needed = piece.width + (1.25 if piece.lead.strip() else 0.2)
             if lines and used + needed <= limit:
                 lines[-1] += self.signs[piece.lead] + piece.text
@@ -216,6 +220,10 @@ class Printer(ABC):
                 lines.append(self.continued(piece) if lines else piece.text)
                 used = needed + 1 if len(lines) > 1 else piece.width
         return lines
+
+    def shrunk(self, text: str, scale: float) -> str:
+        """A piece that is too wide and cannot be broken."""
+        return text
 
     def continued(self, piece: Piece) -> str:
         """A piece at the start of a new line, where a product needs its sign written."""

@@ -7,7 +7,6 @@ from derive.notation.tree import Div, Neg, Node, Number
 
 SMALLEST_PLAIN_EXPONENT = -5
 LARGEST_PLAIN_EXPONENT = 11
-LEAST_SIGNIFICANT_DIGITS = 2
 
 
 def magnitude(value: Fraction) -> int:
@@ -85,7 +84,8 @@ def places_for(value: Fraction, decimals: int) -> int:
     leading = magnitude(value)
     if leading > LARGEST_PLAIN_EXPONENT - min(decimals, 4):
         return decimals - leading
-    return max(decimals, max(LEAST_SIGNIFICANT_DIGITS, decimals - 2) - 1 - leading)
+    significant = 1 if decimals < 3 else max(2, decimals - 2)
+    return max(decimals, significant - 1 - leading)
 
 
 def rounded(value: Fraction, decimals: int, exact: bool = True) -> tuple[Node, bool]:

@@ -199,6 +199,9 @@ class Latex(_Typeset):
             return "\\" + "var" * (word == "epsilon") + word
         return word if len(word) == 1 else rf"\mathrm{{{word}}}"
 
+    def shrunk(self, text: str, scale: float) -> str:
+        return rf"\scalebox{{{scale:.2f}}}{{$\displaystyle {text}$}}"
+
     def marked(self, mark: str, text: str) -> str:
         return rf"\{mark}{{{text}}}"
 
@@ -222,8 +225,7 @@ class Latex(_Typeset):
         return rf"\sqrt{{{inner}}}" if function == "sqrt" else rf"\mathbf{{1}}\left[{inner}\right]"
 
     def matrix(self, rows: list[list[str]]) -> str:
-        gap = r" \\[1.2ex] " if any(r"\frac" in cell for row in rows for cell in row) else r" \\ "
-        return r"\begin{pmatrix} " + gap.join(" & ".join(row) for row in rows) + r" \end{pmatrix}"
+        return r"\begin{pmatrix} " + r" \\ ".join(" & ".join(row) for row in rows) + r" \end{pmatrix}"
 
 
 class Typst(_Typeset):
@@ -236,6 +238,9 @@ class Typst(_Typeset):
 
     def word(self, word: str) -> str:
         return LETTERS.get(word, word if len(word) == 1 else f'"{word}"')
+
+    def shrunk(self, text: str, scale: float) -> str:
+        return f"#text(size: {scale:.2f}em, $display({text})$)"
 
     def marked(self, mark: str, text: str) -> str:
         return f"{'macron' if mark == 'bar' else mark}({text})"

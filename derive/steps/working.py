@@ -1,12 +1,12 @@
 """What a piece of working is made of. It holds mathematics and reasons, and no prose."""
 
-from typing import TypeAlias
+from typing import TypeAlias, Union
 
 from msgspec import Struct
 
 from derive.notation.tree import Node, Relation
 
-Inline: TypeAlias = "Node | Chain | Remark | str | int | tuple[Inline, ...]"
+Inline: TypeAlias = Union[Node, "Chain", "Stack", "Remark", str, int, tuple["Inline", ...]]
 
 
 class Remark(Struct, frozen=True):

@@ -1,0 +1,122 @@
+"""What a run is told before it starts: its start, gradient, update rule and stopping rule."""
+
+from derive.descend.rules import NEWTON, RATE, G, before
+from derive.descend.run import DEFAULT_STEPS
+from derive.descend.worked import WorkedRun
+from derive.descend.worked_search import second_derivatives
+from derive.notation.algebra import subtract
+from derive.notation.names import iterate
+from derive.notation.tree import Apply, Call, Name, Node, Relation, point, relation
+from derive.steps.working import Given, Inline, Item, Line, Paragraph, Remark, Stack, say
+
+MOST_RULE_LINES = 6
+
+
+def setup_items(worked: WorkedRun) -> list[Item]:
+    problem, run = worked.problem, worked.run
+    partials = [problem.gradient.partials[problem.variables[position]] for position in worked.shown]
+    slopes = [problem.objective.slope(problem.variables[position]) for position in worked.shown]
+    gradient = Stack(
+        tuple(problem.checker.fact(slope, "=", p) for slope, p in zip(slopes, partials, strict=True))
+    )
+    starts = [first.written for first in (problem.start or {}).values()]
+    items: list[Item] = [
+        say("setup.objective", objective=problem.head, variables=problem.variables),
+        say("setup.start", start=relation(point(worked.symbols.point(0)), "=", point(starts))),
+    ]
+    if len(slopes) <= 3:
+        items += [say("setup.gradient"), gradient]
+    else:
+        items.append(say("setup.gradient-above"))
+    if run.rule.method == "newton" and (entries := second_derivatives(problem)):
+        items += [say("setup.second" if len(slopes) == 1 else "setup.hessian"), Stack(tuple(entries))]
+    return [*items, *_rule(worked), _stopping(worked)]
+
+
+def settings_of(worked: WorkedRun) -> tuple[Relation, ...]:
+    """`α = 0.1`, and the method's other settings."""
+    rule, symbols = worked.run.rule, worked.symbols
+    names = sorted(rule.settings, key=lambda name: name != RATE)
+    return tuple(
+        relation(
+            symbols.rate if name == RATE else symbols.of(name, 0, None), "=", rule.settings[name].written
+        )
+        for name in names
+        if not (name == RATE and rule.search == "exact")
+    )
+
+
+def _rule(worked: WorkedRun) -> list[Item]:
+    problem, run, symbols = worked.problem, worked.run, worked.symbols
+    rule, spec, count = run.rule, run.descent.spec, len(problem.variables)
+    assignments = [each for each in rule.assignments if each.target != G]
+    positions = range(count if count * len(assignments) <= MOST_RULE_LINES else 1)
+    lines = [
+        Line(relation(left, "=", right))
+        for each in assignments
+        if not (isinstance(each.formula, Apply) and each.formula.head == NEWTON and count > 1)
+        for left, right in (
+            symbols.line(each, position, None) for position in symbols.positions(each.target, positions)
+        )
+    ]
+    settings = settings_of(worked)
+    opening = say("setup.rule", method=say(f"explain.{rule.method}"), k=symbols.counter)
+    after: list[Remark] = []
+    if len(positions) < count:
+        after.append(say("setup.likewise"))
+    if any(each.target == G for each in rule.assignments):
+        after.append(say("setup.slope-at" if count == 1 else "setup.slopes-at"))
+    if rule.method == "newton" and count > 1:
+        after.append(say("setup.newton"))
+    if settings:
+        after.append(say("setup.settings", settings=settings))
+    if rule.state:
+        firsts: list[Inline] = [
+            relation(symbols.of(before(name), position, 1), "=", first.written)
+            for name, first in rule.state.items()
+            for position in symbols.positions(name, positions)
+        ]
+        after.append(say("setup.state", state=tuple(firsts)))
+    if rule.search:
+        shrink, c = (symbols.of(Name(name), 0, None) for name in ("shrink", "c"))
+        rate = symbols.of(RATE, 0, None)
+        after.append(
+            say(
+                f"setup.{rule.search}",
+                rate=rate,
+                alpha=symbols.rate,
+                shrink=shrink,
+                c=c,
+                f=problem.objective.label,
+            )
+        )
+    if run.updater.batch(1) is not None:
+        order = (
+            say("setup.in-order") if spec.shuffle is None else say("setup.shuffled", seed=str(spec.shuffle))
+        )
+        after.append(say("setup.batch", size=spec.batch or 0, order=order, count=problem.counts[0]))
+    if run.updater.rounds:
+        after.append(say("setup.rounded", decimals=spec.decimals))
+    if len(worked.shown) < count:
+        after.append(say("setup.some-variables", shown=len(worked.shown), count=count))
+    return [opening, Given(tuple(lines)), Paragraph(tuple(after))]
+
+
+def cost_change(worked: WorkedRun, k: int | None) -> Node:
+    """|y_k - y_{k-1}|."""
+    label, symbols = worked.problem.objective.label, worked.symbols
+    now, last = (iterate(label, symbols.index(k, back), symbols.raised) for back in (0, 1))
+    return Call("abs", (subtract(now, last),))
+
+
+def _stopping(worked: WorkedRun) -> Remark:
+    descent = worked.run.descent
+    steps = descent.spec.steps
+    if not descent.tolerance:
+        return say("setup.stop-steps", count=count_of(steps or 0))
+    test = relation(cost_change(worked, None), "<", descent.tolerance.written)
+    return say("setup.stop-tolerance", test=test, most=count_of(DEFAULT_STEPS if steps is None else steps))
+
+
+def count_of(iterations: int) -> Remark:
+    return say("count.one") if iterations == 1 else say("count.many", count=iterations)

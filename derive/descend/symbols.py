@@ -1,0 +1,108 @@
+"""A rule's names in the problem's own symbols: `x` becomes `z_k`, and `g` becomes dy/dz."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from derive.descend.rules import GRAD, NEWTON, RATE, Assignment, G, Rule, T, X, before
+from derive.notation.names import LETTERS, iterate, unused
+from derive.notation.tree import (
+    Apply,
+    Derivative,
+    Div,
+    Name,
+    Node,
+    Number,
+    Prime,
+    names_in,
+    substitute,
+    ungrouped,
+)
+from derive.problem.model import Descent, Problem
+
+_SHOWN_AS = {"eps": "epsilon", "shrink": "rho"}
+_SPARE_GREEK = ("eta", "gamma", "mu", "delta", "tau")
+
+
+class Symbols:
+    """`k` counts updates from 1. Where it is None, the name is written for any update."""
+
+    def __init__(self, problem: Problem, descent: Descent, rule: Rule) -> None:
+        self.problem, self.rule, self.shared = problem, rule, rule.shared
+        self.raised = descent.spec.iterates == "superscript" or any(x.sub for x in problem.variables)
+        self.taken = set(problem.names)
+        self._stems: dict[str, str] = {}
+        self.rate = (
+            descent.rate_symbol if self._is_free(descent.rate_symbol.stem) else self.spare(*_SPARE_GREEK)
+        )
+        self.taken.add(self.rate)
+        own = [name for name in (*rule.settings, *(target for target, _ in rule.assignments)) if name != RATE]
+        for name in own:
+            inherited = problem.constants.get(name) is rule.settings.get(name, ...)
+            if name.stem not in self._stems and name.stem not in (X.stem, RATE.stem):
+                stem = _SHOWN_AS.get(name.stem, name.stem)
+                spares = _SPARE_GREEK if stem in LETTERS else ()
+                self._stems[name.stem] = name.stem if inherited else self.spare(stem, *spares).stem
+        self.counter = self.spare("k", "t", "j")
+        self.line_function = self.spare("phi", "psi")
+
+    def _is_free(self, stem: str) -> bool:
+        return all(name.stem != stem for name in self.taken)
+
+    def spare(self, *stems: str) -> Name:
+        """A name that nothing else on the page has."""
+        name = unused(self.taken, *stems)
+        self.taken.add(name)
+        return name
+
+    def index(self, k: int | None, back: int = 0) -> int | str:
+        return k - back if k is not None else self.counter.stem + f"-{back}" * back
+
+    def variable(self, position: int, k: int | None, back: int = 0) -> Name:
+        return iterate(self.problem.variables[position], self.index(k, back), self.raised)
+
+    def point(self, k: int | None) -> list[Name]:
+        return [self.variable(position, k) for position in range(len(self.problem.variables))]
+
+    def of(self, name: Name, position: int, k: int | None) -> Node:
+        """How a name of the rule is written for one variable."""
+        variable = self.problem.variables[position]
+        if name == G:
+            return self.problem.objective.slope(variable)
+        if name == T:
+            return self.counter if k is None else Number(str(k))
+        base = replace(name, sup="")
+        index = self.index(k, back=int(name == before(base)))
+        if base.stem == X.stem and base not in self.rule.settings:
+            marked = replace(
+                variable,
+                sub=",".join(filter(None, (variable.sub, base.sub))),
+                mark=base.mark or variable.mark,
+            )
+            return iterate(marked, index, self.raised)
+        shown = self.rate if base == RATE else replace(base, stem=self._stems.get(base.stem, self.rate.stem))
+        if base == RATE and self.rule.search:
+            return iterate(shown, index)
+        if base in self.rule.settings:
+            return shown
+        if len(self.problem.variables) > 1 and base not in self.shared:
+            letters = (shown.sub, variable.stem, variable.sub)
+            shown = replace(shown, sub=",".join(filter(None, letters)))
+        return iterate(shown, index, self.raised)
+
+    def line(self, assignment: Assignment, position: int, k: int | None) -> tuple[Node, Node]:
+        """An assignment's two sides, for one variable."""
+        target, formula = assignment
+        left = self.of(target, position, k)
+        slope = self.problem.objective.slope(self.problem.variables[position])
+        if isinstance(formula, Apply) and formula.head == GRAD:
+            at = [self.of(names_in(formula)[0], each, k) for each in range(len(self.problem.variables))]
+            return left, Apply(slope if slope.partial else Prime(self.problem.objective.label), tuple(at))
+        if isinstance(formula, Apply) and formula.head == NEWTON:
+            return left, Div(slope, Derivative(slope.of, slope.by * 2))
+        return left, substitute(
+            ungrouped(formula), {name: self.of(name, position, k) for name in names_in(formula)}
+        )
+
+    def positions(self, target: Name, shown: Sequence[int]) -> Sequence[int]:
+        return shown[:1] if target in self.shared else shown

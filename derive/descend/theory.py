@@ -1,0 +1,254 @@
+"""Plain descent on a quadratic, explained: its iterates in closed form, and what they predict."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from derive.descend.compiled import Real, dot
+from derive.descend.curvature import Curvature
+from derive.descend.linear import solve_linear
+from derive.descend.rules import RATE
+from derive.descend.setup import count_of
+from derive.descend.surface import as_real, as_value
+from derive.descend.worked import WorkedRun
+from derive.notation.algebra import add, multiply, subtract
+from derive.notation.evaluate import Bindings
+from derive.notation.names import starred, unused
+from derive.notation.numbers import decimal_places, neatest, rounded
+from derive.notation.tree import (
+    ONE,
+    TWO,
+    ZERO,
+    Add,
+    Div,
+    Group,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Pow,
+    Relation,
+    relation,
+)
+from derive.steps.arithmetic import is_short, stated_exactly, worked
+from derive.steps.checker import Checker
+from derive.steps.working import Grid, Item, Link, Paragraph, Remark, Stack, given, say
+
+MOST_MODES = 6
+FARTHEST_PREDICTION = 10**15
+
+
+def _eigenvalue_name(run: WorkedRun) -> Name:
+    return unused(
+        run.symbols.taken, *(("h", "kappa") if len(run.problem.variables) == 1 else ("lambda", "mu"))
+    )
+
+
+def rate_items(run: WorkedRun, curvature: Curvature, local: bool) -> list[Item]:
+    """The range of rates that converge, the best rate, and the condition number."""
+    decimals, name, rate = run.decimals, _eigenvalue_name(run), run.symbols.rate
+    limit, best = replace(rate, sub="max"), replace(rate, sub="best")
+    scope = "local" if local else "quadratic"
+    within = Relation((ZERO, rate, limit), ("<", "<"))
+    if len(curvature.eigenvalues) == 1:
+        values: dict[Node, Real] = {name: curvature.largest}
+        formulas: dict[Node, Node] = {limit: Div(TWO, name), best: Div(ONE, name)}
+        known = stated_exactly(name, as_value(curvature.largest), decimals)
+        factor = subtract(ONE, Mul((rate, name)))
+        opening = say(f"theory.{scope}-one", curvature=known, factor=factor, within=within)
+    else:
+        low, high = replace(name, sub="min"), replace(name, sub="max")
+        values = {low: curvature.smallest, high: curvature.largest}
+        kappa = unused(run.symbols.taken | {name}, "kappa", "chi")
+        formulas = {limit: Div(TWO, high), best: Div(TWO, Add((high, low))), kappa: Div(high, low)}
+        extremes = tuple(stated_exactly(each, as_value(value), decimals) for each, value in values.items())
+        factor = subtract(ONE, Mul((rate, name)))
+        opening = say(
+            f"theory.{scope}-many", extremes=extremes, name=name, factor=factor, within=within, kappa=kappa
+        )
+    operands = {each: as_value(value) for each, value in values.items()}
+    lines = tuple(worked(target, formula, operands, decimals) for target, formula in formulas.items())
+    flat = [say("theory.flat")] if not curvature.eigenvalues[0] else []
+    return [Paragraph((opening, *flat)), Stack(lines)]
+
+
+@dataclass(frozen=True)
+class Mode:
+    """One eigenspace: the part of the first error that lies in it, and its factor for each update."""
+
+    eigenvalue: Real
+    factor: Real
+    error: list[Real]
+
+    @property
+    def squared(self) -> float:
+        return float(dot(self.error, self.error))
+
+
+class Forecast:
+    """A run of plain descent on a convex quadratic, worked out without running it."""
+
+    def __init__(self, run: WorkedRun, curvature: Curvature) -> None:
+        self.run, self.curvature = run, curvature
+        self.rate = run.run.rule.settings[RATE]
+        start, sense = run.run.path[0].point, -1 if run.problem.maximize else 1
+        gradient = [sense * g for g in run.run.updater.surface.gradient(start)]
+        if curvature.eigenvalues[0]:
+            parts = curvature.modes(solve_linear(curvature.matrix, gradient))
+        else:
+            parts = [(value, [g / value for g in part]) for value, part in curvature.modes(gradient) if value]
+        whole = max(float(dot(part, part)) for _, part in parts)
+        self.modes = [
+            Mode(value, 1 - as_real(self.rate.value) * value, part)
+            for value, part in parts
+            if dot(part, part) > (0 if isinstance(part[0], Fraction) else 1e-26 * whole)
+        ]
+        self.limit = [x - sum(mode.error[j] for mode in self.modes) for j, x in enumerate(start)]
+
+    @cached_property
+    def converges(self) -> bool:
+        return all(abs(mode.factor) < 1 for mode in self.modes)
+
+    def _share(self, mode: Mode, k: int) -> float:
+        """factor^(2k), without losing a factor that is a hair below 1."""
+        shrink = float(1 - abs(mode.factor)) if mode.factor < 0 else float(self.rate.amount * mode.eigenvalue)
+        return math.exp(2 * k * math.log1p(-shrink)) if shrink < 1 else float(k == 0)
+
+    def iterations_to_stop(self, tolerance: Fraction) -> int:
+        def change(k: int) -> float:
+            rate = float(self.rate.amount)
+            drops = (
+                rate * m.eigenvalue**2 * (1 + m.factor) / 2 * m.squared * self._share(m, k - 1)
+                for m in self.modes
+            )
+            return float(sum(drops))
+
+        return bisect_left(range(FARTHEST_PREDICTION), True, lo=1, key=lambda k: change(k) < tolerance)
+
+    def iterations_to_arrive(self) -> int:
+        """Until the distance is within 1% of what it was at the start."""
+        whole = sum(mode.squared for mode in self.modes)
+
+        def arrived(k: int) -> bool:
+            return sum(mode.squared * self._share(mode, k) for mode in self.modes) <= whole / 100**2
+
+        return bisect_left(range(FARTHEST_PREDICTION), True, key=arrived)
+
+    def items(self) -> list[Item]:
+        if not self.modes:
+            return [say("theory.already")]
+        one = len(self.run.problem.variables) == 1
+        return [*(self._one_variable() if one else self._several()), Paragraph(tuple(self._prediction()))]
+
+    def _one_variable(self) -> list[Item]:
+        symbols, name = self.run.symbols, _eigenvalue_name(self.run)
+        now, last, best = (
+            symbols.variable(0, None),
+            symbols.variable(0, None, 1),
+            starred(self.run.problem.variables[0]),
+        )
+        error, factor = subtract(last, best), subtract(ONE, Mul((symbols.rate, name)))
+        update = subtract(last, Mul((symbols.rate, name, error)))
+        recurrence = Checker(Bindings(definitions={now: update})).chain(
+            subtract(now, best), Link("=", subtract(update, best)), Link("=", Mul((factor, error)))
+        )
+        r = unused(symbols.taken | {name}, "r", "q")
+        operands = {symbols.rate: self.rate.value, name: as_value(self.curvature.largest)}
+        value = worked(r, factor, {**operands}, self.run.decimals)
+        general = Add((best, Mul((subtract(symbols.variable(0, 0), best), Pow(r, symbols.counter)))))
+        written = self._closed_form(0)
+        formula = Relation((now, general, written), ("=", "=")) if written else relation(now, "=", general)
+        step = Mul((symbols.rate, name, subtract(last, best)))
+        return [
+            say("theory.recurrence", step=step),
+            Stack((recurrence,)),
+            say("theory.factor", factor=value),
+            given(formula),
+        ]
+
+    def _several(self) -> list[Item]:
+        symbols, variables, decimals = self.run.symbols, self.run.problem.variables, self.run.decimals
+        shown = self.run.shown
+        written = [self._closed_form(position) for position in shown]
+        if all(written):
+            lines = [
+                relation(symbols.variable(j, None), "=", form or ZERO)
+                for j, form in zip(shown, written, strict=True)
+            ]
+            return [say("theory.modes", rate=relation(symbols.rate, "=", self.rate.written)), given(*lines)]
+        if len(self.modes) > MOST_MODES:
+            return []
+        name = _eigenvalue_name(self.run)
+        r, c = unused(symbols.taken | {name}, "r", "q"), unused(symbols.taken | {name}, "c", "u")
+        numbers = [str(n) for n in range(1, len(self.modes) + 1)]
+
+        def line(j: int) -> Node:
+            label = ",".join(filter(None, (variables[j].stem, variables[j].sub)))
+            terms = (
+                Mul((replace(c, sub=f"{label},{n}"), Pow(replace(r, sub=n), symbols.counter)))
+                for n in numbers
+            )
+            return relation(symbols.variable(j, None), "=", add([starred(variables[j]), *terms]))
+
+        def number(x: Real, places: int = decimals) -> Node:
+            return rounded(as_value(x).amount, places, isinstance(x, Fraction))[0]
+
+        def factor(x: Real) -> Node:
+            # A factor just short of 1 must not look like 1.
+            return next(
+                (number(x, p) for p in range(decimals, 16) if abs(1 - abs(x)) > 20 / 10**p), number(x, 16)
+            )
+
+        j = unused(symbols.taken, "j", "l")
+        labels = [",".join(filter(None, (variables[p].stem, variables[p].sub, j.stem))) for p in shown]
+        rule = relation(
+            replace(r, sub=j.stem), "=", subtract(ONE, Mul((symbols.rate, replace(name, sub=j.stem))))
+        )
+        header = (j, replace(name, sub=j.stem), rule, *(replace(c, sub=label) for label in labels))
+        rows = tuple(
+            (Number(n), number(mode.eigenvalue), factor(mode.factor), *(number(mode.error[p]) for p in shown))
+            for n, mode in zip(numbers, self.modes, strict=True)
+        )
+        opening = say("theory.modes", rate=relation(symbols.rate, "=", self.rate.written))
+        return [opening, given(*map(line, shown[:3])), Grid(say("theory.table"), header, rows)]
+
+    def _closed_form(self, position: int) -> Node | None:
+        """`2 - 2(0.8)^k`, if its numbers are exact and short. It is checked against the run itself."""
+        counter = self.run.symbols.counter
+        numbers = [self.limit[position], *(x for m in self.modes for x in (m.error[position], m.factor))]
+        exact = [
+            x for x in numbers if isinstance(x, Fraction) and (is_short(x) or (decimal_places(x) or 99) <= 12)
+        ]
+        if len(exact) < len(numbers) or not all(mode.factor for mode in self.modes):
+            return None
+        terms = [neatest(exact[0])]
+        for share, factor in zip(exact[1::2], exact[2::2], strict=True):
+            term = multiply([neatest(abs(share)), Pow(Group(neatest(factor)), counter)])
+            terms.append(Neg(term) if share < 0 else term)
+        formula = add(terms)
+        for iterate in self.run.run.path[:4]:
+            if isinstance(x := iterate.point[position], Fraction):
+                Checker().at({counter: Fraction(iterate.k)}).fact(formula, "=", neatest(x))
+        return formula
+
+    def _prediction(self) -> list[Remark]:
+        run, symbols = self.run.run, self.run.symbols
+        slowest = max((abs(mode.factor) for mode in self.modes), default=0)
+        if not self.converges:
+            return [say("theory.grows" if slowest > 1 else "theory.bounces", k=symbols.counter)]
+        if not slowest:
+            return [say("theory.at-once")]
+        arrival = self.iterations_to_arrive()
+        remarks = [say("theory.arrival", count=count_of(arrival))] if arrival < FARTHEST_PREDICTION else []
+        if (
+            run.descent.tolerance
+            and (stop := self.iterations_to_stop(run.descent.tolerance.amount)) < FARTHEST_PREDICTION
+        ):
+            key = "theory.stops" if run.stop == "tolerance" else "theory.would-stop"
+            remarks.append(say(key, predicted=stop, actual=run.last.k))
+        return remarks

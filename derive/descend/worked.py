@@ -1,0 +1,161 @@
+"""One iteration as a reader sees it: in full, or as a compact row."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+
+from derive.descend.compiled import Real
+from derive.descend.rules import GRAD, RATE, Assignment, G, T, X
+from derive.descend.run import Iterate, Run
+from derive.descend.surface import as_value
+from derive.descend.symbols import Symbols
+from derive.descend.update import OLD_X, Trace
+from derive.descend.worked_pass import pass_items
+from derive.descend.worked_search import newton_items, search_items
+from derive.notation.evaluate import Undefined, Value
+from derive.notation.numbers import magnitude
+from derive.notation.tree import Apply, Call, Node, Number, names_in
+from derive.steps.arithmetic import stated, stated_point, worked
+from derive.steps.checker import Checker
+from derive.steps.working import Chain, Item, Remark, Stack, say
+
+RESOLUTION = 1e-12
+"""A float that is smaller than this share of the numbers that it came from may be only rounding error."""
+MOST_VARIABLES, FIRST_VARIABLES = 10, 4
+MOST_COMPACT_LINES = 4
+
+
+def size_of(point: Sequence[Real]) -> float:
+    return float(max(map(abs, point)))
+
+
+def power_above(size: float) -> Number:
+    return Number(f"1e{magnitude(Fraction(size)) + 1}")
+
+
+class WorkedRun:
+    def __init__(self, run: Run) -> None:
+        self.run, self.problem = run, run.updater.surface.problem
+        self.symbols = Symbols(self.problem, run.descent, run.rule)
+        self.decimals = run.descent.spec.decimals
+        count = len(self.problem.variables)
+        self.shown = range(count if count <= MOST_VARIABLES else FIRST_VARIABLES)
+
+    @cached_property
+    def resolved(self) -> list[Iterate]:
+        """The path up to the last update that moves by more than rounding error."""
+        path = self.run.path
+        for position, (previous, iterate) in reversed(list(enumerate(pairwise(path), 2))):
+            step = size_of([new - old for old, new in zip(previous.point, iterate.point, strict=True)])
+            if float not in map(type, iterate.point) or step > RESOLUTION * size_of(previous.point) + 1e-280:
+                return path[:position]
+        return path[:1]
+
+    def where(self, names: Sequence[Node], point: Sequence[Real]) -> Chain:
+        """`z = 0.4`, with rounding error shown as the zero that it stands for."""
+        floor = RESOLUTION * size_of(point) * 10
+        cleaned = [0.0 if isinstance(x, float) and abs(x) < floor else x for x in point]
+        count = len(self.shown)
+        return stated_point(names[:count], [as_value(x) for x in cleaned[:count]], self.decimals)
+
+    def in_full(self, previous: Iterate) -> list[Item]:
+        k, trace = previous.k + 1, self.run.trace(previous)
+        items: list[Item] = []
+        for assignment in self.run.rule.assignments:
+            target, formula = assignment
+            if isinstance(formula, Apply) and formula.head == GRAD:
+                items += self._gradient(assignment, trace, k)
+            elif isinstance(formula, Apply):
+                items += newton_items(self.run, self.symbols, trace, target, k)
+            elif (
+                items
+                and isinstance(items[-1], Stack)
+                and target != X
+                and items[-2:-1] == [say("iteration.state")]
+            ):
+                items[-1] = Stack(items[-1].chains + self._lines(assignment, trace, k, in_full=True))
+            else:
+                items.append(say("iteration.update" if target == X else "iteration.state"))
+                items.append(Stack(self._lines(assignment, trace, k, in_full=True)))
+            if target == G and self.run.rule.search:
+                items += search_items(self.run, self.symbols, trace, k)
+        return items
+
+    def compact(self, previous: Iterate) -> Stack:
+        k, trace = previous.k + 1, self.run.trace(previous)
+        arithmetic = [each for each in self.run.rule.assignments if not isinstance(each.formula, Apply)]
+        if len(arithmetic) * len(self.shown) > MOST_COMPACT_LINES or len(arithmetic) > 3:
+            arithmetic = [each for each in arithmetic if each.target == X]
+        return Stack(
+            tuple(line for each in arithmetic for line in self._lines(each, trace, k, in_full=False))
+        )
+
+    def _gradient(self, assignment: Assignment, trace: Trace, k: int) -> list[Item]:
+        at = names_in(assignment.formula)[0]
+        point = self.where(self.problem.variables, trace.values[at])
+        key = "at" if at == OLD_X else "ahead"
+        items: list[Item] = [self._on_batch(say(f"iteration.{key}", point=point), trace)]
+        try:
+            caption = say("iteration.rows", point=point)
+            at_point = self.run.updater.pass_at(trace.values[at], trace.batch)
+            items += pass_items(at_point, self.decimals, caption, len(self.shown))
+            if assignment.target == G:
+                return items
+        except Undefined:
+            # The printed formulas overflow here, though their value does not.
+            pass
+        values = trace.values[assignment.target]
+        names = [self.symbols.of(assignment.target, position, k) for position in self.shown]
+        return [
+            *items,
+            Stack(tuple(stated(n, as_value(x), self.decimals) for n, x in zip(names, values, strict=False))),
+        ]
+
+    def _on_batch(self, sentence: Remark, trace: Trace) -> Remark:
+        if trace.batch is None:
+            return sentence
+        return say("iteration.batch", rows=self.batch_rows(trace), count=len(trace.batch), sentence=sentence)
+
+    def batch_rows(self, trace: Trace) -> Remark:
+        rows = [int(row) + 1 for row in (trace.batch if trace.batch is not None else ())]
+        if len(rows) == 1:
+            return say("batch.one", row=rows[0])
+        if len(rows) > 2 and self.run.descent.spec.shuffle is None:
+            return say("batch.range", first=rows[0], last=rows[-1])
+        return say("batch.list", rows=tuple(rows)) if len(rows) <= 6 else say("batch.drawn", count=len(rows))
+
+    def _lines(self, assignment: Assignment, trace: Trace, k: int, in_full: bool) -> tuple[Chain, ...]:
+        positions = self.symbols.positions(assignment.target, self.shown)
+        return tuple(self._line(assignment, trace, position, k, in_full) for position in positions)
+
+    def _line(self, assignment: Assignment, trace: Trace, position: int, k: int, in_full: bool) -> Chain:
+        symbols, rule = self.symbols, self.run.rule
+        target, formula = symbols.line(assignment, position, k)
+        result = trace.values[assignment.target][position]
+        operands: dict[Node, Value] = {}
+        typed: dict[Node, Node] = {}
+        for name in names_in(assignment.formula):
+            shown = symbols.of(name, position, k)
+            if name in rule.settings and not (name == RATE and rule.search):
+                operands[shown], typed[shown] = rule.settings[name].value, rule.settings[name].written
+            elif name != T:
+                operands[shown] = as_value(trace.values[name][position])
+        if isinstance(result, float) and assignment.target == X:
+            old, floor = trace.values[OLD_X][position], RESOLUTION * size_of(trace.values[OLD_X])
+            if floor > 0 and abs(result) < RESOLUTION * abs(old):
+                return (
+                    Checker()
+                    .at({target: as_value(result).amount})
+                    .fact(Call("abs", (target,)), "<", power_above(floor))
+                )
+            if abs(result - old) <= RESOLUTION * abs(old):
+                return stated(target, as_value(result), self.decimals)
+        typed = {shown: written for shown, written in typed.items() if not names_in(written)}
+        settled = as_value(result) if self.run.updater.rounds else None
+        try:
+            return worked(
+                target, formula, operands, self.decimals, typed=typed, show_formula=in_full, result=settled
+            )
+        except Undefined:
+            return stated(target, as_value(result), self.decimals)

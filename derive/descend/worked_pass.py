@@ -1,0 +1,89 @@
+"""The lines that work out the cost and the gradient at one point."""
+
+from fractions import Fraction
+
+from derive.descend.passes import Pass, operands_of
+from derive.notation.evaluate import Value
+from derive.notation.numbers import literal, round_half_away, rounded
+from derive.notation.tree import Name, Node, Number, Sum, bare
+from derive.steps.arithmetic import worked
+from derive.steps.working import Chain, Gap, Grid, Inline, Item, Remark, Stack, say
+
+MOST_ROWS, ROWS_AT_THE_END = 12, 2
+MOST_EXTRA_DIGITS = 4
+
+
+def in_part(count: int, most: int = MOST_ROWS) -> list[int | Gap]:
+    """The positions of the rows to show, with a gap where some are left out."""
+    if count <= most:
+        return list(range(count))
+    first = most - 2 * ROWS_AT_THE_END
+    gap = Gap(say("table.gap", count=count - first - ROWS_AT_THE_END))
+    return [*range(first), gap, *range(count - ROWS_AT_THE_END, count)]
+
+
+def pass_items(at: Pass, decimals: int, caption: Remark, shown: int) -> list[Item]:
+    """`shown` is how many of the variables get their partial derivative worked."""
+    formulas = at.formulas
+    typed: dict[Node, Node] = {
+        n: c.written for n, c in at.problem.constants.items() if literal(c.written) is not None
+    }
+
+    def lines(table: dict[Node, Node]) -> tuple[Chain, ...]:
+        return tuple(
+            worked(
+                name,
+                formula,
+                at.operands(formula),
+                decimals,
+                typed=typed,
+                result=at.settle and at.value(name),
+            )
+            for name, formula in table.items()
+            if name not in formulas.by_row
+        )
+
+    partials = dict(list(formulas.partials.items())[:shown])
+    table = [_row_table(at, partials, decimals, caption)] if at.problem.columns else []
+    forward, backward = lines(formulas.forward), lines(formulas.backward | partials)
+    if len(forward) == 1:
+        return [*table, Stack(forward + backward)]
+    return [*table, say("pass.forward"), Stack(forward), say("pass.backward"), Stack(backward)]
+
+
+def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Remark) -> Grid:
+    problem, formulas = at.problem, at.formulas
+    used = (formulas.forward | formulas.backward | partials).values()
+    totals = {
+        bare(part.body): part for formula in used for part in operands_of(formula) if isinstance(part, Sum)
+    }
+    named = [name for name in (*formulas.forward, *formulas.backward) if name in formulas.by_row]
+    columns = list(
+        dict.fromkeys([*(name for name in problem.columns if name != problem.index), *named, *totals])
+    )
+    layout = in_part(len(at.rows))
+    rows = [at.rows[position] for position in layout if isinstance(position, int)]
+    cells: list[list[Inline]] = []
+    footer: list[Inline] = []
+    for column in columns:
+        values = [at.compute(column, row) for row in rows]
+        total = at.value(totals[column]) if column in totals else None
+        places = (
+            _places_that_add_up(values, total, decimals) if total and len(rows) == len(at.rows) else decimals
+        )
+        as_typed = isinstance(column, Name) and column in problem.columns
+        cells.append([rounded(v.amount, max(places, 12 * as_typed), v.exact)[0] for v in values])
+        footer.append(rounded(total.amount, decimals, total.exact)[0] if total else "")
+    numbered = iter((Number(str(row + 1)), *row_cells) for row, *row_cells in zip(rows, *cells, strict=True))
+    body = tuple(position if isinstance(position, Gap) else next(numbered) for position in layout)
+    return Grid(caption, (problem.index, *columns), body, (say("table.sum"), *footer))
+
+
+def _places_that_add_up(values: list[Value], total: Value, decimals: int) -> int:
+    """Enough decimals that the column as printed adds up to the total as printed."""
+    printed = literal(rounded(total.amount, decimals, total.exact)[0])
+    for places in range(decimals, decimals + MOST_EXTRA_DIGITS):
+        added = sum(literal(rounded(value.amount, places, value.exact)[0]) or 0 for value in values)
+        if printed in (added, round_half_away(Fraction(added), decimals)):
+            return places
+    return decimals + MOST_EXTRA_DIGITS

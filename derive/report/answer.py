@@ -1,0 +1,130 @@
+"""The problem as it was set, and its answer in brief."""
+
+from derive.descend.worked_pass import in_part
+from derive.notation.names import starred
+from derive.notation.numbers import decimal, literal
+from derive.notation.tree import Node, Number, Relation, names_in, relation
+from derive.problem.model import Problem
+from derive.solve.result import Answer, Point, Solution
+from derive.steps.arithmetic import shown, stated_exactly, stated_point
+from derive.steps.checker import Checker
+from derive.steps.working import Chain, Gap, Grid, Inline, Item, Link, Paragraph, Remark, given, say
+
+MOST_DATA_ROWS = 16
+MOST_ROWS_ACROSS = 10
+MOST_POINTS = 6
+MOST_IN_A_SENTENCE = 4
+
+
+def problem_items(problem: Problem) -> list[Item]:
+    objective = problem.objective
+    key = "problem.one" if len(problem.variables) == 1 else "problem.many"
+    items: list[Item] = [
+        say(key, variables=problem.variables),
+        given(relation(problem.head, "=", objective.formula)),
+    ]
+    if objective.intermediates:
+        items += [
+            say("problem.where"),
+            given(*(relation(n, "=", f) for n, f in objective.intermediates.items())),
+        ]
+    sentences = []
+    if problem.constants:
+        constants = tuple(
+            relation(name, "=", constant.written) for name, constant in problem.constants.items()
+        )
+        sentences.append(say("problem.constants", constants=constants))
+    if problem.conditions:
+        sentences.append(say("problem.domain", conditions=problem.conditions))
+    if problem.columns:
+        used = [name for name in problem.counts if name in names_in(problem.inlined)] or problem.counts[:1]
+        count = Relation((*used, Number(str(problem.rows))), ("=",) * len(used))
+        sentences.append(say("problem.row" if problem.rows == 1 else "problem.rows", count=count))
+    return [
+        *items,
+        *([Paragraph(tuple(sentences))] if sentences else []),
+        *([_data(problem)] if problem.columns else []),
+    ]
+
+
+def _data(problem: Problem) -> Grid:
+    columns = {name: column for name, column in problem.columns.items() if name != problem.index}
+    mapped = set(problem.spec.columns.values())
+    labels = [
+        say("problem.column", name=name, label=c.label) if c.label in mapped else name
+        for name, c in columns.items()
+    ]
+    layout = in_part(problem.rows, MOST_DATA_ROWS)
+    rows: list[tuple[Inline, ...] | Gap] = [
+        row
+        if isinstance(row, Gap)
+        else (Number(str(row + 1)), *(decimal(c.exact(row)) for c in columns.values()))
+        for row in layout
+    ]
+    if problem.rows > MOST_ROWS_ACROSS:
+        return Grid(say("problem.data"), (problem.index, *labels), tuple(rows))
+    header, *across = zip(
+        (problem.index, *labels), *(row for row in rows if not isinstance(row, Gap)), strict=True
+    )
+    return Grid(say("problem.data"), header, tuple(across))
+
+
+def stated_answer(problem: Problem, name: Node, answer: Answer) -> Chain:
+    """`a* = 8/(4 + λ) ≈ 1.7778`."""
+    decimals = problem.decimals
+    if answer.form is None or literal(answer.form) is not None:
+        return stated_exactly(name, answer.value, decimals)
+    # The value is right to 30 digits, so the form is checked through the digits that are shown.
+    checker = Checker(problem.bindings)
+    number = checker.chain(answer.form, shown(answer.value, decimals)).links[0]
+    return Chain(name, (Link("=", answer.form), number))
+
+
+def where(problem: Problem, found: Point, exactly: bool = True) -> Inline:
+    """A point in a sentence."""
+    names = [starred(name) if found.role == "global" else name for name in problem.variables]
+    if len(names) > MOST_IN_A_SENTENCE or not exactly:
+        return stated_point(names, [answer.value for answer in found.coordinates], problem.decimals)
+    return tuple(
+        stated_answer(problem, name, answer) for name, answer in zip(names, found.coordinates, strict=True)
+    )
+
+
+def height(problem: Problem, found: Point) -> Chain:
+    label = problem.objective.label
+    return stated_answer(problem, starred(label) if found.role == "global" else label, found.value)
+
+
+def listed(problem: Problem, points: list[Point] | tuple[Point, ...]) -> Inline:
+    exactly = len(problem.variables) == 1
+    some = tuple(where(problem, found, exactly) for found in points[:MOST_POINTS])
+    return (
+        some if len(points) <= MOST_POINTS else (*some, say("answer.more", count=len(points) - MOST_POINTS))
+    )
+
+
+def answer_in_brief(problem: Problem, solution: Solution) -> list[Remark]:
+    best, local = solution.best, [found for found in solution.points if found.role == "local"]
+    if solution.kind != "global":
+        remarks = [say(f"answer.{solution.kind}"), *([solution.verdict] if solution.verdict else [])]
+    elif solution.infinite:
+        family = solution.family or say("answer.many-points")
+        remarks = [
+            say(
+                "answer.infinite",
+                value=height(problem, best[0]),
+                family=family,
+                point=where(problem, best[0], False),
+            )
+        ]
+    elif len(best) > 1:
+        remarks = [
+            say("answer.tied", value=height(problem, best[0]), count=len(best), points=listed(problem, best))
+        ]
+    else:
+        remarks = [say("answer.global", value=height(problem, best[0]), point=where(problem, best[0]))]
+    if local:
+        remarks.append(
+            say("answer.local" if len(local) == 1 else "answer.locals", points=listed(problem, local))
+        )
+    return remarks

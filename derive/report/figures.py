@@ -1,0 +1,257 @@
+"""The handout's figures: which there are, what is in view, and how they read aloud."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from derive.descend.compiled import compile_formulas
+from derive.descend.passes import PassFormulas
+from derive.descend.run import Iterate
+from derive.descend.setup import count_of
+from derive.notation.algebra import terms_of
+from derive.notation.names import without_index
+from derive.notation.numbers import rounded
+from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
+from derive.report.answer import where
+from derive.report.document import Figure
+from derive.report.drawing import draw
+from derive.report.iterations import Iterations
+from derive.report.phrases import as_plain, phrase
+from derive.report.plots import Array, Plot, Series, padded
+from derive.report.result import Result, distance
+from derive.solve.result import Point
+from derive.steps.working import Inline, Paragraph, Remark, say
+
+CURVE_POINTS, GRID_POINTS, COARSE_GRID_POINTS = 241, 71, 25
+MOST_STEPS, MOST_DATA, MOST_MARKS = 300, 400, 16
+FARTHEST_STEP = 6
+"""A run that diverges is followed until it is this many times further away than its start."""
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def draw_figures(result: Result, runs: Sequence[Iterations], names: Sequence[Inline]) -> list[Figure]:
+    figures = _Figures(result, runs, names)
+    with np.errstate(all="ignore"):
+        return [figure for figure in (figures.landscape(), figures.fit(), figures.errors()) if figure]
+
+
+class _Figures:
+    def __init__(self, result: Result, runs: Sequence[Iterations], names: Sequence[Inline]) -> None:
+        self.result, self.problem, self.runs, self.names = result, result.problem, runs, names
+        self.label = self.problem.objective.label
+
+    def text(self, item: Inline | Paragraph) -> str:
+        """Words for a picture, with `a_1` as `a₁`."""
+        words = as_plain(phrase(item, self.problem.maximize))
+        return re.sub(r"_(\d+)\b", lambda found: found[1].translate(_LOWERED), words)
+
+    def figure(self, name: str, plot: Plot, caption: Remark, alt: list[Remark]) -> Figure:
+        svg, marks = draw(plot, name)
+        return Figure(
+            name, svg, phrase(caption, self.problem.maximize), self.text(Paragraph((caption, *alt))), marks
+        )
+
+    def _thinned(self, run: Iterations) -> list[Iterate]:
+        path = run.worked.resolved
+        keep = {iterate.k for _, iterate in run.shown[:MOST_STEPS]} | {
+            it.k for it in path[:: len(path) // MOST_STEPS + 1]
+        }
+        return [iterate for iterate in path if iterate.k in keep or iterate is path[-1]]
+
+    def _in_view(self, run: Iterations) -> list[Iterate]:
+        path = self._thinned(run)
+        if run.outcome.run.stop != "diverged" and (
+            not run.target or distance(path[-1].point, run.target) < 1e3 * distance(path[0].point, run.target)
+        ):
+            return path
+        start = np.array(path[0].point, float)
+        reach = FARTHEST_STEP * (
+            distance(path[0].point, run.target) if run.target else 1 + float(abs(start).max())
+        )
+        far = next(
+            (n for n, it in enumerate(path) if abs(np.array(it.point, float) - start).max() > reach),
+            len(path),
+        )
+        return path[: max(min(far, 8), 2)]
+
+    def _marked(self) -> list[Point]:
+        found = [*self.result.solution.points]
+        found += [p for run in self.runs for p in (run.outcome.landed, run.target) if p and p not in found]
+        return [point for point in found if max(map(abs, _place(point))) < 1e100]
+
+    def _frame(self, paths: list[list[Iterate]], points: list[Point]) -> tuple[Array, list[Point]]:
+        """The places that must be in view, and the points that are near enough to them to join them."""
+        places = [[*map(float, iterate.point)] for path in paths for iterate in path]
+        places += [_place(run.target) for run in self.runs if run.target]
+        places = (
+            places
+            or [_place(point) for point in points[:MOST_MARKS]]
+            or [[0.0] * len(self.problem.variables)]
+        )
+        core = np.array(places)
+        reach = 4 * max(float(np.ptp(core, axis=0).max()), 1.0)
+        near = [point for point in points if abs(np.array(_place(point)) - core.mean(axis=0)).max() <= reach]
+        return np.array([*places, *map(_place, near[:MOST_MARKS])]), near[:MOST_MARKS]
+
+    def landscape(self) -> Figure | None:
+        """The curve for one variable, or the contours for two."""
+        variables, surface = self.problem.variables, self.result.surface
+        slow = bool(self.problem.columns) and not surface.polynomial
+        if len(variables) > 2 or (slow and self.problem.rows > 100_000):
+            return None
+        paths = [self._in_view(run) for run in self.runs]
+        places, points = self._frame(paths, self._marked())
+        flat = len(variables) == 1
+        spread = float(np.ptp(places, axis=0).max())
+        ranges = [padded(column, 0.3, least=0.5 * spread or 2.0) for column in places.T]
+        series = []
+        for position, (path, name) in enumerate(zip(paths, self.names, strict=True)):
+            x, y = np.array([[*it.point, it.value][:2] for it in path], float).T
+            series.append(Series("run", x, y, self.text(name), position, tuple(it.k for it in path)))
+        if series:
+            series.append(Series("start", series[0].x[:1], series[0].y[:1], self.text(say("figure.start"))))
+        alt = [self._journey(run, name) for run, name in zip(self.runs, self.names, strict=True)]
+        for role in dict.fromkeys(point.role for point in points):
+            alike = [point for point in points if point.role == role]
+            x, y = np.array([[*_place(point), float(point.value.value.amount)][:2] for point in alike]).T
+            mark = say("figure.inflection" if flat and role == "saddle" else f"figure.{role}")
+            series.append(Series(role, x, y, self.text(mark)))
+            alt += [
+                say("figure.alt-point", mark=mark, point=where(self.problem, point, False))
+                for point in alike[:3]
+            ]
+        labels = [self.text(name) for name in (*variables, self.label)]
+        if flat:
+            plot = self._curve(labels, ranges[0], series, slow)
+        else:
+            axes = [np.linspace(*each, COARSE_GRID_POINTS if slow else GRID_POINTS) for each in ranges]
+            plot = Plot(
+                labels[0],
+                labels[1],
+                *ranges,
+                series,
+                (axes[0], axes[1], surface.heights(*np.meshgrid(*axes))),
+            )
+        name = "curve" if flat else "contours"
+        return self.figure(
+            name, plot, say(f"figure.{name}" + "-alone" * (not self.runs), objective=self.label), alt
+        )
+
+    def _curve(
+        self, labels: list[str], across: tuple[float, float], series: list[Series], slow: bool
+    ) -> Plot:
+        marked = [each.x for each in series if each.kind != "run"]
+        x = np.unique(np.concatenate([np.linspace(*across, CURVE_POINTS // (1 + 2 * slow)), *marked]))
+        y = self.result.surface.heights(x)
+        finite = y[np.isfinite(y)]
+        typical = np.quantile(finite, [0.1, 0.85]) if finite.size else np.zeros(1)
+        low, high = padded(np.concatenate([typical, *(each.y for each in series)]), 0.12)
+        # A pole is a break in the curve, not a steep line through it.
+        jumps = np.abs(np.diff(y)) > (high - low)
+        jumps &= (y[:-1] - (low + high) / 2) * (y[1:] - (low + high) / 2) < 0
+        y[1:][jumps] = np.nan
+        curve = Series("curve", x, np.clip(y, low - (high - low) * 5, high + (high - low) * 5))
+        return Plot(labels[0], labels[1], across, (low, high), [curve, *series])
+
+    def _journey(self, run: Iterations, name: Inline) -> Remark:
+        path, variables = run.outcome.run.path, self.problem.variables
+        start, end = (run.worked.where(variables, iterate.point) for iterate in (path[0], path[-1]))
+        return say("figure.alt-run", name=name, start=start, end=end, count=count_of(path[-1].k))
+
+    def _model(self) -> tuple[Name, Name, Node, int] | None:
+        """For a residual such as y - (ax + b): the two columns, the residual, and the sign of y in it."""
+        problem = self.problem
+        residual = PassFormulas(problem).residual if len(problem.columns) == 2 else None
+        if not residual:
+            return None
+        formula = self.result.surface.with_constants(problem.objective.inline(residual[1]))
+        terms = terms_of(formula)
+        for y, x in (tuple(problem.columns), tuple(problem.columns)[::-1]):
+            alone = [term for term in terms if y in names_in(term)]
+            if alone in ([y], [Neg(y)]) and not any(isinstance(part, Sum) for part in walk(formula)):
+                return x, y, formula, 1 if alone == [y] else -1
+        return None
+
+    def fit(self) -> Figure | None:
+        problem, best = self.problem, self.result.solution.best
+        model = self._model()
+        if not model or not best:
+            return None
+        x_name, y_name, formula, sign = model
+        x, y = problem.columns[x_name].values, problem.columns[y_name].values
+        across = padded(x, 0.08)
+        grid = np.linspace(*across, CURVE_POINTS // 2)
+        inputs = [x_name, y_name, *problem.variables, *problem.counts]
+        residual = compile_formulas([formula], inputs, "float", set(inputs))
+
+        def predicted(point: Sequence[float | Fraction]) -> Array:
+            numbers = (np.float64(number) for number in (*point, *[problem.rows] * len(problem.counts)))
+            return np.asarray(-sign * residual(grid, 0 * grid, *numbers)[0] + 0 * grid)
+
+        every = len(x) // MOST_DATA + 1
+        series = [Series("data", x[::every], y[::every], self.text(say("figure.data")))]
+        series.append(Series("curve", grid, predicted(_place(best[0])), self.text(say("figure.closed"))))
+        up = padded(np.concatenate([y[::every], np.clip(series[1].y, *padded(y, 0.5))]), 0.1)
+        for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True)):
+            if run.outcome.run.stop != "diverged":
+                line = np.clip(predicted(run.outcome.run.last.point), *padded(np.array(up), 50))
+                series.append(Series("fit", grid, line, self.text(name), position))
+        mapped = set(problem.spec.columns.values())
+        labels = [
+            label
+            if (label := problem.columns[name].label) in mapped
+            else self.text(without_index(name, problem.index.stem) or name)
+            for name in (x_name, y_name)
+        ]
+        caption = say("figure.fit" if len(series) > 2 else "figure.fit-alone")
+        return self.figure("fit", Plot(labels[0], labels[1], across, up, series), caption, [])
+
+    def errors(self) -> Figure | None:
+        """The distance left, or without a minimum to measure from, the change in the objective."""
+        measured = all(run.target for run in self.runs)
+        series, alt = [], []
+        for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True)):
+            path = self._thinned(run)
+            if measured and run.target:
+                errors = {it.k: distance(it.point, run.target) for it in path if not run.is_lost(it)}
+            else:
+                costs = {it.k: it.value for it in run.outcome.run.path}
+                errors = {it.k: abs(float(it.value - costs[it.k - 1])) for it in path if it.k - 1 in costs}
+            if errors := {k: error for k, error in errors.items() if 0 < error < np.inf}:
+                ks = tuple(errors)
+                series.append(
+                    Series(
+                        "run",
+                        np.array(ks, float),
+                        np.log10([*errors.values()]),
+                        self.text(name),
+                        position,
+                        ks,
+                    )
+                )
+                first, last = (rounded(Fraction(errors[k]), 3, False)[0] for k in (ks[0], ks[-1]))
+                alt.append(
+                    say("figure.alt-error", name=name, first=first, last=last, start=ks[0], end=ks[-1])
+                )
+        if not any(len(each.x) > 1 for each in series):
+            return None
+        key = "distance" if measured else "change"
+        heights = np.concatenate([each.y for each in series])
+        up = (float(np.floor(heights.min() - 0.05)), float(np.ceil(heights.max() + 0.05)))
+        across = padded(np.concatenate([np.zeros(1), *(each.x for each in series)]), 0.03)
+        labels = (
+            self.text(say("figure.iteration")),
+            self.text(say(f"figure.{key}-axis", objective=self.label)),
+        )
+        return self.figure(
+            "error",
+            Plot(*labels, across, up, series, logarithmic=True),
+            say(f"figure.{key}", objective=self.label),
+            alt,
+        )
+
+
+def _place(point: Point) -> list[float]:
+    return [float(min(max(answer.value.amount, -1e300), 1e300)) for answer in point.coordinates]

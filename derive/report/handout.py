@@ -1,0 +1,220 @@
+"""The handout: which sections it has, and what goes in each."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from derive.calculus.gradient import MOST_WORKED_IN_FULL
+from derive.descend.curvature import curvature_at_minimum, quadratic_curvature
+from derive.descend.setup import settings_of, setup_items
+from derive.descend.theory import Forecast, rate_items
+from derive.notation.functions import FUNCTIONS
+from derive.notation.measure import width
+from derive.notation.numbers import rounded
+from derive.notation.parser import pattern
+from derive.notation.tree import Call, Name, Number, relation, walk
+from derive.report.answer import answer_in_brief, problem_items
+from derive.report.document import Block, Callout, Document, Figure, Section
+from derive.report.iterations import Iterations
+from derive.report.phrases import Span, Text, phrase
+from derive.report.result import Result
+from derive.report.typeset import tables, typeset
+from derive.report.verdict import Verdict
+from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, Stack, say
+
+Content = Sequence[Item | Block]
+
+
+class Handout:
+    def __init__(self, result: Result) -> None:
+        self.result, self.problem, self.maximize = result, result.problem, result.problem.maximize
+        self.runs = [Iterations(outcome) for outcome in result.outcomes]
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return [Verdict(self.result, run) for run in self.runs]
+
+    @cached_property
+    def names(self) -> list[Remark | str]:
+        """What each run is called: its label, or else its method and the settings in which it differs."""
+        settings = [settings_of(run.worked) for run in self.runs]
+        names: list[Remark | str] = []
+        for run, own in zip(self.runs, settings, strict=True):
+            spec, method = run.outcome.run.descent.spec, run.outcome.run.rule.method
+            name = say(f"method.{method}")
+            if run.outcome.run.updater.batch(1) is not None:
+                name = say("method.batches", method=name, size=spec.batch or 0)
+            rivals = [
+                other
+                for r, other in zip(self.runs, settings, strict=True)
+                if r.outcome.run.rule.method == method
+            ]
+            for setting in own:
+                if any(setting not in other for other in rivals):
+                    name = say("method.with", method=name, setting=setting)
+            names.append(spec.label or name)
+        return [
+            say("method.numbered", name=n, number=i) if names.count(n) > 1 else n
+            for i, n in enumerate(names, 1)
+        ]
+
+    @cached_property
+    def title(self) -> Text:
+        if self.problem.spec.title.strip():
+            return (Span(" ".join(self.problem.spec.title.split())),)
+        whole = relation(self.problem.head, "=", self.problem.objective.formula)
+        name = whole if width(whole) < 12 and not self.problem.columns else self.problem.head
+        name = name if width(name) < 12 else self.problem.objective.label
+        return self._words(say("title.plain" if self.runs else "title.closed", name=name))
+
+    @cached_property
+    def brief(self) -> tuple[Text, ...]:
+        """The closed-form answer, then each run, in a sentence or two."""
+        runs = [
+            say("answer.run", name=n, brief=v.brief(), ending=v.ending())
+            for n, v in zip(self.names, self.verdicts, strict=True)
+        ]
+        return tuple(
+            map(self._words, (Paragraph(tuple(answer_in_brief(self.problem, self.result.solution))), *runs))
+        )
+
+    def document(self, figures: bool = True) -> Document:
+        pictures: list[Figure] = []
+        if figures:
+            from derive.report.figures import draw_figures
+
+            pictures = draw_figures(self.result, self.runs, self.names)
+        several = len(self.runs) > 1
+        callout = Callout(self._words(say("section.answer")), self.brief)
+        derivative = say("section.partials" if self.problem.objective.is_partial else "section.derivative")
+        parts: list[tuple[str, Inline, Content]] = [
+            ("problem", say("section.problem"), [*problem_items(self.problem), callout]),
+            ("derivative", derivative, self._derivative()),
+            (
+                "minimum",
+                say("section.minimum"),
+                [*self.result.solution.working, *([] if self.runs else pictures)],
+            ),
+        ]
+        for position, name in enumerate(self.names):
+            title = say("section.run", number=position + 1, name=name) if several else name
+            parts.append(("descent", title, [*self._run(position), *([] if several else pictures)]))
+        if several:
+            parts.append(("comparison", say("section.comparison"), [self._summary(), *pictures]))
+        parts += [
+            ("theory", say("section.theory"), self._theory()),
+            ("conclusion", say("section.conclusion"), self._conclusion()),
+        ]
+        sections = (
+            Section(key, self._words(title), typeset(items, self.maximize))
+            for key, title, items in parts
+            if items
+        )
+        return Document(self.title, tuple(sections))
+
+    def _words(self, item: Inline | Paragraph) -> Text:
+        return phrase(item, self.maximize)
+
+    def _derivative(self) -> Content:
+        problem, working = self.problem, self.problem.gradient.working
+        if len(working) > len(problem.variables):
+            opening = say("derivative.backward", objective=problem.objective.label)
+        else:
+            opening = (
+                say("derivative.many")
+                if problem.objective.is_partial
+                else say("derivative.one", variable=problem.variables)
+            )
+        brief = (
+            [c for c in working if len(c.links) == 1] if len(problem.variables) > MOST_WORKED_IN_FULL else []
+        )
+        brief = brief if len(working) == len(problem.variables) else []
+        items: list[Item] = [opening, *(chain for chain in working if chain not in brief)]
+        items += [say("derivative.rest"), Stack(tuple(brief))] if brief else []
+        called = {
+            part.function for chain in working for part in walk(chain.relation) if isinstance(part, Call)
+        }
+        u, notes = Name("u"), []
+        if "sigmoid" in called:
+            sigma = relation(Call("sigmoid", (u,)), "=", pattern(FUNCTIONS["sigmoid"].definition))
+            notes.append(say("derivative.sigmoid", sigma=sigma))
+        notes += [say("derivative.sign", sign=Call("sign", (u,)), u=u)] * ("sign" in called)
+        notes += [say("derivative.indicator", indicator=Call("heaviside", (u,)))] * ("heaviside" in called)
+        notes += [say("derivative.kink")] * bool(self.runs and called & {"sign", "heaviside"})
+        return [*items, Paragraph(tuple(notes))]
+
+    def _run(self, position: int) -> Content:
+        run = self.runs[position]
+        items: list[Item | Block] = [*setup_items(run.worked)]
+        in_full = run.in_full()
+        if in_full and (residual := run.outcome.run.updater.formulas.residual):
+            items.append(say("iteration.residual", residual=relation(residual[0], "=", residual[1])))
+        return [
+            *items,
+            *in_full,
+            Heading(say("section.table")),
+            *tables(run.table(), self.maximize, position),
+        ]
+
+    def _summary(self) -> Grid:
+        rows: list[tuple[Inline, ...]] = []
+        for name, run, verdict in zip(self.names, self.runs, self.verdicts, strict=True):
+            last, cost = run.outcome.run.last, run.cost(run.outcome.run.last)
+            distance = run.distance(last) if run.target else ""
+            rows.append(
+                (
+                    name,
+                    Number(str(last.k)),
+                    rounded(cost.amount, run.decimals, cost.exact)[0],
+                    distance,
+                    verdict.brief(),
+                )
+            )
+        header = (
+            say("summary.run"),
+            say("summary.iterations"),
+            self.problem.objective.label,
+            say("table.distance"),
+            say("summary.result"),
+        )
+        return Grid(say("summary.caption"), header, tuple(rows))
+
+    def _theory(self) -> Content:
+        plain = [
+            (run, name) for run, name in zip(self.runs, self.names, strict=True) if run.outcome.run.is_plain
+        ]
+        if not plain or not plain[0][0].target:
+            return []
+        first, surface = plain[0][0], self.result.surface
+        quadratic = quadratic_curvature(surface)
+        if not quadratic or self.problem.domain:
+            assert first.target
+            at = [
+                a.value.amount if a.value.exact else float(a.value.amount) for a in first.target.coordinates
+            ]
+            curvature = curvature_at_minimum(surface, at)
+            return (
+                rate_items(first.worked, curvature, local=True)
+                if curvature and curvature.eigenvalues[0]
+                else []
+            )
+        items = rate_items(first.worked, quadratic, local=False)
+        for run, name in plain:
+            items += [Heading(say("theory.run", name=name))] * (len(self.runs) > 1)
+            items += Forecast(run.worked, quadratic).items()
+        return items
+
+    def _conclusion(self) -> Content:
+        if not self.runs:
+            return []
+        items: list[Item] = []
+        for name, verdict in zip(self.names, self.verdicts, strict=True):
+            lead = [say("conclusion.run", name=name)] * (len(self.runs) > 1)
+            items.append(Paragraph((*lead, *verdict.remarks())))
+        polynomial, solution = self.result.surface.polynomial, self.result.solution
+        linear = (
+            solution.kind == "global" and polynomial and polynomial.degree == 2 and not self.problem.domain
+        )
+        closing = [
+            say("conclusion.linear" if len(self.problem.variables) > 1 else "conclusion.closed")
+        ] * bool(linear)
+        return [*items, Paragraph((*closing, say("conclusion.trade")))]

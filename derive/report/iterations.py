@@ -1,0 +1,169 @@
+"""A run's iterations, each beside the closed-form answer."""
+
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+
+from derive import limits
+from derive.descend.run import Iterate
+from derive.descend.surface import MOST_EXACT_ROWS, as_value
+from derive.descend.worked import RESOLUTION, WorkedRun, power_above, size_of
+from derive.notation.algebra import add, subtract
+from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.names import iterate as at_iteration
+from derive.notation.names import starred
+from derive.notation.numbers import rounded
+from derive.notation.tree import TWO, Call, Name, Node, Number, Pow
+from derive.report.result import Outcome, distance
+from derive.steps.arithmetic import stated, worked
+from derive.steps.working import Chain, Gap, Grid, Heading, Inline, Item, Remark, Stack, say
+
+LAST_ROWS = 10
+MOST_IN_A_DISTANCE = 2
+
+
+class Iterations:
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome, self.target = outcome, outcome.target
+        self.worked = WorkedRun(outcome.run)
+        self.problem, self.symbols, self.decimals = (
+            self.worked.problem,
+            self.worked.symbols,
+            self.worked.decimals,
+        )
+        self.best: list[Name] = [starred(name) for name in self.problem.variables]
+
+    @cached_property
+    def answer(self) -> tuple[Chain, ...]:
+        """The closed-form answer, a line for each variable that is shown."""
+        coordinates = self.target.coordinates if self.target else ()
+        shown = list(zip(self.best, coordinates, strict=False))[: len(self.worked.shown)]
+        return tuple(stated(name, answer.value, self.decimals) for name, answer in shown)
+
+    def in_full(self) -> list[Item]:
+        asked = self.outcome.run.descent.spec.worked
+        count = limits.WORKED_ITERATIONS if asked == "all" else min(asked, limits.WORKED_ITERATIONS)
+        items: list[Item] = []
+        for previous, iterate in pairwise(self.worked.resolved[: count + 1]):
+            items += [Heading(say("iteration.title", k=iterate.k)), *self.worked.in_full(previous)]
+            if self.target:
+                key = "iteration.beside" if self.target.role == "global" else "iteration.beside-local"
+                items.append(say(key, answer=self.answer, distance=self._distance_worked(iterate)))
+        return items
+
+    def distance(self, iterate: Iterate) -> Inline:
+        """The distance left, as a number, or as a bound where floats can no longer tell."""
+        assert self.target
+        if self.is_lost(iterate):
+            return say("table.below", bound=power_above(self._floor(iterate)))
+        value = self._distance(iterate)
+        return rounded(value.amount, self.decimals, value.exact)[0]
+
+    def distance_in_words(self, iterate: Iterate) -> Remark:
+        if self.is_lost(iterate):
+            return say("distance.below", bound=power_above(self._floor(iterate)))
+        value = self._distance(iterate)
+        number, exact = rounded(value.amount, self.decimals, value.exact)
+        return say("distance.exactly" if exact else "distance.about", distance=number)
+
+    def _floor(self, iterate: Iterate) -> float:
+        return RESOLUTION * max(size_of(iterate.point), 1e-280)
+
+    def is_lost(self, iterate: Iterate) -> bool:
+        inexact = float in map(type, iterate.point)
+        return (
+            inexact
+            and self.target is not None
+            and distance(iterate.point, self.target) < self._floor(iterate)
+        )
+
+    def _gaps(self, iterate: Iterate) -> tuple[Node, dict[Node, Value]]:
+        assert self.target
+        names = self.symbols.point(iterate.k)
+        gaps = [subtract(name, best) for name, best in zip(names, self.best, strict=True)]
+        values = [*map(as_value, iterate.point), *(answer.value for answer in self.target.coordinates)]
+        formula = (
+            Call("abs", (gaps[0],)) if len(gaps) == 1 else Call("sqrt", (add(Pow(gap, TWO) for gap in gaps),))
+        )
+        return formula, dict(zip([*names, *self.best], values, strict=True))
+
+    def _distance(self, iterate: Iterate) -> Value:
+        assert self.target
+        pairs = list(zip(iterate.point, (answer.value for answer in self.target.coordinates), strict=True))
+        gaps = [x - best.amount for x, best in pairs if x != best.amount]
+        if len(gaps) < 2 and all(isinstance(x, Fraction) and best.exact for x, best in pairs):
+            return Value(abs(Fraction(sum(gaps))))
+        return as_value(distance(iterate.point, self.target))
+
+    def _distance_worked(self, iterate: Iterate) -> Inline:
+        if self.is_lost(iterate) or len(self.best) > MOST_IN_A_DISTANCE:
+            return self.distance_in_words(iterate)
+        formula, operands = self._gaps(iterate)
+        return worked(formula, formula, operands, self.decimals)
+
+    def cost(self, iterate: Iterate) -> Value:
+        if self.target and self.is_lost(iterate):
+            return self.target.value.value._replace(exact=False)
+        small = abs(iterate.value) <= 1e-6 * abs(self.outcome.run.path[0].value) or not iterate.value
+        if isinstance(iterate.value, float) and small and self.problem.rows <= MOST_EXACT_ROWS:
+            # A small cost may be what is left of large terms that cancel.
+            at = {
+                name: as_value(x).amount
+                for name, x in zip(self.problem.variables, iterate.point, strict=True)
+            }
+            try:
+                return Value(
+                    evaluate(self.problem.objective.formula, self.problem.bindings.at(at)).amount, False
+                )
+            except Undefined:
+                pass
+        return as_value(iterate.value)
+
+    @cached_property
+    def shown(self) -> list[tuple[Iterate | None, Iterate]]:
+        """The iterates in the table, each with the one before it."""
+        asked, path = self.outcome.run.descent.spec.rows, self.worked.resolved
+        most = limits.SHOWN_ITERATIONS if asked == "all" else min(asked, limits.SHOWN_ITERATIONS)
+        pairs: list[tuple[Iterate | None, Iterate]] = [(a, b) for a, b in pairwise(path) if b.k == a.k + 1]
+        if len(pairs) > most:
+            last = min(LAST_ROWS, most // 2)
+            pairs = pairs[: most - last] + pairs[-last:]
+        return [(None, path[0]), *pairs]
+
+    def table(self) -> Grid:
+        run, symbols = self.outcome.run, self.symbols
+        batches = run.updater.batch(1) is not None
+        header: list[Inline] = [symbols.counter, *([say("table.batch")] * batches), say("table.update")]
+        header.append(at_iteration(self.problem.objective.label, symbols.counter.stem, symbols.raised))
+        if self.target:
+            header += [
+                say("table.answer" if self.target.role == "global" else "table.local"),
+                say("table.distance"),
+            ]
+        rows: list[tuple[Inline, ...] | Gap] = []
+        last = 0
+        for previous, iterate in self.shown:
+            if iterate.k > last + 1:
+                rows.append(_gap("table.left-out", last + 1, iterate.k - 1))
+            last, cost = iterate.k, self.cost(iterate)
+            row: list[Inline] = [Number(str(iterate.k))]
+            if batches:
+                row.append(self.worked.batch_rows(run.trace(previous)) if previous else "")
+            row.append(self.worked.compact(previous) if previous else self._start())
+            row.append(rounded(cost.amount, self.decimals, cost.exact)[0])
+            rows.append((*row, Stack(self.answer), self.distance(iterate)) if self.target else tuple(row))
+        if last < run.last.k:
+            rows.append(_gap("table.settled", last + 1, run.last.k))
+        caption = say("table.caption" if self.target else "table.caption-alone")
+        return Grid(caption, tuple(header), tuple(rows))
+
+    def _start(self) -> Stack:
+        names, start = self.symbols.point(0), self.outcome.run.path[0].point
+        return Stack(tuple(stated(names[j], as_value(start[j]), self.decimals) for j in self.worked.shown))
+
+
+def _gap(key: str, first: int, last: int) -> Gap:
+    which = (
+        say("table.iteration", k=first) if first == last else say("table.iterations", first=first, last=last)
+    )
+    return Gap(say(key, which=which))

@@ -1,0 +1,186 @@
+"""Checked working into blocks that fit the page."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from derive.notation.measure import width
+from derive.notation.numbers import literal
+from derive.notation.tree import Node, Relation
+from derive.report.document import (
+    PAGE_WIDTH,
+    Block,
+    Cell,
+    Display,
+    Prose,
+    Row,
+    Subheading,
+    Table,
+    TableColumn,
+    TableRow,
+)
+from derive.report.phrases import Span, Text, phrase
+from derive.steps.working import Chain, Deduction, Gap, Given, Grid, Heading, Inline, Item, Line, Stack
+
+REASON_WIDTH = 11.0
+WIDEST_LEFT = 15.0
+TABLE_WIDTH = PAGE_WIDTH / 0.88
+"""Tables are set in smaller type."""
+CELL_PADDING = 1.3
+NARROWEST_MATHS, NARROWEST_PROSE = 15.0, 7.0
+LETTER_WIDTH = 0.52
+
+
+def typeset(items: Iterable[Item | Block], maximize: bool = False) -> tuple[Block, ...]:
+    """Blocks among the items pass through as they are."""
+    blocks: list[Block] = []
+    for item in items:
+        for block in _blocks(item, maximize):
+            if blocks and isinstance(blocks[-1], Prose) and isinstance(block, Display | Table):
+                blocks[-1] = replace(blocks[-1], leads_in=True)
+            blocks.append(block)
+    return tuple(blocks)
+
+
+def _blocks(item: Item | Block, maximize: bool) -> Iterator[Block]:
+    match item:
+        case Heading(title):
+            yield Subheading(phrase(title, maximize))
+        case Chain():
+            yield from _blocks(Stack((item,)), maximize)
+        case Stack(chains):
+            left = max(width(chain.start) for chain in chains)
+            yield _display([row for chain in chains for row in _chain_rows(chain, left, maximize)])
+        case Given(lines) | Deduction(lines):
+            yield _display([_line_row(line, maximize) for line in lines])
+        case Grid():
+            yield from tables(item, maximize)
+        case _ if isinstance(item, Block):
+            yield item
+        case _ if text := phrase(item, maximize):
+            yield Prose(text)
+
+
+def _split(statement: Node, reason: Text = ()) -> Row:
+    if not isinstance(statement, Relation):
+        return Row(None, "", statement, reason)
+    (left, *rest), (sign, *signs) = statement.sides, statement.signs
+    return Row(left, sign, Relation(tuple(rest), tuple(signs)) if signs else rest[0], reason)
+
+
+def _line_row(line: Line, maximize: bool) -> Row:
+    return _split(line.statement, phrase(line.reason, maximize) if line.reason else ())
+
+
+def _chain_rows(chain: Chain, left: float, maximize: bool) -> list[Row]:
+    whole = _split(chain.relation)
+    if not any(link.reason for link in chain.links) and left + width(whole.right) < PAGE_WIDTH - 2:
+        return [whole]
+    rows: list[Row] = []
+    for link in chain.links:
+        reason = phrase(link.reason, maximize) if link.reason else ()
+        joined = Relation((rows[-1].right, link.side), (link.sign,)) if rows else None
+        if (
+            joined
+            and not reason
+            and not rows[-1].reason
+            and literal(link.side) is not None
+            and left + width(joined) < PAGE_WIDTH - 2
+        ):
+            rows[-1] = replace(rows[-1], right=joined)
+        else:
+            rows.append(Row(None if rows else chain.start, link.sign, link.side, reason))
+    return rows
+
+
+def _display(rows: list[Row]) -> Display:
+    left = max(width(row.left) if row.left else 0 for row in rows)
+    right = max(width(row.right) for row in rows)
+    room = PAGE_WIDTH - 2 - REASON_WIDTH * any(row.reason for row in rows)
+    if left > WIDEST_LEFT and left + right > room:
+        # Too wide to line up at the sign, so the rows line up at their start.
+        rows = [
+            replace(r, left=None, sign="", right=Relation((r.left, r.right), (r.sign,))) if r.left else r
+            for r in rows
+        ]
+        left = 0
+    return Display(tuple(rows), room - left)
+
+
+def _cell(content: Inline, maximize: bool) -> Cell:
+    if isinstance(content, Stack):
+        return tuple(phrase(chain, maximize) for chain in content.chains)
+    return (phrase(content, maximize),)
+
+
+def _span_width(span: Span) -> float:
+    return LETTER_WIDTH * len(span.content) if isinstance(span.content, str) else width(span.content)
+
+
+def _narrowest(span: Span) -> float:
+    if isinstance(span.content, str):
+        return min(LETTER_WIDTH * 1.15 * max(map(len, span.content.split()), default=0), NARROWEST_MATHS)
+    return min(width(span.content), NARROWEST_MATHS)
+
+
+def is_number(text: Text) -> bool:
+    return len(text) == 1 and not isinstance(text[0].content, str) and literal(text[0].content) is not None
+
+
+def tables(grid: Grid, maximize: bool = False, run: int | None = None) -> list[Table]:
+    """The grid as one table, or as several if its columns cannot all fit."""
+    header, footer = (tuple(_cell(each, maximize) for each in row) for row in (grid.header, grid.footer))
+    rows = [
+        TableRow(notice=phrase(row.notice, maximize))
+        if isinstance(row, Gap)
+        else TableRow(tuple(_cell(c, maximize) for c in row))
+        for row in grid.rows
+    ]
+    natural, least, numeric = [], [], []
+    for position, head in enumerate(header):
+        body = [line for row in rows if row.cells for line in row.cells[position]]
+        lines = [*body, *(footer[position] if footer else ())]
+        bold = max(1.15 * sum(map(_span_width, line)) for line in head)
+        natural.append(max(bold, *(sum(map(_span_width, line)) for line in lines), 0))
+        prose = NARROWEST_PROSE * any(isinstance(span.content, str) for line in body for span in line)
+        spans = [_narrowest(span) for line in (*head, *lines) for span in line]
+        least.append(min(natural[-1], max(prose, *spans, 0)))
+        numeric.append(all(is_number(line) for line in body if line))
+
+    def pick(cells: tuple[Cell, ...], chosen: list[int]) -> tuple[Cell, ...]:
+        return tuple(cells[position] for position in chosen) if cells else ()
+
+    found = []
+    for chosen in _column_groups(least, grid.repeated):
+        widths = _shared_out([natural[p] for p in chosen], [least[p] for p in chosen])
+        columns = tuple(
+            TableColumn(
+                each, each < natural[p] or any(len(r.cells[p]) > 1 for r in rows if r.cells), numeric[p]
+            )
+            for p, each in zip(chosen, widths, strict=True)
+        )
+        body_rows = tuple(replace(row, cells=pick(row.cells, chosen)) for row in rows)
+        caption = phrase(grid.caption, maximize) + (Span(" (continued)"),) * bool(found)
+        found.append(Table(caption, columns, pick(header, chosen), body_rows, pick(footer, chosen), run))
+    return found
+
+
+def _column_groups(least: list[float], repeated: int) -> list[list[int]]:
+    groups = [list(range(repeated))]
+    for position in range(repeated, len(least)):
+        if (
+            len(groups[-1]) > repeated
+            and sum(least[p] + CELL_PADDING for p in (*groups[-1], position)) > TABLE_WIDTH
+        ):
+            groups.append(list(range(repeated)))
+        groups[-1].append(position)
+    return groups
+
+
+def _shared_out(natural: list[float], least: list[float]) -> list[float]:
+    """Narrow the widest columns first, until the table fits."""
+    room, cap = TABLE_WIDTH - CELL_PADDING * len(natural), TABLE_WIDTH
+    while True:
+        widths = [max(low, min(high, cap)) for low, high in zip(least, natural, strict=True)]
+        if sum(widths) <= room or cap < 1:
+            return widths
+        cap -= 0.5

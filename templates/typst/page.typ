@@ -1,0 +1,95 @@
+#set document(title: << document.title | plain | string >>, date: none)
+<% block preamble %>
+#set page(paper: "a4", margin: 2.5cm, numbering: "1")
+#set text(font: ("New Computer Modern", "Libertinus Serif"), size: 11pt, lang: "en")
+#set par(justify: false, leading: 0.7em, spacing: 0.95em)
+#set heading(numbering: (..levels) => if levels.pos().len() == 1 { str(levels.pos().first()) + h(0.6em) })
+#show heading.where(level: 1): set block(above: 1.7em, below: 0.9em)
+#show heading.where(level: 2): set text(size: 11.5pt)
+#show heading.where(level: 2): set block(above: 1.4em, below: 0.8em)
+#show title: set text(size: 18pt)
+#show math.equation.where(block: true): set block(breakable: true, inset: (left: 1.2em))
+#show math.equation.where(block: true): set align(left)
+#show math.equation.where(block: true): set par(leading: 0.8em)
+#show figure.caption: set text(size: 9.7pt)
+#show table: set text(size: 9.7pt)
+#let accent-colour = rgb("#0b5cad")
+#let tint = rgb("#f1f5fa")
+#let maths(alt, formula) = math.equation(alt: alt, formula.body)
+#let reason(body) = box(width: 10em, inset: (left: 1.2em), baseline: horizon, text(font: "New Computer Modern", size: 8.8pt, fill: luma(70), weight: "regular", par(leading: 0.4em, body)))
+<% endblock %>
+
+<% block header %>
+#title[<< document.title | text >>]
+<% endblock %>
+<% for section in document.sections %>
+
+= << section.title | text >>
+<% for item in section.blocks %>
+<% set kind = item | kind %>
+
+<% if kind == "prose" %>
+<% block prose scoped %>
+<% if item.leads_in %>
+#block(sticky: true, par[<< item.text | text >>])
+<% else %>
+#par[<< item.text | text >>]
+<% endif %>
+<% endblock %>
+<% elif kind == "subheading" %>
+<% block subheading scoped %>
+#heading(level: 2, numbering: none)[<< item.text | text >>]
+<% endblock %>
+<% elif kind == "display" %>
+<% block display scoped %>
+#math.equation(block: true, alt: << item | spoken | string >>, $
+<% for row in item.rows %>
+  << row.left | math if row.left >> & << row.sign | sign >><< row.right | lines(item.room) | join(" \\\n  & wide ") >>
+<%- if row.reason %> && #reason[<< row.reason | text >>]<% endif %><< " \\" if not loop.last >>
+<% endfor %>
+$.body)
+<% endblock %>
+<% elif kind == "callout" %>
+<% block callout scoped %>
+#block(width: 100%, fill: tint, stroke: (left: 2pt + accent-colour), inset: 0.9em, above: 1.3em)[
+  #strong[<< item.title | text >>]
+<% for paragraph in item.paragraphs %>
+
+  #par[<< paragraph | text >>]
+<% endfor %>
+]
+<% endblock %>
+<% elif kind == "table" %>
+<% block table scoped %>
+<% macro cells(row) %><% for cell in row %>[<< cell | cell(item.columns[loop.index0]) >>], <% endfor %><% endmacro %>
+#block(width: 100%, above: 1.2em, below: 1.2em, breakable: << "true" if item.rows | length > 13 or item.run is not none else "false" >>, align(center)[
+  #block(sticky: true, below: 0.6em, text(size: 9.7pt, fill: luma(70))[<< item.caption | text >>])
+  #table(
+    columns: << item.columns | length >>,
+    align: (<% for column in item.columns %><< "right" if column.numeric else "left" >> + horizon, <% endfor %>),
+    stroke: none,
+    inset: (x: 0.6em, y: 0.45em),
+    fill: (_, y) => if y > 0 and calc.even(y) { tint },
+    table.header(table.hline(stroke: 0.9pt), << cells(item.header) >>table.hline(stroke: 0.5pt)),
+<% for row in item.rows %>
+<% if row.notice %>
+    table.cell(colspan: << item.columns | length >>, align: center, emph[<< row.notice | text >>]),
+<% else %>
+    << cells(row.cells) >>
+<% endif %>
+<% endfor %>
+<% if item.footer %>
+    table.hline(stroke: 0.5pt), << cells(item.footer) >>
+<% endif %>
+    table.hline(stroke: 0.9pt),
+  )
+])
+<% endblock %>
+<% elif kind == "figure" %>
+<% block figure scoped %>
+#figure(image("<< item.name >>.svg", alt: << item.alt | string >>), caption: [<< item.caption | text >>])
+<% endblock %>
+<% endif %>
+<% endfor %>
+<% endfor %>
+<% block footer %><% endblock %>
