@@ -20,6 +20,7 @@ from derive.notation.tree import (
     Name,
     Neg,
     Node,
+    Number,
     Pow,
     Sum,
     bare,
@@ -82,6 +83,9 @@ class Rules:
                 return self._product(factors, d)
             case Div(top, bottom) if not self.varies(bottom):
                 return _times(Div(ONE, bottom), d(top)), ["constant-multiple"]
+            case Div(top, Pow(base, Number() as power)) if not self.varies(top):
+                below = Pow(base, decimal(power.value + 1))
+                return chained(Neg(Div(_times(power, top), below)), base, "power")
             case Div(top, bottom) if not self.varies(top):
                 return chained(Neg(Div(top, Pow(bottom, TWO))), bottom, "power")
             case Div(top, bottom):

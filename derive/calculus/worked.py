@@ -9,11 +9,13 @@ from derive.notation.tree import (
     Add,
     Derivative,
     Div,
+    Group,
     Mul,
     Name,
     Neg,
     Node,
     Pow,
+    Sum,
     bare,
     rebuild,
     size,
@@ -36,48 +38,66 @@ def derivative_links(formula: Node, rules: Rules, partial: bool, in_full: bool =
         return [Link("=", result)]
     line: Node = Derivative(formula, (rules.name,), partial)
     links = [] if rules.by_row else [Link("=", line)]
-    for count in range(MOST_LINES):
+    used: list[str] = []
+    for _ in range(MOST_LINES):
         if not any(isinstance(part, Derivative) for part in walk(line)):
             break
-        expansion = _Expansion(rules, partial, first=count == 0)
+        expansion = _Expansion(rules, partial, used)
         line = expansion.line(line)
         links.append(Link("=", line, _named(expansion.used)))
+        used += expansion.used
     else:
         return [*links, Link("=", result, say("reason.same-rules"))]
     result = tidy(line)
-    return links if plain(result) == plain(line) else [*links, Link("=", result, say("reason.simplify"))]
+    return (
+        links
+        if sorted(plain(result)) == sorted(plain(line))
+        else [*links, Link("=", result, say("reason.simplify"))]
+    )
 
 
 def _named(rules: list[str]) -> Remark | None:
-    named = tuple(say(f"rule.{rule}") for rule in dict.fromkeys(rules))
+    shown = [rule for rule in dict.fromkeys(rules) if rule != "linear"] or rules[:1]
+    named = tuple(say(f"rule.{rule}") for rule in shown)
     return say("reason.rules", rules=named) if named else None
 
 
 class _Expansion:
-    """One line of working: each derivative still to be taken moves on by one rule."""
+    """One line of working: each derivative still to be taken moves on by one rule.
 
-    def __init__(self, rules: Rules, partial: bool, first: bool) -> None:
-        self.rules, self.partial, self.first = rules, partial, first
+    Once the chain rule has been shown, the derivative of a linear inner part is written at once.
+    """
+
+    def __init__(self, rules: Rules, partial: bool, so_far: list[str]) -> None:
+        self.rules, self.partial = rules, partial
+        self.first, self.chain_shown = not so_far, "chain" in so_far
         self.used: list[str] = []
 
     def line(self, node: Node) -> Node:
         if isinstance(node, Derivative):
-            return self._advance(node.of)
+            return self._advance(bare(node.of))
         return _without_clutter(rebuild(node, self.line))
 
     def _advance(self, part: Node) -> Node:
-        if self._is_simple(part) and not (self.first and isinstance(part, Add) and self._has_powers(part)):
+        several = sum(map(self.rules.varies, terms_of(part))) > 1
+        if self._is_simple(part) and not (self.first and several and self._has_powers(part)):
             self.used += ["power"] if self._has_powers(part) else ["linear"]
             return tidy(self.rules.slope(part))
-        return self._linear(part) if self._is_linear(part) else self._apply(part)
-
-    def _apply(self, part: Node) -> Node:
-        expanded, used = self.rules.apply(part, self._pending)
-        self.used += used
-        return expanded
+        if not self._is_linear(part):
+            expanded, used = self.rules.apply(part, self._inner)
+            self.used += used
+            return expanded
+        expanded = self._linear(part)
+        # Dropping a constant does not deserve a line of its own.
+        alone = sum(isinstance(inner, Derivative) for inner in walk(expanded)) == 1
+        return self.line(expanded) if alone and not any(isinstance(p, Sum) for p in walk(part)) else expanded
 
     def _pending(self, part: Node) -> Node:
-        return Derivative(part, (self.rules.name,), self.partial)
+        return Derivative(Group(part) if isinstance(part, Name) else part, (self.rules.name,), self.partial)
+
+    def _inner(self, part: Node) -> Node:
+        at_once = self.chain_shown and self._is_simple(part) and not self._has_powers(part)
+        return tidy(self.rules.slope(part)) if at_once else self._pending(part)
 
     def _is_linear(self, part: Node) -> bool:
         used = self.rules.apply(part, self._pending)[1]
@@ -85,7 +105,7 @@ class _Expansion:
 
     def _linear(self, part: Node) -> Node:
         """Sums and constant factors come out together, in one line."""
-        if not self._is_linear(part):
+        if not self._is_linear(part) or (self._is_simple(part) and not isinstance(part, Add)):
             return self._pending(part)
         expanded, used = self.rules.apply(part, self._linear)
         self.used += used

@@ -30,7 +30,7 @@ def working_setting(run: Run, works: Callable[[Run], bool], smaller: bool) -> Ru
     usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})
     tight = read_quantity(TIGHT_TOLERANCE, {})
     rates = list(_rates(run, smaller)) if RATE in run.rule.settings and not run.rule.search else []
-    trials = [(rate, usual) for rate in rates]
+    trials: list[tuple[Quantity | None, Quantity]] = [(rate, usual) for rate in rates]
     if tight.amount < usual.amount:
         trials += [(rate, tight) for rate in [*([run.rule.settings.get(RATE)] * (not smaller)), *rates]]
     for rate, tolerance in trials:

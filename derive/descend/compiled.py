@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Sequence, Set
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -32,6 +32,8 @@ from derive.notation.tree import (
 
 Real = Fraction | float
 """A Fraction is exact, and a float is not. Python's own arithmetic keeps the two apart."""
+absolute = cast(Callable[[Real], Real], abs)
+"""`abs`, typed for either kind of number."""
 Arithmetic = Literal["exact", "float"]
 Compiled = Callable[..., tuple[Any, ...]]
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive.descend.compiled import Real
+from derive.descend.compiled import Real, absolute
 from derive.descend.linear import solve_linear
 from derive.descend.surface import Point, Surface
 from derive.notation.evaluate import Undefined
@@ -66,7 +66,7 @@ def curvature_at(surface: Surface, point: Point) -> Curvature | None:
     """None unless the objective curves the right way there."""
     sense = -1 if surface.problem.maximize else 1
     try:
-        matrix = [[sense * entry for entry in row] for row in surface.hessian(point)]
+        matrix: list[list[Real]] = [[sense * entry for entry in row] for row in surface.hessian(point)]
         approximate = [float(value) for value in np.linalg.eigvalsh(np.array(matrix, float))]
     except (Undefined, OverflowError):
         return None
@@ -82,12 +82,12 @@ def curvature_at_minimum(surface: Surface, point: Point) -> Curvature | None:
     if curvature is None:
         return None
     for position, x in enumerate(point):
-        nudge = 1e-7 * (abs(x) or 1)
+        nudge = 1e-7 * (absolute(x) or 1)
         for moved in (x - nudge, x + nudge):
             beside = [moved if j == position else float(y) for j, y in enumerate(point)]
             try:
                 surface.value(beside)
-                if max(map(abs, surface.gradient(beside))) > 10 * nudge * curvature.largest:
+                if max(map(absolute, surface.gradient(beside))) > 10 * nudge * curvature.largest:
                     return None
             except Undefined:
                 return None
@@ -138,6 +138,6 @@ def _polished(matrix: list[list[Real]], approximate: list[float]) -> list[Real]:
         return flattened
     reciprocals = np.linalg.eigvalsh(np.array(inverse, float))
     least = 1 / float(max(reciprocals, key=abs))
-    middle = math.sqrt(abs(least) * approximate[-1])
+    middle = math.sqrt(absolute(least) * approximate[-1])
     from_inverse = [least, *(1 / float(r) if r else math.inf for r in reciprocals[-2::-1])]
     return [big if big > middle else small for big, small in zip(approximate, from_inverse, strict=True)]

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive.descend.compiled import Real
+from derive.descend.compiled import Real, absolute
 from derive.notation.evaluate import Undefined
 
 MOST_EXACT_UNKNOWNS = 12
@@ -21,7 +21,7 @@ def solve_linear(matrix: Sequence[Sequence[Real]], right: Sequence[Real]) -> lis
         except np.linalg.LinAlgError:
             raise Undefined("singular") from None
     for column in range(len(rows)):
-        pivot = max(range(column, len(rows)), key=lambda row: abs(rows[row][column]))
+        pivot = max(range(column, len(rows)), key=lambda row: absolute(rows[row][column]))
         if not rows[pivot][column]:
             raise Undefined("singular")
         rows[column], rows[pivot] = rows[pivot], rows[column]

@@ -7,6 +7,7 @@ import numpy as np
 
 from derive.descend.compiled import compile_formulas
 from derive.descend.surface import MOST_EXACT_ROWS, Batch, Surface, as_value
+from derive.notation.algebra import tidy
 from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.names import unused
 from derive.notation.tree import (
@@ -49,10 +50,11 @@ class PassFormulas:
         if len(found) != 1:
             return None
         name = Name(unused(problem.names, "r", "u").stem, problem.index.stem)
+        named: dict[Node, Node] = {found[0]: name, tidy(found[0]): name}
         label, cost = self.forward.popitem()
-        self.forward |= {name: found[0], label: substitute(ungrouped(cost), {found[0]: name})}
+        self.forward |= {name: found[0], label: substitute(ungrouped(cost), named)}
         for table in (self.backward, self.partials):
-            table |= {slope: substitute(formula, {found[0]: name}) for slope, formula in table.items()}
+            table |= {slope: substitute(formula, named) for slope, formula in table.items()}
         self.by_row.add(name)
         return name, found[0]
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from derive import limits
-from derive.descend.compiled import Arithmetic, Real
+from derive.descend.compiled import Arithmetic, Real, absolute
 from derive.descend.rules import Rule, rule_for
 from derive.descend.surface import MOST_EXACT_ROWS, Point, Surface
 from derive.descend.update import OLD_X, Trace, Updater, Values
@@ -145,7 +145,7 @@ class _Loop:
                 if arithmetic == "exact":
                     state, arithmetic = self._shortened(state, k)
                     tolerance = self.tolerance if arithmetic == "exact" else float(self.tolerance)
-                size = sum(map(abs, state[OLD_X]))
+                size = sum(map(absolute, state[OLD_X]))
                 if not math.isfinite(size):
                     raise OutOfRange
                 self.outside = state[OLD_X]
@@ -160,13 +160,13 @@ class _Loop:
             if k <= self.keep_first or k >= next_kept:
                 self.kept.append(iterate)
                 next_kept = k * THINNING
-            if abs(value) > HUGE or (size > HUGE and max(map(abs, state[OLD_X])) > HUGE):
+            if absolute(value) > HUGE or (size > HUGE and max(map(absolute, state[OLD_X])) > HUGE):
                 return "diverged", ""
             change = value - previous
-            if abs(change) < tolerance:
+            if absolute(change) < tolerance:
                 return "tolerance", ""
             if self.rise_is_proof:
-                rises = rises + 1 if self.sense * change > 1e-9 * abs(previous) else 0
+                rises = rises + 1 if self.sense * change > 1e-9 * absolute(previous) else 0
                 if rises == RISES_SHOWN:
                     return "diverged", "proved"
         return "steps", ""

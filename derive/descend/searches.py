@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from derive.descend.compiled import Real, dot
+from derive.descend.compiled import Real, absolute, dot
 from derive.descend.surface import Batch, Point, Surface
 from derive.notation.evaluate import Undefined
 
@@ -64,11 +64,11 @@ class Ray:
             if curvature <= 0:
                 raise Undefined("no minimum on the line")
             return steepness / curvature
-        reach = min(1 + max(map(abs, self.start)), 10) / math.sqrt(steepness)
+        reach = min(1 + max(map(absolute, self.start)), 10) / math.sqrt(steepness)
         floats = Ray(
             self.surface, [*map(float, self.start)], [*map(float, self.gradient)], self.batch, self.sense
         )
-        return floats._march(float(min(reach, steepness / abs(curvature)) if curvature else reach) / 24)
+        return floats._march(float(min(reach, steepness / absolute(curvature)) if curvature else reach) / 24)
 
     def _falls_at(self, rate: float) -> bool | None:
         """None outside the domain."""
@@ -84,7 +84,7 @@ class Ray:
         while (falls := self._falls_at(high)) is True:
             strides += 1
             low, high = high, (high * 1.03 + stride if strides < 300 else high * 2)
-            if max(map(abs, self.at(high))) > FARTHEST or high > FARTHEST**2:
+            if max(map(absolute, self.at(high))) > FARTHEST or high > FARTHEST**2:
                 raise Undefined("no minimum on the line")
         while low < (middle := (low + high) / 2) < high and high - low > 1e-16 * stride:
             if found := self._falls_at(middle):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.calculus.rules import Rules
-from derive.descend.compiled import Arithmetic, Compiled, Real, compile_formulas
+from derive.descend.compiled import Arithmetic, Compiled, Real, absolute, compile_formulas
 from derive.descend.polynomial import WholePolynomial
 from derive.descend.stable import stabilised
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
@@ -114,7 +114,7 @@ class Surface:
                     results = self._compiled[key](*point, *self.data(batch, exact))
             if exact:
                 results = tuple(r if isinstance(r, Fraction) else float(r) for r in results)
-            if math.isfinite(sum(map(abs, results))):
+            if math.isfinite(sum(map(absolute, results))):
                 return results
         except (ArithmeticError, ValueError):
             pass
@@ -133,7 +133,7 @@ class Surface:
     def _slowly(self, order: int, point: Point, batch: Batch, rows: int) -> list[Real]:
         """Floats failed. Wider arithmetic tells a passing overflow from a real one, and from a hole."""
         if rows > 100 * MOST_EXACT_ROWS:
-            raise OutOfRange if max(map(abs, point)) > 1e30 else Undefined("no finite value")
+            raise OutOfRange if max(map(absolute, point)) > 1e30 else Undefined("no finite value")
         bindings = self.bindings(batch).at(
             {name: Fraction(x) for name, x in zip(self.problem.variables, point, strict=True)}
         )

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from derive.descend.compiled import Real, dot
+from derive.descend.compiled import Real, absolute, dot
 from derive.descend.curvature import Curvature
 from derive.descend.linear import solve_linear
 from derive.descend.rules import RATE
@@ -16,7 +16,7 @@ from derive.descend.setup import count_of
 from derive.descend.surface import as_real, as_value
 from derive.descend.worked import WorkedRun
 from derive.notation.algebra import add, multiply, subtract
-from derive.notation.evaluate import Bindings
+from derive.notation.evaluate import Bindings, Value
 from derive.notation.names import starred, unused
 from derive.notation.numbers import decimal_places, neatest, rounded
 from derive.notation.tree import (
@@ -112,11 +112,13 @@ class Forecast:
 
     @cached_property
     def converges(self) -> bool:
-        return all(abs(mode.factor) < 1 for mode in self.modes)
+        return all(absolute(mode.factor) < 1 for mode in self.modes)
 
     def _share(self, mode: Mode, k: int) -> float:
         """factor^(2k), without losing a factor that is a hair below 1."""
-        shrink = float(1 - abs(mode.factor)) if mode.factor < 0 else float(self.rate.amount * mode.eigenvalue)
+        shrink = (
+            float(1 - absolute(mode.factor)) if mode.factor < 0 else float(self.rate.amount * mode.eigenvalue)
+        )
         return math.exp(2 * k * math.log1p(-shrink)) if shrink < 1 else float(k == 0)
 
     def iterations_to_stop(self, tolerance: Fraction) -> int:
@@ -158,8 +160,8 @@ class Forecast:
             subtract(now, best), Link("=", subtract(update, best)), Link("=", Mul((factor, error)))
         )
         r = unused(symbols.taken | {name}, "r", "q")
-        operands = {symbols.rate: self.rate.value, name: as_value(self.curvature.largest)}
-        value = worked(r, factor, {**operands}, self.run.decimals)
+        operands: dict[Node, Value] = {symbols.rate: self.rate.value, name: as_value(self.curvature.largest)}
+        value = worked(r, factor, operands, self.run.decimals)
         general = Add((best, Mul((subtract(symbols.variable(0, 0), best), Pow(r, symbols.counter)))))
         written = self._closed_form(0)
         formula = Relation((now, general, written), ("=", "=")) if written else relation(now, "=", general)
@@ -201,7 +203,8 @@ class Forecast:
         def factor(x: Real) -> Node:
             # A factor just short of 1 must not look like 1.
             return next(
-                (number(x, p) for p in range(decimals, 16) if abs(1 - abs(x)) > 20 / 10**p), number(x, 16)
+                (number(x, p) for p in range(decimals, 16) if absolute(1 - absolute(x)) > 20 / 10**p),
+                number(x, 16),
             )
 
         j = unused(symbols.taken, "j", "l")
@@ -238,7 +241,7 @@ class Forecast:
 
     def _prediction(self) -> list[Remark]:
         run, symbols = self.run.run, self.run.symbols
-        slowest = max((abs(mode.factor) for mode in self.modes), default=0)
+        slowest = max((absolute(mode.factor) for mode in self.modes), default=0)
         if not self.converges:
             return [say("theory.grows" if slowest > 1 else "theory.bounces", k=symbols.counter)]
         if not slowest:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 
-from derive.descend.compiled import Real
+from derive.descend.compiled import Real, absolute
 from derive.descend.rules import GRAD, RATE, Assignment, G, T, X
 from derive.descend.run import Iterate, Run
 from derive.descend.surface import as_value
@@ -27,7 +27,7 @@ MOST_COMPACT_LINES = 4
 
 
 def size_of(point: Sequence[Real]) -> float:
-    return float(max(map(abs, point)))
+    return float(max(map(absolute, point)))
 
 
 def power_above(size: float) -> Number:
@@ -55,7 +55,7 @@ class WorkedRun:
     def where(self, names: Sequence[Node], point: Sequence[Real]) -> Chain:
         """`z = 0.4`, with rounding error shown as the zero that it stands for."""
         floor = RESOLUTION * size_of(point) * 10
-        cleaned = [0.0 if isinstance(x, float) and abs(x) < floor else x for x in point]
+        cleaned = [0.0 if isinstance(x, float) and absolute(x) < floor else x for x in point]
         count = len(self.shown)
         return stated_point(names[:count], [as_value(x) for x in cleaned[:count]], self.decimals)
 
@@ -143,13 +143,13 @@ class WorkedRun:
                 operands[shown] = as_value(trace.values[name][position])
         if isinstance(result, float) and assignment.target == X:
             old, floor = trace.values[OLD_X][position], RESOLUTION * size_of(trace.values[OLD_X])
-            if floor > 0 and abs(result) < RESOLUTION * abs(old):
+            if floor > 0 and absolute(result) < RESOLUTION * absolute(old):
                 return (
                     Checker()
                     .at({target: as_value(result).amount})
                     .fact(Call("abs", (target,)), "<", power_above(floor))
                 )
-            if abs(result - old) <= RESOLUTION * abs(old):
+            if absolute(result - old) <= RESOLUTION * absolute(old):
                 return stated(target, as_value(result), self.decimals)
         typed = {shown: written for shown, written in typed.items() if not names_in(written)}
         settled = as_value(result) if self.run.updater.rounds else None

@@ -97,12 +97,12 @@ def newton_items(run: Run, symbols: Symbols, trace: Trace, target: Name, k: int)
             (x, *(rounded(v.amount, decimals + 2, v.exact)[0] for v in row))
             for x, row in zip(problem.variables, cells, strict=True)
         )
-        header = ("", *problem.variables, say("newton.gradient"), say("newton.step"))
-        return [
-            *([say("newton.hessian"), Stack(tuple(entries))] if entries else []),
-            Grid(say("newton.table"), header, rows),
-        ]
-    entries = entries or [stated(name, values[name], decimals) for name in dict.fromkeys(sum(hessian, []))]
+        header: tuple[Inline, ...] = ("", *problem.variables, say("newton.gradient"), say("newton.step"))
+        table = Grid(say("newton.table"), header, rows)
+        return [say("newton.hessian"), Stack(tuple(entries)), table] if entries else [table]
+    entries = entries or [
+        stated(name, values[name], decimals) for name in dict.fromkeys(n for row in hessian for n in row)
+    ]
     formulas: list[Node] = [Div(slopes[0], hessian[0][0])]
     if len(slopes) == 2:
         (a, b), (_, d) = hessian

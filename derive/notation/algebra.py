@@ -142,8 +142,11 @@ def tidy(node: Node) -> Node:
                 return _folded(part, decimals) or part
             case Sum(body, index, count):
                 coefficient, factors = split_product(body)
+                outside = {count: factors.pop(count)} if count in factors else {}
                 total = Sum(join_product(Fraction(1), factors, decimals), index, count) if factors else count
-                return join_product(coefficient, {total: Fraction(1)}, decimals)
+                return join_product(
+                    *split_product(Mul((join_product(coefficient, outside), total))), decimals
+                )
         return part
 
     return rewrite(node, rule)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from derive.notation.functions import FUNCTIONS
@@ -83,7 +84,7 @@ def compare(gap: Fraction, sign: str) -> bool:
 
 def holds(condition: Relation, bindings: Bindings | None = None) -> bool:
     amounts = [evaluate(side, bindings).amount for side in condition.sides]
-    return all(map(compare, (a - b for a, b in zip(amounts, amounts[1:], strict=False)), condition.signs))
+    return all(map(compare, (a - b for a, b in pairwise(amounts)), condition.signs))
 
 
 class Evaluator:

@@ -29,6 +29,7 @@ from derive.notation.tree import (
     Relation,
     Sum,
     Vector,
+    Verbatim,
     bare,
 )
 
@@ -97,7 +98,15 @@ def _joint(left: Node, right: Node) -> str:
     before, after = _edge(left, -1), _edge(right, 0)
     mixed = isinstance(before, Number) and isinstance(after, Div)
     derivative = isinstance(after, Derivative) and not isinstance(before, Number | Derivative)
-    return "·" if isinstance(after, Number) or mixed or derivative or is_scientific(before) else " "
+    return (
+        "·"
+        if isinstance(after, Number)
+        or isinstance(bare(after), Neg)
+        or mixed
+        or derivative
+        or is_scientific(before)
+        else " "
+    )
 
 
 class Printer(ABC):
@@ -135,6 +144,8 @@ class Printer(ABC):
                 return self.signs["∇"] + self(of)
             case Matrix(rows):
                 return self.matrix([[self(item) for item in row.items] for row in rows])
+            case Verbatim():
+                return str(getattr(node, type(self).__name__.lower()))
         raise TypeError(node)
 
     def run(self, operands: list[tuple[str, Node]]) -> str:

@@ -23,6 +23,7 @@ from derive.notation.tree import (
     Relation,
     Sum,
     Vector,
+    Verbatim,
     children,
 )
 
@@ -81,6 +82,8 @@ def width(node: Node) -> float:
             return 1.5 + sum(
                 1 + max(map(width, column)) for column in zip(*(r.items for r in rows), strict=True)
             )
+        case Verbatim():
+            return node.width
         case Relation(_, signs):
             return total + 1.35 * len(signs)
         case Join(word, items):

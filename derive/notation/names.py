@@ -35,7 +35,7 @@ _MARKED = re.compile(rf"({MARK_COMMAND})\s*(?:\{{\s*([^{{}}]+?)\s*\}}|({COMMAND}
 _GREEK_LETTER = re.compile(rf"{COMMAND}|[{''.join(_SPELLED)}]")
 _SUBSCRIPT = re.compile(rf"_\{{([^{{}}]+)\}}|_\(([^()]+)\)|_({COMMAND}|[^\W_]+)|([{SUBSCRIPTS}]+)")
 _NAME = re.compile(
-    rf"(?P<stem>[A-Za-z]+|{_GREEK_LETTER.pattern})(?P<digits>[0-9]*)(?P<sign>[{''.join(filter(lambda s: len(s) == 1, _MARK_OF))}]?)"
+    rf"(?P<stem>[A-Za-z]+|{_GREEK_LETTER.pattern})(?P<digits>[0-9]*)(?P<sign>[\u0302-\u0305]?)"
     rf"(?P<subs>(?:{_SUBSCRIPT.pattern})*)(?P<sup>{RAISED_INDEX}|{STAR})?"
 )
 

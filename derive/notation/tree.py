@@ -132,6 +132,15 @@ class Join(Node, frozen=True):
     items: tuple[Node, ...]
 
 
+class Verbatim(Node, frozen=True):
+    """The author's own maths, which is typeset but never read. `width` is in ems."""
+
+    plain: str
+    latex: str
+    typst: str
+    width: float
+
+
 ZERO, ONE, TWO = Number("0"), Number("1"), Number("2")
 E, PI, INFINITY = Constant("e"), Constant("pi"), Constant("infinity")
 

@@ -47,6 +47,10 @@ class _Loader:
         ):
             if len(given or ()) > most:
                 raise source.error(f"{key} may hold at most {most} names", "", key)
+        labels = {key: getattr(spec, key) for key in ("title", "course", "author", "date")}
+        for key, words in (*labels.items(), *(("label", run.label) for run in spec.descent)):
+            if len(words) > limits.TITLE_LENGTH:
+                raise source.error(f"{key} may be at most {limits.TITLE_LENGTH} characters long", "", key)
         self.label, self.arguments, self.text = formulas.split_left_side(spec.objective)
         self.texts = [self.text, *map(str, spec.where.values())]
         with source.at("objective"):

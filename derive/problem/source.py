@@ -1,5 +1,6 @@
 """From TOML text to a `ProblemSpec`, with errors that name the line."""
 
+import datetime
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -11,7 +12,7 @@ from typing import Any, get_args
 import msgspec
 
 from derive.errors import InputError, did_you_mean
-from derive.problem.spec import DescentSpec, Method, ProblemSpec
+from derive.problem.spec import DescentSpec, Method, Paper, Part, ProblemSpec
 
 _QUOTE_HINT = r"Put LaTeX in single quotes, where a backslash is itself: '\frac{1}{2} z^2'."
 _EATEN_BACKSLASH = re.compile(
@@ -19,6 +20,18 @@ _EATEN_BACKSLASH = re.compile(
 )
 _SYNONYMS = {"learning_rate": "rate", "lr": "rate", "alpha": "rate", "eta": "rate", "iterations": "steps"}
 _SYNONYMS |= {"epochs": "steps", "maximise": "maximize", "function": "objective", "batch_size": "batch"}
+_TOP_LEVEL = (
+    "objective",
+    "start",
+    "expect",
+    "domain",
+    "maximize",
+    "title",
+    "data",
+    "introduction",
+    "notes",
+    "omit",
+)
 _TYPE_WORDS = {"int": "a whole number", "str": "text in quotes", "array": "a list", "object": "a table"}
 _TYPE_WORDS |= {"float": "a number", "bool": "true or false"}
 _CHOICES = {
@@ -26,6 +39,9 @@ _CHOICES = {
     "carry": ("full", "rounded"),
     "iterates": ("subscript", "superscript"),
 }
+
+
+_CHOICES |= {"paper": get_args(Paper), "omit": get_args(Part)}
 
 
 @dataclass(frozen=True)
@@ -110,10 +126,10 @@ def to_spec(table: Mapping[str, Any], source: Source) -> ProblemSpec:
     runs = runs if isinstance(runs, list) else [runs]
     for name in ("data", "where", "columns", "vary", "descent"):
         for inner in runs if name == "descent" else [table.get(name)]:
-            for key in {"objective", "start", "expect", "domain", "maximize", "title", "data"} & set(
-                inner if isinstance(inner, dict) else ()
-            ):
+            for key in [key for key in _TOP_LEVEL if isinstance(inner, dict) and key in inner]:
                 raise source.error(f"{key} is inside [{name}]", "Move it above the first [table].", name, key)
+    if isinstance(day := table.get("date"), datetime.date | int):
+        table = {**table, "date": str(day)}
     if "objective" not in table:
         raise source.error("there is no objective", 'Add a line such as: objective = "y = (z - 2)^2"')
     try:

@@ -11,6 +11,19 @@ Numeric = int | float | str
 Method = Literal[
     "gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "newton", "exact-line-search", "backtracking"
 ]
+Paper = Literal["a4", "letter"]
+Part = Literal[
+    "answer",
+    "derivative",
+    "minimum",
+    "descent",
+    "setup",
+    "table",
+    "figures",
+    "comparison",
+    "theory",
+    "conclusion",
+]
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -50,6 +63,13 @@ class ProblemSpec(Struct, frozen=True):
     descent: list[DescentSpec] = []
     expect: list[str] | str = []
     vary: dict[str, list[Numeric]] = {}
+    course: str = ""
+    author: str = ""
+    date: str = ""
+    paper: Paper = "a4"
+    introduction: str = ""
+    notes: str = ""
+    omit: list[Part] = []
 
 
 def listed(value: list[str] | str) -> list[str]:

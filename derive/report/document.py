@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from derive.notation.tree import Node
-from derive.report.phrases import Text
+from derive.notation.tree import Neg, Node, Number
+from derive.report.phrases import Span, Text
 
 PAGE_WIDTH = 39.0
 """The width of the text on paper, in ems."""
@@ -37,6 +37,7 @@ class Display:
     rows: tuple[Row, ...]
     room: float
     """The ems that a row's right side may take on paper."""
+    reason_room: float = 0
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,23 @@ class TableColumn:
     """In ems. Maths that is wider is broken into lines."""
     wraps: bool
     numeric: bool
+    tail: float = 0
+    """In a column of numbers, the most ems after a decimal point, so that the points can line up."""
+
+    def gap(self, cell: "Cell") -> float:
+        """The space to leave after a number."""
+        return round(self.tail - tail_of(cell[0]), 2) if self.numeric and cell and cell[0] else 0
+
+
+def tail_of(number: Text) -> float:
+    """The width of a number from its decimal point on."""
+    node = number[0].content
+    node = node.operand if isinstance(node, Neg) else node
+    if not isinstance(node, Number):
+        return 0
+    digits, _, exponent = node.text.partition("e")
+    decimals = digits.partition(".")[2]
+    return (0.28 + 0.5 * len(decimals)) * bool(decimals) + (2.4 + 0.45 * len(exponent)) * bool(exponent)
 
 
 Cell: TypeAlias = tuple[Text, ...]
@@ -68,6 +86,8 @@ class Table:
     footer: tuple[Cell, ...] = ()
     run: int | None = None
     """For a table of iterations, which run it shows. Its first column is then the iteration."""
+    roomy: bool = False
+    """Whether its rows are tall and wide enough to write in."""
 
 
 @dataclass(frozen=True)
@@ -86,11 +106,33 @@ class Callout:
     paragraphs: tuple[Text, ...]
 
 
-Block: TypeAlias = Prose | Subheading | Display | Table | Figure | Callout
+@dataclass(frozen=True)
+class Bullets:
+    """A list, numbered from `start` if it has one. Each item may hold lists of its own."""
+
+    items: tuple[tuple[Text, tuple["Bullets", ...]], ...]
+    start: int | None = None
+
+
+@dataclass(frozen=True)
+class Code:
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Space:
+    """Room to write, in lines of handwriting."""
+
+    lines: int
+
+
+Block: TypeAlias = Prose | Subheading | Display | Table | Figure | Callout | Bullets | Code | Space
 
 
 @dataclass(frozen=True)
 class Section:
+    """A section without a title has no heading."""
+
     key: str
     title: Text
     blocks: tuple[Block, ...]
@@ -100,6 +142,15 @@ class Section:
 class Document:
     title: Text
     sections: tuple[Section, ...]
+    course: str = ""
+    author: str = ""
+    date: str = ""
+    paper: str = "a4"
+
+    @property
+    def byline(self) -> Text:
+        parts = [part for part in (self.course, self.author, self.date) if part]
+        return (Span(" · ".join(parts)),) if parts else ()
 
     @property
     def blocks(self) -> list[Block]:

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from derive.report.plots import Array, Plot, Series
 
-WIDTH, HEIGHT, LEGEND_ROW = 410, 225, 14
+WIDTH, HEIGHT, LEGEND_ROW = 410, 205, 14
 """In points."""
 LEFT, RIGHT, BOTTOM, TOP = 54, 10, 36, 8
 INK, GREY = "#1a1a1a", "#8c8c8c"
@@ -40,7 +40,7 @@ _STYLES: dict[str, dict[str, Any]] = {
         "markerfacecolor": "white",
     },
 }
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     "font.size": 8.5,
     "text.parse_math": False,
     "svg.fonttype": "path",
@@ -97,7 +97,7 @@ def _frame(axes: Axes, plot: Plot) -> None:
     axes.set_title("", y=1)
     axes.set_xlabel(plot.x_label)
     axes.set_ylabel(plot.y_label)
-    axes.xaxis.set_label_coords(0.5, -0.115)
+    axes.xaxis.set_label_coords(0.5, -0.125)
     axes.yaxis.set_label_coords(-0.115, 0.5)
     axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=plot.logarithmic))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.logarithmic))

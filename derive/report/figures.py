@@ -26,6 +26,7 @@ from derive.steps.working import Inline, Paragraph, Remark, say
 
 CURVE_POINTS, GRID_POINTS, COARSE_GRID_POINTS = 241, 71, 25
 MOST_STEPS, MOST_DATA, MOST_MARKS = 300, 400, 16
+LARGEST = Fraction(10) ** 300
 FARTHEST_STEP = 6
 """A run that diverges is followed until it is this many times further away than its start."""
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -90,6 +91,10 @@ class _Figures:
             or [_place(point) for point in points[:MOST_MARKS]]
             or [[0.0] * len(self.problem.variables)]
         )
+        if self.runs and self.runs[0].target:
+            # The far side of the minimum belongs in the picture too.
+            centre = np.array(_place(self.runs[0].target))
+            places.append(list(centre + (centre - places[0]) * (0.8 if len(centre) == 1 else 0.25)))
         core = np.array(places)
         reach = 4 * max(float(np.ptp(core, axis=0).max()), 1.0)
         near = [point for point in points if abs(np.array(_place(point)) - core.mean(axis=0)).max() <= reach]
@@ -105,7 +110,7 @@ class _Figures:
         places, points = self._frame(paths, self._marked())
         flat = len(variables) == 1
         spread = float(np.ptp(places, axis=0).max())
-        ranges = [padded(column, 0.3, least=0.5 * spread or 2.0) for column in places.T]
+        ranges = [padded(column, 0.15, least=0.5 * spread or 2.0) for column in places.T]
         series = []
         for position, (path, name) in enumerate(zip(paths, self.names, strict=True)):
             x, y = np.array([[*it.point, it.value][:2] for it in path], float).T
@@ -130,7 +135,8 @@ class _Figures:
             plot = Plot(
                 labels[0],
                 labels[1],
-                *ranges,
+                ranges[0],
+                ranges[1],
                 series,
                 (axes[0], axes[1], surface.heights(*np.meshgrid(*axes))),
             )
@@ -254,4 +260,4 @@ class _Figures:
 
 
 def _place(point: Point) -> list[float]:
-    return [float(min(max(answer.value.amount, -1e300), 1e300)) for answer in point.coordinates]
+    return [float(min(max(answer.value.amount, -LARGEST), LARGEST)) for answer in point.coordinates]

@@ -1,5 +1,6 @@
 """The handout: which sections it has, and what goes in each."""
 
+import textwrap
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -73,43 +74,52 @@ class Handout:
             say("answer.run", name=n, brief=v.brief(), ending=v.ending())
             for n, v in zip(self.names, self.verdicts, strict=True)
         ]
-        return tuple(
-            map(self._words, (Paragraph(tuple(answer_in_brief(self.problem, self.result.solution))), *runs))
-        )
+        answer = Paragraph(tuple(answer_in_brief(self.problem, self.result.solution)))
+        return (self._words(answer), *map(self._words, runs))
 
     def document(self, figures: bool = True) -> Document:
+        spec, several = self.problem.spec, len(self.runs) > 1
         pictures: list[Figure] = []
-        if figures:
+        if figures and "figures" not in spec.omit:
             from derive.report.figures import draw_figures
 
             pictures = draw_figures(self.result, self.runs, self.names)
-        several = len(self.runs) > 1
-        callout = Callout(self._words(say("section.answer")), self.brief)
-        derivative = say("section.partials" if self.problem.objective.is_partial else "section.derivative")
-        parts: list[tuple[str, Inline, Content]] = [
-            ("problem", say("section.problem"), [*problem_items(self.problem), callout]),
-            ("derivative", derivative, self._derivative()),
-            (
-                "minimum",
-                say("section.minimum"),
-                [*self.result.solution.working, *([] if self.runs else pictures)],
-            ),
+        problem: list[Item | Block] = [*problem_items(self.problem)]
+        if "answer" not in spec.omit:
+            problem.append(Callout(self._words(say("section.answer")), self.brief))
+        derivative = "partials" if self.problem.objective.is_partial else "derivative"
+        sections = [
+            self._authors("introduction", ""),
+            self._section("problem", problem),
+            self._section("derivative", self._derivative(), say(f"section.{derivative}")),
+            self._section("minimum", [*self.result.solution.working, *([] if self.runs else pictures)]),
         ]
         for position, name in enumerate(self.names):
             title = say("section.run", number=position + 1, name=name) if several else name
-            parts.append(("descent", title, [*self._run(position), *([] if several else pictures)]))
-        if several:
-            parts.append(("comparison", say("section.comparison"), [self._summary(), *pictures]))
-        parts += [
-            ("theory", say("section.theory"), self._theory()),
-            ("conclusion", say("section.conclusion"), self._conclusion()),
+            sections.append(
+                self._section("descent", [*self._run(position), *([] if several else pictures)], title)
+            )
+        sections += [
+            self._section("comparison", [self._summary(), *pictures] if several else []),
+            self._section("theory", self._theory()),
+            self._section("conclusion", self._conclusion()),
+            self._authors("notes", say("section.notes")),
         ]
-        sections = (
-            Section(key, self._words(title), typeset(items, self.maximize))
-            for key, title, items in parts
-            if items
-        )
-        return Document(self.title, tuple(sections))
+        kept = tuple(section for section in sections if section.blocks and section.key not in spec.omit)
+        return Document(self.title, kept, spec.course, spec.author, spec.date, spec.paper)
+
+    def _section(self, key: str, items: Content, title: Inline | None = None) -> Section:
+        heading = say(f"section.{key}") if title is None else title
+        return Section(key, self._words(heading), typeset(items, self.maximize))
+
+    def _authors(self, key: str, title: Inline) -> Section:
+        blocks: list[Block] = []
+        if markdown := getattr(self.problem.spec, key).strip("\n"):
+            from derive.report.voice import authors_blocks
+
+            with self.problem.source.at(key):
+                blocks = authors_blocks(textwrap.dedent(markdown))
+        return self._section(key, blocks, title)
 
     def _words(self, item: Inline | Paragraph) -> Text:
         return phrase(item, self.maximize)
@@ -144,10 +154,13 @@ class Handout:
 
     def _run(self, position: int) -> Content:
         run = self.runs[position]
-        items: list[Item | Block] = [*setup_items(run.worked)]
+        omit = self.problem.spec.omit
+        items: list[Item | Block] = [] if "setup" in omit else [*setup_items(run.worked)]
         in_full = run.in_full()
         if in_full and (residual := run.outcome.run.updater.formulas.residual):
             items.append(say("iteration.residual", residual=relation(residual[0], "=", residual[1])))
+        if "table" in omit:
+            return [*items, *in_full]
         return [
             *items,
             *in_full,

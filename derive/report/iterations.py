@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from derive import limits
+from derive.descend.compiled import absolute
 from derive.descend.run import Iterate
 from derive.descend.surface import MOST_EXACT_ROWS, as_value
 from derive.descend.worked import RESOLUTION, WorkedRun, power_above, size_of
@@ -104,7 +105,9 @@ class Iterations:
     def cost(self, iterate: Iterate) -> Value:
         if self.target and self.is_lost(iterate):
             return self.target.value.value._replace(exact=False)
-        small = abs(iterate.value) <= 1e-6 * abs(self.outcome.run.path[0].value) or not iterate.value
+        small = (
+            absolute(iterate.value) <= 1e-6 * absolute(self.outcome.run.path[0].value) or not iterate.value
+        )
         if isinstance(iterate.value, float) and small and self.problem.rows <= MOST_EXACT_ROWS:
             # A small cost may be what is left of large terms that cancel.
             at = {

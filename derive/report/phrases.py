@@ -9,21 +9,18 @@ import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from derive.notation.lexer import Vocabulary
 from derive.notation.parser import parse
 from derive.notation.printers import plain
 from derive.notation.tree import Name, Node
-from derive.steps.working import Chain, Inline, Paragraph, Remark
+from derive.steps.working import Chain, Inline, Paragraph, Remark, Stack
+from derive.steps.working import Span as Span
+from derive.steps.working import Style as Style
 
 _MARKUP = re.compile(r"(\{\w+\}|\$[^$]+\$|\*\*)")
 _SENSE = re.compile(r"\[\[([^|\]]*)\|([^|\]]*)\]\]")
-
-
-class Span(NamedTuple):
-    content: str | Node
-    strong: bool = False
 
 
 Text = tuple[Span, ...]
@@ -53,47 +50,47 @@ def _parts(key: str, maximize: bool) -> list[str | Node]:
     return [parse(p[1:-1], _AnyName()) if p[0] == "$" else p for p in _MARKUP.split(sentence) if p]
 
 
-def phrase(item: "Inline | Paragraph", maximize: bool = False) -> Text:
+def phrase(item: Inline | Paragraph, maximize: bool = False) -> Text:
     """The item as runs of text and formulas."""
     merged: list[Span] = []
-    for span in _spans(item, maximize, strong=False):
+    for span in _spans(item, maximize, ()):
         last = merged[-1] if merged else None
-        if (
-            last
-            and isinstance(last.content, str)
-            and isinstance(span.content, str)
-            and last.strong == span.strong
-        ):
-            merged[-1] = Span(last.content + span.content, span.strong)
+        alike = last and (last.styles, last.link) == (span.styles, span.link)
+        if last and alike and isinstance(last.content, str) and isinstance(span.content, str):
+            merged[-1] = Span(last.content + span.content, span.styles, span.link)
         elif span.content != "":
             merged.append(span)
     return tuple(merged)
 
 
-def _spans(item: "Inline | Paragraph", maximize: bool, strong: bool) -> Iterator[Span]:
+def _spans(item: Inline | Paragraph, maximize: bool, styles: tuple[Style, ...]) -> Iterator[Span]:
     match item:
         case Remark(key, values):
             for part in _parts(key, maximize):
                 if part == "**":
-                    strong = not strong
+                    styles = () if styles else ("strong",)
                 elif isinstance(part, str) and _MARKUP.fullmatch(part):
-                    yield from _spans(values[part[1:-1]], maximize, strong)
+                    yield from _spans(values[part[1:-1]], maximize, styles)
                 else:
-                    yield Span(part, strong)
+                    yield Span(part, styles)
         case Paragraph(remarks):
             for position, remark in enumerate(remarks):
-                yield Span(" " * bool(position), strong)
-                yield from _spans(remark, maximize, strong)
-        case tuple():
-            for position, each in enumerate(item):
-                yield Span("" if not position else " and " if position == len(item) - 1 else ", ", strong)
-                yield from _spans(each, maximize, strong)
+                yield Span(" " * bool(position), styles)
+                yield from _spans(remark, maximize, styles)
+        case tuple() | Stack():
+            listed = item.chains if isinstance(item, Stack) else item
+            for position, each in enumerate(listed):
+                if position and not isinstance(each, Span):
+                    yield Span(" and " if position == len(listed) - 1 else ", ", styles)
+                yield from _spans(each, maximize, styles)
+        case Span():
+            yield item
         case Chain():
-            yield Span(item.relation, strong)
+            yield Span(item.relation, styles)
         case int():
-            yield Span(f"{item:,}", strong)
+            yield Span(f"{item:,}", styles)
         case _:
-            yield Span(item, strong)
+            yield Span(item, styles)
 
 
 def as_plain(text: Text) -> str:

@@ -4,16 +4,16 @@ import textwrap
 from collections.abc import Iterator
 
 from derive.notation.printers import plain
-from derive.report.document import Block, Callout, Display, Document, Prose, Subheading, Table
+from derive.report.document import Block, Bullets, Callout, Code, Display, Document, Prose, Subheading, Table
 from derive.report.phrases import Text, as_plain
 
 WIDTH = 100
 
 
 def as_text(document: Document) -> str:
-    parts = [_underlined(document.title, "=")]
+    parts = [_underlined(document.title, "="), *([as_plain(document.byline)] if document.byline else [])]
     for section in document.sections:
-        parts += [_underlined(section.title, "-"), *filter(None, map(_block, section.blocks))]
+        parts += filter(None, [_underlined(section.title, "-").strip(), *map(_block, section.blocks)])
     return "".join(c if c.isprintable() or c == "\n" else " " for c in "\n\n".join(parts))
 
 
@@ -39,7 +39,17 @@ def _block(block: Block) -> str:
             return "\n".join(_display(block))
         case Table():
             return "\n".join(_table(block))
+        case Code(lines):
+            return "\n".join(f"    {line}" for line in lines)
+        case Bullets():
+            return "\n".join(_bullets(block))
     return ""
+
+
+def _bullets(bullets: Bullets) -> Iterator[str]:
+    for number, (text, inner) in enumerate(bullets.items, bullets.start or 0):
+        yield f"{'-' if bullets.start is None else f'{number}.'} {as_plain(text)}"
+        yield from (f"   {line}" for each in inner for line in _bullets(each))
 
 
 def _display(display: Display) -> Iterator[str]:

@@ -17,11 +17,12 @@ from derive.report.document import (
     Table,
     TableColumn,
     TableRow,
+    tail_of,
 )
 from derive.report.phrases import Span, Text, phrase
 from derive.steps.working import Chain, Deduction, Gap, Given, Grid, Heading, Inline, Item, Line, Stack
 
-REASON_WIDTH = 11.0
+REASON_WIDTH, WIDEST_REASON = 11.0, 18.0
 WIDEST_LEFT = 15.0
 TABLE_WIDTH = PAGE_WIDTH / 0.88
 """Tables are set in smaller type."""
@@ -103,7 +104,8 @@ def _display(rows: list[Row]) -> Display:
             for r in rows
         ]
         left = 0
-    return Display(tuple(rows), room - left)
+    used = left + min(max(width(row.right) for row in rows), room - left)
+    return Display(tuple(rows), room - left, round(min(PAGE_WIDTH - 3.5 - used, WIDEST_REASON), 1))
 
 
 def _cell(content: Inline, maximize: bool) -> Cell:
@@ -135,7 +137,7 @@ def tables(grid: Grid, maximize: bool = False, run: int | None = None) -> list[T
         else TableRow(tuple(_cell(c, maximize) for c in row))
         for row in grid.rows
     ]
-    natural, least, numeric = [], [], []
+    natural, least, numeric, tails = [], [], [], []
     for position, head in enumerate(header):
         body = [line for row in rows if row.cells for line in row.cells[position]]
         lines = [*body, *(footer[position] if footer else ())]
@@ -144,17 +146,24 @@ def tables(grid: Grid, maximize: bool = False, run: int | None = None) -> list[T
         prose = NARROWEST_PROSE * any(isinstance(span.content, str) for line in body for span in line)
         spans = [_narrowest(span) for line in (*head, *lines) for span in line]
         least.append(min(natural[-1], max(prose, *spans, 0)))
-        numeric.append(all(is_number(line) for line in body if line))
+        numeric.append(any(body) and all(is_number(line) for line in body if line))
+        numbers = [line for line in lines if numeric[-1] and is_number(line)]
+        tails.append(max(map(tail_of, numbers), default=0))
+        aligned = max((_span_width(line[0]) - tail_of(line) + tails[-1] for line in numbers), default=0)
+        natural[-1], least[-1] = max(natural[-1], aligned), max(least[-1], aligned)
 
     def pick(cells: tuple[Cell, ...], chosen: list[int]) -> tuple[Cell, ...]:
         return tuple(cells[position] for position in chosen) if cells else ()
 
-    found = []
+    found: list[Table] = []
     for chosen in _column_groups(least, grid.repeated):
         widths = _shared_out([natural[p] for p in chosen], [least[p] for p in chosen])
         columns = tuple(
             TableColumn(
-                each, each < natural[p] or any(len(r.cells[p]) > 1 for r in rows if r.cells), numeric[p]
+                each,
+                each < natural[p] or any(len(r.cells[p]) > 1 for r in rows if r.cells),
+                numeric[p],
+                tails[p],
             )
             for p, each in zip(chosen, widths, strict=True)
         )

@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from derive.descend.advice import working_setting
-from derive.descend.compiled import dot
+from derive.descend.compiled import absolute, dot
 from derive.descend.curvature import Curvature, curvature_at_minimum, quadratic_curvature
 from derive.descend.rules import RATE
 from derive.descend.setup import cost_change, count_of
@@ -99,8 +99,8 @@ class Verdict:
             return [say("ending.limit")]
         if run.stop != "tolerance" or not tolerance:
             return []
-        change = abs(run.last.value - run.path[-2].value)
-        if isinstance(change, float) and change < 1e-11 * abs(run.last.value):
+        change = absolute(run.last.value - run.path[-2].value)
+        if isinstance(change, float) and change < 1e-11 * absolute(run.last.value):
             return [
                 say(
                     "ending.test",

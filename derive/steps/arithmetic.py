@@ -113,10 +113,11 @@ def worked(
         answer = Link("≈", _padded(result.amount, decimals))
     links = [Link("=", formula)] if show_formula and formula != target and operands else []
     if found := _substitution(formula, operands, typed or {}, decimals, answer.side):
-        numbers, value, exact_operands = found
+        numbers, exact_operands = found
         if literal(numbers) is None or isinstance(numbers, Div):
             links.append(Link("=" if exact_operands else "≈", numbers))
-            answer = Link("=" if value == Value(literal(answer.side) or Fraction(0)) else "≈", answer.side)
+            # After a rounded operand, `=` would pass the result off as exact.
+            answer = answer if exact_operands else Link("≈", answer.side)
     links.append(answer)
     if result is not None and not result.amount and amount:
         # On paper this rounds to zero. The line shows what it was, and the next line uses the zero.
@@ -132,8 +133,8 @@ def _padded(amount: Fraction, decimals: int) -> Node:
 
 def _substitution(
     formula: Node, operands: Mapping[Node, Value], typed: Mapping[Node, Node], decimals: int, answer: Node
-) -> tuple[Node, Value, bool] | None:
-    """The shortest substitution that gives the answer, its value, and whether no operand is rounded."""
+) -> tuple[Node, bool] | None:
+    """The shortest substitution that gives the answer, and whether no operand is rounded."""
     if isinstance(formula, Vector):
         return None
     for extra in (*range(MOST_EXTRA_DIGITS), None):
@@ -152,7 +153,7 @@ def _substitution(
         except Undefined:
             continue
         if _calculator_gives(value.amount, answer):
-            return substituted, value, exact
+            return substituted, exact
     return None
 
 

@@ -1,12 +1,23 @@
 """What a piece of working is made of. It holds mathematics and reasons, and no prose."""
 
-from typing import TypeAlias, Union
+from typing import Literal, TypeAlias, Union
 
 from msgspec import Struct
 
 from derive.notation.tree import Node, Relation
 
-Inline: TypeAlias = Union[Node, "Chain", "Stack", "Remark", str, int, tuple["Inline", ...]]
+Style = Literal["strong", "emphasis", "code"]
+
+
+class Span(Struct, frozen=True):
+    """Words or a formula, ready to print."""
+
+    content: str | Node
+    styles: tuple[Style, ...] = ()
+    link: str = ""
+
+
+Inline: TypeAlias = Union[Node, "Chain", "Stack", "Remark", Span, str, int, tuple["Inline", ...]]
 
 
 class Remark(Struct, frozen=True):

@@ -1,8 +1,8 @@
-#set document(title: << document.title | plain | string >>, date: none)
+#set document(title: << document.title | plain | string >>, <% if document.author %>author: << document.author | string >>, <% endif %>date: none)
 <% block preamble %>
-#set page(paper: "a4", margin: 2.5cm, numbering: "1")
+#set page(paper: "<< "us-letter" if document.paper == "letter" else "a4" >>", margin: 2.5cm, numbering: "1")
 #set text(font: ("New Computer Modern", "Libertinus Serif"), size: 11pt, lang: "en")
-#set par(justify: false, leading: 0.7em, spacing: 0.95em)
+#set par(justify: false, leading: 0.7em, spacing: 1.1em)
 #set heading(numbering: (..levels) => if levels.pos().len() == 1 { str(levels.pos().first()) + h(0.6em) })
 #show heading.where(level: 1): set block(above: 1.7em, below: 0.9em)
 #show heading.where(level: 2): set text(size: 11.5pt)
@@ -16,15 +16,22 @@
 #let accent-colour = rgb("#0b5cad")
 #let tint = rgb("#f1f5fa")
 #let maths(alt, formula) = math.equation(alt: alt, formula.body)
-#let reason(body) = box(width: 10em, inset: (left: 1.2em), baseline: horizon, text(font: "New Computer Modern", size: 8.8pt, fill: luma(70), weight: "regular", par(leading: 0.4em, body)))
+#let code(words) = text(font: "DejaVu Sans Mono", size: 0.82em, words)
+#show link: underline
+#let reason(width, body) = box(width: width, inset: (left: 1.2em), baseline: horizon, text(font: "New Computer Modern", size: 8.8pt, fill: luma(70), weight: "regular", par(leading: 0.4em, body)))
 <% endblock %>
 
 <% block header %>
 #title[<< document.title | text >>]
+<% if document.byline %>
+#par(text(fill: luma(70))[<< document.byline | text >>])
+<% endif %>
 <% endblock %>
 <% for section in document.sections %>
+<% if section.title %>
 
 = << section.title | text >>
+<% endif %>
 <% for item in section.blocks %>
 <% set kind = item | kind %>
 
@@ -38,14 +45,29 @@
 <% endblock %>
 <% elif kind == "subheading" %>
 <% block subheading scoped %>
-#heading(level: 2, numbering: none)[<< item.text | text >>]
+#heading(level: << 2 if section.title else 1 >>, numbering: none)[<< item.text | text >>]
+<% endblock %>
+<% elif kind == "bullets" %>
+<% block bullets scoped %>
+<% for list in [item] recursive %>
+<% set nested = loop %>
+#<< "list(" if list.start is none else "enum(start: %d, " | format(list.start) >><% for words, inner in list.items %>[<< words | text >> << nested(inner) >>], <% endfor %>)
+<% endfor %>
+<% endblock %>
+<% elif kind == "code" %>
+<% block code scoped %>
+#block(width: 100%, fill: tint, inset: 0.7em, raw((<% for line in item.lines %><< line | string >>, <% endfor %>).join("\n"), block: true))
+<% endblock %>
+<% elif kind == "space" %>
+<% block space scoped %>
+#block(width: 100%, height: << 2 * item.lines >>em, stroke: 0.4pt + luma(160), breakable: false)
 <% endblock %>
 <% elif kind == "display" %>
 <% block display scoped %>
 #math.equation(block: true, alt: << item | spoken | string >>, $
 <% for row in item.rows %>
   << row.left | math if row.left >> & << row.sign | sign >><< row.right | lines(item.room) | join(" \\\n  & wide ") >>
-<%- if row.reason %> && #reason[<< row.reason | text >>]<% endif %><< " \\" if not loop.last >>
+<%- if row.reason %> && #reason(<< item.reason_room + 1 >>em)[<< row.reason | text >>]<% endif %><< " \\" if not loop.last >>
 <% endfor %>
 $.body)
 <% endblock %>
@@ -61,15 +83,23 @@ $.body)
 <% endblock %>
 <% elif kind == "table" %>
 <% block table scoped %>
-<% macro cells(row) %><% for cell in row %>[<< cell | cell(item.columns[loop.index0]) >>], <% endfor %><% endmacro %>
+<% macro cells(row) %><% for cell in row %><% set column = item.columns[loop.index0] %>[<< cell | cell(column) >><% if row is not sameas item.header and column.gap(cell) %>#h(<< column.gap(cell) >>em)<% endif %>], <% endfor %><% endmacro %>
 #block(width: 100%, above: 1.2em, below: 1.2em, breakable: << "true" if item.rows | length > 13 or item.run is not none else "false" >>, align(center)[
+<% if item.caption %>
   #block(sticky: true, below: 0.6em, text(size: 9.7pt, fill: luma(70))[<< item.caption | text >>])
+<% endif %>
   #table(
-    columns: << item.columns | length >>,
     align: (<% for column in item.columns %><< "right" if column.numeric else "left" >> + horizon, <% endfor %>),
+<% if item.roomy %>
+    columns: (auto, ..(1fr,) * << item.columns | length - 1 >>),
+    stroke: 0.4pt + luma(160),
+    inset: (x: 0.6em, y: 0.9em),
+<% else %>
+    columns: << item.columns | length >>,
     stroke: none,
     inset: (x: 0.6em, y: 0.45em),
     fill: (_, y) => if y > 0 and calc.even(y) { tint },
+<% endif %>
     table.header(table.hline(stroke: 0.9pt), << cells(item.header) >>table.hline(stroke: 0.5pt)),
 <% for row in item.rows %>
 <% if row.notice %>

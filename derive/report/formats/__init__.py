@@ -1,0 +1,1 @@
+"""One module for each format: its markup, and the files that it writes."""

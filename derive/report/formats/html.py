@@ -1,0 +1,70 @@
+"""One HTML file, with MathML and its font inside."""
+
+from base64 import b64encode
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from derive.notation.printers import latex
+from derive.notation.tree import Node
+from derive.report.document import Cell, Document
+from derive.report.formats.common import digits, lone_formula, needs_room, printable
+from derive.report.formats.templating import TEMPLATES, Templates
+from derive.report.phrases import Span, Text
+
+PHONE_WIDTH = 15.0
+_TAGS = {"strong": "strong", "emphasis": "em", "code": "code"}
+
+
+@cache
+def _converter() -> Any:
+    from math_core import LatexToMathML
+
+    return LatexToMathML(fancy_error=False)
+
+
+@lru_cache(maxsize=4096)
+def mathml(source: str) -> str:
+    return str(_converter().convert_with_local_state(source, displaystyle=False))
+
+
+def math(node: Node, large: bool = False, lead: str = "") -> Markup:
+    """Several `<math>` elements for a long formula, so that it wraps on a narrow screen."""
+    pieces = latex.pieces(node, PHONE_WIDTH, lead)
+    sources = ("{}" * bool(piece.lead.strip()) + latex.signs[piece.lead] + piece.text for piece in pieces)
+    markup = "<wbr>".join(map(mathml, sources))
+    return Markup(markup.replace("<math>", '<math displaystyle="true">') if large else markup)
+
+
+def text(spans: Text) -> Markup:
+    def part(span: Span) -> str:
+        shown = str(escape(printable(span.content)) if isinstance(span.content, str) else math(span.content))
+        for style in span.styles:
+            shown = f"<{_TAGS[style]}>{shown}</{_TAGS[style]}>"
+        return f'<a href="{escape(span.link)}">{shown}</a>' if span.link else shown
+
+    return Markup("".join(map(part, spans)))
+
+
+def cell(lines: Cell) -> Markup:
+    def line(spans: Text) -> str:
+        node = lone_formula(spans)
+        return digits(node) or math(node, large=needs_room(node)) if node else text(spans)
+
+    return Markup(
+        line(lines[0]) if len(lines) == 1 else "".join(f"<div>{line(each)}</div>" for each in lines)
+    )
+
+
+@cache
+def font() -> str:
+    return b64encode((TEMPLATES / "html" / "maths.woff2").read_bytes()).decode()
+
+
+templates = Templates("html", {"text": text, "cell": cell, "math": math})
+
+
+def files(document: Document, name: str, overrides: Path | None) -> dict[str, bytes]:
+    return {f"{name}.html": templates.render("page.html", overrides, document=document, font=font()).encode()}

@@ -1,0 +1,97 @@
+"""Markdown with `$` maths, for GitHub, Quarto and MkDocs. Figures are SVG files in a folder beside it."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from derive.notation.printers import latex
+from derive.notation.tree import Node
+from derive.report.document import Cell, Document
+from derive.report.formats.common import digits, figure_folder, lone_formula, printable
+from derive.report.formats.templating import Templates
+from derive.report.phrases import Span, Text
+
+_MARKS = {"strong": "**", "emphasis": "*"}
+# Entities, unlike backslashes, work for these in every dialect.
+_ESCAPES = str.maketrans({c: f"\\{c}" for c in "\\`*_{}[]#|$"} | {c: f"&#{ord(c)};" for c in "&<>~^@"})
+# Markdown is read before the maths in it, so the maths must hold nothing that looks like Markdown.
+_SAFE_MATHS = {"*": r"\ast ", "<": r"\lt ", ">": r"\gt ", "}_": "} _ ", r"\operatorname": r"\mathrm"}
+_SAFE_MATHS |= {
+    r"\{": r"\lbrace ",
+    r"\}": r"\rbrace ",
+    r"\|": r"\Vert ",
+    "|": r"\vert ",
+    "](": "] (",
+    "{{": "{ {",
+}
+
+
+def safe(source: str) -> str:
+    for risky, harmless in _SAFE_MATHS.items():
+        source = source.replace(risky, harmless)
+    return " ".join(source.split())
+
+
+def escape(words: str) -> str:
+    return printable(words).translate(_ESCAPES)
+
+
+def text(spans: Text) -> str:
+    def part(span: Span) -> str:
+        if not isinstance(span.content, str):
+            return f"${safe(latex(span.content))}$"
+        before, shown, after = span.content.partition(span.content.strip() or span.content)
+        if "code" in span.styles:
+            fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
+            shown = f"{fence}{' ' * (len(fence) > 1)}{printable(shown)}{' ' * (len(fence) > 1)}{fence}"
+        else:
+            shown = escape(shown)
+        for style in span.styles if shown.strip() else ():
+            shown = _MARKS.get(style, "") + shown + _MARKS.get(style, "")
+        return before + (f"[{shown}]({quote(span.link, safe=':/?&=#%+@,;')})" if span.link else shown) + after
+
+    # Text that begins a line must not begin a list.
+    return re.sub(r"^(\s*\d*)([-+]|(?<=\d)[.)])(?=\s|-|$)", r"\1\\\2", "".join(map(part, spans)))
+
+
+def cell(lines: Cell) -> str:
+    return "<br>".join(((node := lone_formula(spans)) and digits(node)) or text(spans) for spans in lines)
+
+
+def display_lines(node: Node, room: float) -> list[str]:
+    # Renderers scroll what is too wide, and have no \scalebox.
+    lines = latex.lines(node, room)
+    return [safe(line) for line in (lines if r"\scalebox" not in "".join(lines) else [latex(node)])]
+
+
+def reason(spans: Text) -> str:
+    parts = (
+        rf"\text{{{span.content}}}" if isinstance(span.content, str) else latex(span.content)
+        for span in spans
+    )
+    return safe("".join(parts))
+
+
+templates = Templates(
+    "md",
+    {
+        "text": text,
+        "cell": cell,
+        "escape": escape,
+        "lines": display_lines,
+        "reason": reason,
+        "math": lambda node: safe(latex(node)),
+        "sign": lambda sign: safe(latex.signs[sign]),
+    },
+)
+
+
+def files(document: Document, name: str, overrides: Path | None) -> dict[str, bytes]:
+    folder = figure_folder(name)
+    page = templates.render("page.md", overrides, document=document, folder=folder)
+    # A white ground keeps a figure readable on a dark page.
+    ground = '><rect width="100%" height="100%" fill="#fff"/>'
+    figures = {
+        f"{folder}/{each.name}.svg": each.svg.replace(">", ground, 1).encode() for each in document.figures
+    }
+    return {f"{name}.md": page.encode(), **figures}

@@ -1,0 +1,115 @@
+"""A tagged PDF, set by the embedded Typst."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from derive.errors import InputError
+from derive.notation.printers import plain, typst
+from derive.notation.tree import Node
+from derive.report.document import Cell, Display, Document, TableColumn
+from derive.report.formats.common import INLINE_WIDTH, digits, lone_formula, needs_room, printable
+from derive.report.formats.templating import Templates
+from derive.report.phrases import Span, Text, as_plain
+
+_STYLES = {"strong": "strong", "emphasis": "emph", "code": "code"}
+
+
+def string(words: str) -> str:
+    return '"' + printable(words).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _inline(source: str, node: Node) -> str:
+    return f"maths({string(plain(node))}, ${source.strip()}$)"
+
+
+def text(spans: Text) -> str:
+    def part(span: Span) -> str:
+        if isinstance(span.content, str):
+            shown = string(span.content)
+            for style in span.styles:
+                shown = f"{_STYLES[style]}({shown})"
+        else:
+            pieces = typst.pieces(span.content, INLINE_WIDTH)
+            shown = _inline("".join(typst.signs[piece.lead] + piece.text for piece in pieces), span.content)
+        return f"#link({string(span.link)}, {shown})" if span.link else f"#{shown}"
+
+    return "".join(map(part, spans))
+
+
+def cell(lines: Cell, column: TableColumn) -> str:
+    shown: list[str] = []
+    for spans in lines:
+        if not (node := lone_formula(spans)):
+            shown.append(text(spans))
+        elif number := digits(node):
+            shown.append(f'#"{number}"')
+        else:
+            style = "display(#${}$.body)" if needs_room(node) else "{}"
+            parts = (_inline(style.format(line.strip()), node) for line in typst.lines(node, column.width))
+            shown.append("#" + " \\ #h(1em)#".join(parts))
+    return " \\ ".join(shown)
+
+
+def spoken(display: Display) -> str:
+    """A display as alt text."""
+    lines = []
+    for row in display.rows:
+        line = f"{plain(row.left) if row.left else ''} {row.sign} {plain(row.right)}".strip()
+        lines.append(f"{line} ({as_plain(row.reason)})" if row.reason else line)
+    return "; ".join(lines)
+
+
+templates = Templates(
+    "typst",
+    {
+        "text": text,
+        "cell": cell,
+        "string": string,
+        "spoken": spoken,
+        "math": typst,
+        "lines": typst.lines,
+        "sign": typst.signs.__getitem__,
+    },
+)
+
+
+@cache
+def _compiler(system_fonts: bool) -> Any:
+    from typst import Compiler
+
+    return Compiler(ignore_system_fonts=not system_fonts)
+
+
+def picture(svg: str) -> bytes:
+    """A figure as a PDF of its own, which saves drawing it a second time."""
+    page = (
+        b'#set page(width: auto, height: auto, margin: 0pt)\n#set document(date: none)\n#image("figure.svg")'
+    )
+    return bytes(
+        _compiler(False).compile({"main.typ": page, "figure.svg": svg.encode()}, format="pdf", pdf_tags=False)
+    )
+
+
+def files(document: Document, name: str, overrides: Path | None) -> dict[str, bytes]:
+    from typst import TypstError
+
+    sources = {"main.typ": templates.render("page.typ", overrides, document=document).encode()}
+    sources |= {f"{figure.name}.svg": figure.svg.encode() for figure in document.figures}
+    # PDF/UA refuses a character that no font has. Only then are this machine's own fonts tried.
+    for system_fonts in (False, True):
+        try:
+            return {
+                f"{name}.pdf": bytes(
+                    _compiler(system_fonts).compile(sources, format="pdf", pdf_standards="ua-1")
+                )
+            }
+        except TypstError as error:
+            message = error.message
+            if "could not be displayed" in message:
+                continue
+            if overrides:
+                raise InputError(f"the template fails: {message}", file=str(overrides / "typst")) from None
+            raise
+    hint = "Install a font that has it, reword the text, or leave out pdf with --format."
+    raise InputError(f"no font can draw a character in the PDF: {message}", hint)

@@ -1,0 +1,75 @@
+"""Finding and running the templates, ours and the author's."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from derive.errors import InputError
+from derive.report.phrases import as_plain, sentences
+
+_PACKAGE = Path(__file__).parents[2]
+# Beside the package in a checkout, and inside it once installed.
+TEMPLATES = (
+    _PACKAGE.parent / "templates"
+    if (_PACKAGE.parent / "templates/html/maths.woff2").is_file()
+    else _PACKAGE / "templates"
+)
+# Braces and # are LaTeX's and Typst's own, so their templates use angle brackets.
+_ANGLED: dict[str, Any] = {
+    "block_start_string": "<%",
+    "block_end_string": "%>",
+    "variable_start_string": "<<",
+    "variable_end_string": ">>",
+    "comment_start_string": "<#",
+    "comment_end_string": "#>",
+}
+
+
+class Templates:
+    """The templates of one format. An author's own extend ours by the name `derive/<file>`."""
+
+    def __init__(self, folder: str, filters: Mapping[str, Callable[..., Any]]) -> None:
+        self.folder, self.filters = folder, filters
+        self._environment = cache(self._new_environment)
+
+    def _new_environment(self, overrides: Path | None) -> jinja2.Environment:
+        ours = jinja2.FileSystemLoader(TEMPLATES / self.folder)
+        loader: jinja2.BaseLoader = ours
+        kind = jinja2.Environment
+        if overrides:
+            from jinja2.sandbox import SandboxedEnvironment
+
+            theirs = jinja2.FileSystemLoader(overrides / self.folder)
+            loader = jinja2.ChoiceLoader([jinja2.PrefixLoader({"derive": ours}), theirs, ours])
+            kind = SandboxedEnvironment
+        environment = kind(
+            loader=loader,
+            autoescape=self.folder == "html",
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            **(_ANGLED if self.folder in ("tex", "typst") else {}),
+        )
+        environment.filters |= {
+            "plain": as_plain,
+            "kind": lambda block: type(block).__name__.lower(),
+            **self.filters,
+        }
+        environment.globals["words"] = sentences()
+        return environment
+
+    def render(self, file: str, overrides: Path | None = None, **values: Any) -> str:
+        try:
+            return self._environment(overrides).get_template(file).render(values)
+        except Exception as error:
+            if not overrides:
+                raise
+            place = getattr(error, "filename", None) or overrides / self.folder / file
+            hint = f'To change one block, extend "derive/{file}" and give only that block.'
+            raise InputError(
+                f"the template fails: {error}", hint, str(place), getattr(error, "lineno", None)
+            ) from None
