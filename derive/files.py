@@ -7,6 +7,11 @@ from pathlib import Path
 
 from derive.errors import InputError
 
+PACKAGE = Path(__file__).parent
+# Beside the package in a checkout, and inside it once installed.
+_IN_CHECKOUT = (PACKAGE.parent / "templates/html/maths.woff2").is_file()
+TEMPLATES = (PACKAGE.parent if _IN_CHECKOUT else PACKAGE) / "templates"
+
 # The decoder's own warning about stray bytes would precede our message, which says more.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 

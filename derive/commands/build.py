@@ -1,29 +1,34 @@
 """`derive build`."""
 
+import os
+import signal
 from pathlib import Path
+from typing import Any
 
 import click
 
-from derive.errors import InputError
+from derive import api
+from derive.commands.common import build_options
+from derive.commands.progress import Terminal
 
 
 @click.command("build")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--out", default="out", type=click.Path(path_type=Path), show_default=True)
-@click.option("--format", "formats", default="html,tex,pdf", show_default=True)
-def command(paths: tuple[Path, ...], out: Path, formats: str) -> None:
-    """Build problem files, or folders of them, into handouts."""
-    from derive.course.build import build_one
-    from derive.solve.worker import Solver
+@build_options("html,tex,pdf")
+@click.option(
+    "--junit", type=click.Path(path_type=Path), metavar="FILE", help="Write the outcome as JUnit XML."
+)
+def command(paths: tuple[Path, ...], junit: Path | None, **options: Any) -> None:
+    """Build problem files, or folders of them, into handouts.
 
-    failed = False
-    with Solver() as solver:
-        for root in paths:
-            for path in sorted(root.rglob("*.toml")) if root.is_dir() else [root]:
-                folder = out / path.parent.relative_to(root) if root.is_dir() else out
-                try:
-                    build_one(path, folder, formats.split(","), solver)
-                except InputError as error:
-                    click.echo(f"error: {error}", err=True)
-                    failed = True
-    raise SystemExit(2 if failed else 0)
+    Only what has changed is built again, and a file that fails does not stop the others.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Terminal() as terminal:
+        report = api.build(*paths, progress=terminal, **options)
+    click.echo(f"{report}: {report.index or options['out']}")
+    on_github = os.environ.get("GITHUB_ACTIONS") == "true"
+    if junit or on_github:
+        from derive.course.ci import publish
+
+        publish(report, junit, on_github)
+    raise SystemExit(report.exit_code)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,6 +21,24 @@ def start_and_rate(command: Command) -> Command:
     start = click.option("--start", multiple=True, metavar="z=0", help="First values: z=0, or a=0,b=1.")
     rate = click.option("--rate", metavar="NUMBER", help="The learning rate.  [default: 0.1]")
     return start(rate(command))
+
+
+def build_options(formats: str) -> Callable[[Command], Command]:
+    """The arguments of `api.build`, with these formats by default."""
+    path, option = click.Path(path_type=Path, readable=False), click.option
+    every_format = "Any of html, pdf, tex, tex-fragment, md and json."
+    decorators = (
+        click.argument("paths", nargs=-1, required=True, type=path, metavar="PATH..."),
+        option("--out", default="out", type=path, metavar="DIR", show_default=True, help="Where to write."),
+        option("--format", "formats", multiple=True, default=[formats], show_default=True, help=every_format),
+        option("--worksheet", is_flag=True, help="Also write a student's sheet and its key."),
+        option("--variants", type=int, metavar="N", help="Draw N exercises from [vary]."),
+        option("--seed", type=int, default=0, metavar="S", help="Another seed draws other variants."),
+        option("--roster", type=path, metavar="CSV", help="Give each student in this list a variant."),
+        option("--templates", type=path, metavar="DIR", help="Templates that override the built-in ones."),
+        option("--jobs", type=click.IntRange(1), metavar="N", help="Workers.  [default: one for each core]"),
+    )
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
 def problem_argument(text: str, start: Sequence[str] = (), rate: str | None = None) -> "Problem":

@@ -1,22 +1,193 @@
-"""One problem file into its output files."""
+"""A build: decide what changed, make it, write it, and keep the record."""
 
-import json
+import os
+import unicodedata
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from derive.files import write_files
-from derive.problem.load import load_problem
-from derive.report.result import compute
-from derive.solve.worker import Solver
+from derive import limits
+from derive.course.cache import Cache, Entry, digest, path_from, tree_digest
+from derive.course.index import INDEX_ENTRY, write_index
+from derive.course.plan import Job, Options, find_problems
+from derive.course.results import Built, Report, as_fault
+from derive.errors import InputError
+from derive.files import PACKAGE, TEMPLATES, read_bytes, write_files
+
+if TYPE_CHECKING:
+    from derive.course.make import Made
+    from derive.solve.worker import Solver
 
 
-def build_one(path: Path, folder: Path, formats: Sequence[str], solver: Solver) -> list[Path]:
-    result = compute(load_problem(path), solver)
-    files = {f"{path.stem}.json": json.dumps(result.as_json()).encode()} if "json" in formats else {}
-    if pages := [each for each in formats if each != "json"]:
-        from derive.report.handout import Handout
-        from derive.report.render import render
+class Progress:
+    """What a build tells whoever is watching it."""
 
-        files |= render(Handout(result).document(), path.stem, pages)
-    write_files({folder / name: content for name, content in files.items()})
-    return [folder / name for name in files]
+    def waiting(self) -> None:
+        """Another build has the output folder."""
+
+    def planned(self, count: int) -> None:
+        """So many handouts must be made."""
+
+    def finished(self, built: Built) -> None:
+        """One handout is made, unchanged or failed."""
+
+
+def build_course(
+    paths: Sequence[Path], options: Options, progress: Progress | None = None, solver: "Solver | None" = None
+) -> Report:
+    progress = progress or Progress()
+    if not any(map(os.path.lexists, paths)):
+        for path in paths:
+            read_bytes(path, limits.PROBLEM_BYTES)
+    with closing(Cache(options.out, progress.waiting)) as cache:
+        return _Build(options, cache, progress).run(paths, solver)
+
+
+def _folded(name: str) -> str:
+    """Names that differ only in case or composition are one file on macOS and Windows."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class _Build:
+    def __init__(self, options: Options, cache: Cache, progress: Progress) -> None:
+        self.options, self.cache, self.progress, self.out = options, cache, progress, options.out
+        own = [options.templates] if options.templates else []
+        self.code = tree_digest(PACKAGE, TEMPLATES, *own)
+        self.handouts: list[Built] = []
+        self.owners: dict[str, tuple[str, str]] = {}
+        """For each file in the output folder, the handout and the problem file that it belongs to."""
+
+    def run(self, paths: Sequence[Path], solver: "Solver | None") -> Report:
+        problems = self._problems(paths)
+        self._forget_deleted(paths)
+        for name, entry in self.cache.entries.items():
+            if name != INDEX_ENTRY and (self.out / entry.source).exists():
+                self.owners |= dict.fromkeys(map(_folded, entry.files), (name, entry.source))
+        jobs = [job for source, name in problems for job in self._stale_jobs(source, name)]
+        if jobs:
+            from derive.course.workers import make_all
+
+            self.progress.planned(len(jobs))
+            self.cache.sweep([INDEX_ENTRY, *(job.name for job in jobs)])
+            with closing(make_all(jobs, self.options, solver)) as results:
+                for job, made in results:
+                    self._keep(job, made)
+        self.handouts.sort(key=lambda built: built.name)
+        return Report(self.handouts, write_index(self.cache, self.options, self.code))
+
+    def _tell(self, built: Built) -> None:
+        self.handouts.append(built)
+        self.progress.finished(built)
+
+    def _problems(self, paths: Sequence[Path]) -> list[tuple[Path, str]]:
+        written = {file for entry in self.cache.entries.values() for file in entry.files}
+        problems: dict[str, tuple[Path, str]] = {}
+        for path in paths:
+            try:
+                if not (found := find_problems(path, self.out)):
+                    hint = "A problem file ends in .toml. `derive new` writes one."
+                    raise InputError("the folder holds no problem file", hint)
+            except InputError as error:
+                self._tell(Built(path.name, path, error=as_fault(error, path)))
+                continue
+            for source, name in found:
+                if (place := path_from(self.out, source)) not in written or source == path:
+                    problems.setdefault(place, (source, name))
+        return list(problems.values())
+
+    def _forget_deleted(self, paths: Sequence[Path]) -> None:
+        folders = [path.resolve() for path in paths if path.is_dir()]
+        for name, entry in list(self.cache.entries.items()):
+            if not os.path.lexists(source := self.out / entry.source) and (
+                not entry.files or any(map(source.resolve().is_relative_to, folders))
+            ):
+                self.cache.forget(name)
+
+    def _stale_jobs(self, source: Path, name: str) -> list[Job]:
+        job = Job(source, name, b"")
+        try:
+            job = replace(job, content=read_bytes(source, limits.PROBLEM_BYTES))
+            self._claim(job, job.wanted(self.options))
+            return [] if self._reuse(job) else [job]
+        except Exception as error:
+            self._fail(job, as_fault(error, source))
+            return []
+
+    def _claim(self, job: Job, files: list[str]) -> None:
+        source = path_from(self.out, job.source)
+        held = self.cache.entries.get(job.name)
+        for file in files:
+            name, other = self.owners.get(_folded(file), (job.name, source))
+            entry = self.cache.entries.get(name)
+            gone = entry and entry.files and not any((self.out / each).exists() for each in entry.files)
+            if other != source and not gone:
+                shown = os.path.relpath(self.out / other)
+                hint = "Rename one of them, build their common folder, or choose another folder with --out."
+                raise InputError(f"its output {self.out / file} would overwrite that of {shown}", hint)
+        if held and held.source != source:
+            self.cache.forget(job.name)
+        self.owners |= dict.fromkeys(map(_folded, files), (job.name, source))
+
+    def _recipe(self, job: Job) -> str:
+        variant = (self.options.seed, job.variant, job.student) if job.variant else ()
+        return digest(ascii((self.code, digest(job.content), variant)).encode())
+
+    def _reuse(self, job: Job) -> bool:
+        entry = self.cache.entries.get(job.name)
+        if not (
+            entry
+            and entry.reusable
+            and entry.recipe == self._recipe(job)
+            and entry.files.keys() >= set(job.wanted(self.options))
+            and self.cache.is_current(entry)
+            and all(self.cache.is_intact(entry, file) for file in entry.files)
+        ):
+            return False
+        files = [self.out / file for file in job.wanted(self.options)]
+        self._tell(Built(job.name, job.source, files, True, warnings=entry.warnings, result=entry.result))
+        return True
+
+    def _fail(self, job: Job, error: InputError) -> None:
+        """The files of its last good build stay where they are, and the index stops offering them."""
+        self._tell(Built(job.name, job.source, error=error))
+        source = path_from(self.out, job.source)
+        entry = self.cache.entries.get(job.name, Entry(source, job.variant, job.student))
+        if entry.source == source and os.path.lexists(job.source):
+            self.cache.store(job.name, replace(entry, recipe="", reusable=False, faults=[str(error)]))
+
+    def _keep(self, job: Job, made: "Made") -> None:
+        try:
+            if made.error:
+                raise made.error
+            self._claim(job, list(made.files))
+            write_files({self.out / file: content for file, content in made.files.items()})
+        except InputError as error:
+            self._fail(job, as_fault(error, job.source))
+            return
+        source = path_from(self.out, job.source)
+        inputs = {path_from(self.out, path): was for path, was in made.data.items()}
+        entry = Entry(source, job.variant, job.student, self._recipe(job))
+        entry.inputs = {source: digest(job.content), **inputs}
+        entry.files = {file: digest(content) for file, content in made.files.items()}
+        entry.title, entry.brief, entry.result = made.title, made.brief, made.result
+        entry.warnings, entry.faults = made.warnings, [str(fault) for fault in made.wrong]
+        entry.reusable = not (made.wrong or made.cut_short)
+        if earlier := self.cache.entries.get(job.name):
+            self._settle(earlier, entry)
+        self.cache.store(job.name, entry)
+        files = [self.out / file for file in job.wanted(self.options)]
+        built = Built(job.name, job.source, files, wrong=made.wrong, warnings=made.warnings)
+        self._tell(replace(built, result=made.result, seconds=made.seconds))
+
+    def _settle(self, earlier: Entry, entry: Entry) -> None:
+        """Files in formats that were not asked for this time stay if they are still right, and else go."""
+        others = [file for file in earlier.files if file not in entry.files]
+        if earlier.reusable and (earlier.recipe, earlier.inputs) == (entry.recipe, entry.inputs):
+            entry.files |= {f: earlier.files[f] for f in others if self.cache.is_intact(earlier, f)}
+            entry.warnings = list(dict.fromkeys([*entry.warnings, *earlier.warnings]))
+            if not entry.title:
+                entry.title, entry.brief, entry.result = earlier.title, earlier.brief, earlier.result
+        else:
+            self.cache.remove(earlier, others)

@@ -1,22 +1,18 @@
 """The search in a child process, which can be killed at the time limit and starts while the caller works."""
 
-import contextlib
-import os
 import pickle
 import subprocess
-import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
 from typing import Self
 
-from derive import limits
+from derive import limits, processes
 from derive.problem.model import Problem
 from derive.solve.result import Solution
 from derive.solve.search import quick_minimum, undecided
 
 MOST_VARIABLES_IN_PROCESS = 16
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Solver:
@@ -56,21 +52,13 @@ class Solver:
             if self._closed:
                 raise RuntimeError("the solver is closed")
             if not self._child:
-                # A fresh interpreter, unlike multiprocessing's, never runs the caller's script again.
-                self._child = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "derive.solve.child"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    env=os.environ | _ONE_THREAD | {"PYTHONPATH": _search_path(), "PYTHONHASHSEED": "0"},
-                )
+                self._child = processes.start("derive.solve.child")
             return self._child
 
     def _ask(self, request: bytes) -> Solution:
         if self._child and self._child.poll() is not None:
             self._discard()
         child, late = self._started(), threading.Event()
-        assert child.stdin and child.stdout
 
         def stop() -> None:
             late.set()
@@ -80,10 +68,8 @@ class Solver:
         timer.daemon = True
         timer.start()
         try:
-            pickle.dump(request, child.stdin)
-            child.stdin.flush()
-            reply: Solution | Exception = pickle.load(child.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+            reply: Solution | Exception = processes.ask(child, request)
+        except processes.DIED:
             self._discard()
             return (
                 undecided("verdict.time", seconds=f"{self.seconds:g}")
@@ -100,12 +86,4 @@ class Solver:
         with self._lock:
             child, self._child = self._child, None
         if child:
-            child.kill()
-            with contextlib.suppress(OSError):
-                child.communicate()
-
-
-def _search_path() -> str:
-    """Where this copy of the package is, in case the caller put it on `sys.path` by hand."""
-    home = os.path.dirname(os.path.dirname(os.path.abspath(limits.__file__)))
-    return os.pathsep.join([*filter(None, map(str, sys.path)), home])
+            processes.end(child)

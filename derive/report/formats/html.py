@@ -7,11 +7,12 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from derive.files import TEMPLATES
 from derive.notation.printers import latex
 from derive.notation.tree import Node
 from derive.report.document import Cell, Document
 from derive.report.formats.common import digits, lone_formula, needs_room, printable
-from derive.report.formats.templating import TEMPLATES, Templates
+from derive.report.formats.templating import Templates
 from derive.report.phrases import Span, Text
 
 PHONE_WIDTH = 15.0

@@ -8,15 +8,9 @@ from typing import Any
 import jinja2
 
 from derive.errors import InputError
+from derive.files import TEMPLATES
 from derive.report.phrases import as_plain, sentences
 
-_PACKAGE = Path(__file__).parents[2]
-# Beside the package in a checkout, and inside it once installed.
-TEMPLATES = (
-    _PACKAGE.parent / "templates"
-    if (_PACKAGE.parent / "templates/html/maths.woff2").is_file()
-    else _PACKAGE / "templates"
-)
 # Braces and # are LaTeX's and Typst's own, so their templates use angle brackets.
 _ANGLED: dict[str, Any] = {
     "block_start_string": "<%",

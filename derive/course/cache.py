@@ -1,0 +1,158 @@
+"""What an output folder holds and what it was made from, by content and never by time.
+
+The record is an SQLite file, which survives a kill and locks out a second build on every platform.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from derive.course.plan import CACHE_NAME
+from derive.errors import InputError
+
+WRITE_HINT = "Check the folder's permissions and free space, or choose another one with --out."
+_DRAFT = re.compile(r"\..+\.\d+\.part")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_digest(path: str | Path) -> str:
+    """Empty if there is no such file."""
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
+def tree_digest(*roots: Path) -> str:
+    listing = []
+    for root in roots:
+        for folder, folders, files in os.walk(root):
+            folders[:] = sorted(name for name in folders if name != "__pycache__" and name[0] != ".")
+            inside = os.path.relpath(folder, root)
+            listing += [(inside, name, file_digest(os.path.join(folder, name))) for name in sorted(files)]
+    return digest(ascii(listing).encode())
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """Relative where it can be, so that a course may be moved whole."""
+    path = path.parent.resolve() / path.name
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:
+        return path.as_posix()
+
+
+@dataclass
+class Entry:
+    """One handout. Every path is from the output folder."""
+
+    source: str
+    variant: int | None = None
+    student: str = ""
+    recipe: str = ""
+    """A digest of all else that shapes its files: our code, the templates and the seed."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    title: str = ""
+    brief: list[str] = field(default_factory=list)
+    """The title and the answer are HTML, for the index."""
+    result: str = ""
+    warnings: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    reusable: bool = False
+
+
+class Cache:
+    def __init__(self, out: Path, waiting: Callable[[], object]) -> None:
+        """Blocks while another build has the folder."""
+        self.out = out
+        self.entries: dict[str, Entry] = {}
+        self._digests: dict[str, str] = {}
+        with self._writing():
+            out.mkdir(parents=True, exist_ok=True)
+            while not self._open():
+                waiting()
+
+    def _open(self) -> bool:
+        self._database = sqlite3.connect(self.out / CACHE_NAME, timeout=0.2, isolation_level=None)
+        try:
+            self._database.executescript(
+                "PRAGMA synchronous = OFF; BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE;"
+                "CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT); COMMIT"
+            )
+            rows = self._database.execute("SELECT name, entry FROM entries").fetchall()
+            self.entries = {json.loads(name): Entry(**json.loads(entry)) for name, entry in rows}
+        except sqlite3.OperationalError as error:
+            self.close()
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                return False
+            raise
+        except (sqlite3.DatabaseError, ValueError, TypeError):
+            # A damaged record, or another version's, costs only a full build.
+            self.close()
+            os.truncate(self.out / CACHE_NAME, 0)
+            return self._open()
+        return True
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"cannot write to the folder: {cause}", WRITE_HINT, str(self.out)) from None
+
+    def store(self, name: str, entry: Entry) -> None:
+        with self._writing():
+            row = (json.dumps(name), json.dumps(vars(entry)))
+            self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", row)
+        self.entries[name] = entry
+
+    def forget(self, name: str) -> None:
+        """Remove an entry, and its files."""
+        self.remove(self.entries[name], self.entries[name].files)
+        with self._writing():
+            self._database.execute("DELETE FROM entries WHERE name = ?", (json.dumps(name),))
+        del self.entries[name]
+
+    def is_current(self, entry: Entry) -> bool:
+        """Whether its problem and data are as they were. Variants share both, so each is read once."""
+        for path in entry.inputs.keys() - self._digests.keys():
+            self._digests[path] = file_digest(os.path.join(self.out, path))
+        return all(self._digests[path] == was for path, was in entry.inputs.items())
+
+    def is_intact(self, entry: Entry, file: str) -> bool:
+        return file_digest(os.path.join(self.out, file)) == entry.files.get(file)
+
+    def remove(self, entry: Entry, files: Iterable[str]) -> None:
+        """Only files that are still as we wrote them, and the folders that this leaves empty."""
+        for file in files:
+            path = self.out / file
+            if self.is_intact(entry, file) and path.resolve().is_relative_to(self.out.resolve()):
+                with self._writing():
+                    path.unlink()
+                with contextlib.suppress(OSError):
+                    for folder in Path(file).parents[:-1]:
+                        (self.out / folder).rmdir()
+
+    def sweep(self, names: Iterable[str]) -> None:
+        """Remove the drafts that a killed build left beside these handouts."""
+        folders = {(self.out / name).parent for name in names}
+        for folder in [*folders, *(inner for each in folders for inner in each.glob("*-figures"))]:
+            for path in folder.glob(".*.part"):
+                if _DRAFT.fullmatch(path.name):
+                    with contextlib.suppress(OSError):
+                        path.unlink()

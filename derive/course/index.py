@@ -1,0 +1,74 @@
+"""The page that lists every handout in an output folder."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from derive.course.cache import Cache, Entry, digest
+from derive.course.plan import FORMATS, HANDOUT, KEY, WORKSHEET, Options, main_file
+from derive.files import write_files
+
+INDEX_ENTRY = "."
+"""The index's own name in the cache, which no handout can have."""
+_OUR_MARK = b'<meta name="generator" content="derive index">'
+_DOCUMENTS = {HANDOUT: "handout", WORKSHEET: "worksheet", KEY: "key"}
+
+
+def write_index(cache: Cache, options: Options, code: str) -> Path | None:
+    names = sorted(cache.entries.keys() - {INDEX_ENTRY}, key=in_counting_order)
+    earlier = cache.entries.get(INDEX_ENTRY)
+    if not earlier and (options.formats == ("json",) or not names):
+        return None
+    rows = [_row(cache, name, cache.entries[name]) for name in names]
+    file, recipe = _free_name(cache.out), digest(ascii((code, rows)).encode())
+    if not (earlier and earlier.recipe == recipe and cache.is_intact(earlier, file)):
+        from derive.report.formats import html
+
+        page = html.templates.render("index.html", options.templates, rows=rows, font=html.font()).encode()
+        write_files({cache.out / file: page})
+        if earlier:
+            cache.remove(earlier, earlier.files.keys() - {file})
+        cache.store(INDEX_ENTRY, Entry(".", recipe=recipe, files={file: digest(page)}))
+    return cache.out / file
+
+
+def in_counting_order(name: str) -> tuple[str, list[str | int]]:
+    """Folder by folder, with week-2 before week-10."""
+    padded = [re.sub(r"\d+", lambda n: n[0].zfill(12), part) for part in os.path.split(name.casefold())]
+    return padded[0], [padded[1], name]
+
+
+def _free_name(out: Path) -> str:
+    """`index.html`, unless that is the user's own page or the handout of a problem named index."""
+    name = "index.html"
+    with contextlib.suppress(OSError):
+        while _OUR_MARK not in (out / name).read_bytes():
+            name = f"_{name}"
+    return name
+
+
+def _row(cache: Cache, name: str, entry: Entry) -> dict[str, Any]:
+    outdated = not (entry.recipe and cache.is_current(entry))
+    downloads = {
+        word: {
+            form: quote(os.fsencode(file))
+            for form in (*FORMATS, "toml")
+            if (file := main_file(name + document, form)) in entry.files
+            and os.path.exists(os.path.join(cache.out, file))
+        }
+        for document, word in _DOCUMENTS.items()
+    }
+    shown = name.encode(errors="replace").decode()
+    return {
+        "name": shown,
+        "folder": os.path.dirname(shown),
+        "title": entry.title,
+        "student": entry.student,
+        "brief": [] if outdated else entry.brief,
+        "downloads": {word: files for word, files in downloads.items() if files and not outdated},
+        "faults": [fault.encode(errors="replace").decode() for fault in entry.faults],
+        "outdated": outdated,
+    }

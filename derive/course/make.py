@@ -1,0 +1,93 @@
+"""One job into the bytes of its files. It writes nothing, so it can be killed at any moment."""
+
+import json
+import posixpath
+import time
+import warnings
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from derive.course.cache import file_digest
+from derive.course.plan import Job, Options
+from derive.course.results import as_fault
+from derive.errors import InputError
+from derive.files import decode
+
+if TYPE_CHECKING:
+    from derive.problem.model import Problem
+    from derive.report.result import Result
+    from derive.solve.worker import Solver
+
+CUT_SHORT = ("verdict.time", "verdict.crash")
+
+
+@dataclass
+class Made:
+    files: dict[str, bytes] = field(default_factory=dict)
+    data: dict[Path, str] = field(default_factory=dict)
+    """The data file, with its digest from before it was read."""
+    title: str = ""
+    brief: list[str] = field(default_factory=list)
+    result: str = ""
+    error: InputError | None = None
+    wrong: list[InputError] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    cut_short: bool = False
+    """Whether the proof ran out of time or memory, which it may not on another try."""
+    seconds: float = 0.0
+
+
+def make(job: Job, options: Options, solver: "Solver") -> Made:
+    made, began = Made(), time.perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", UserWarning)
+        try:
+            _fill(made, job, options, solver)
+        except Exception as error:
+            made = Made(error=as_fault(error, job.source))
+    made.warnings += dict.fromkeys(str(each.message) for each in caught)
+    made.seconds = time.perf_counter() - began
+    return made
+
+
+def _fill(made: Made, job: Job, options: Options, solver: "Solver") -> None:
+    from derive.report.result import compute
+
+    problem = _load(made, job, options)
+    pages = [form for form in options.formats if form != "json"]
+    result = compute(problem, solver, (lambda: import_module("derive.report.render")) if pages else None)
+    if (verdict := result.solution.verdict) and verdict.key in CUT_SHORT:
+        made.cut_short = True
+        warnings.warn("the search for a proof was cut short, so the next build tries again", stacklevel=1)
+    if "json" in options.formats:
+        made.files[f"{job.name}.json"] = json.dumps(result.as_json()).encode()
+    if pages:
+        _add_pages(made, job, options, result, pages)
+
+
+def _load(made: Made, job: Job, options: Options) -> "Problem":
+    from derive.problem.load import problem_from
+    from derive.problem.source import Source, read_toml
+
+    source = Source(str(job.source), decode(job.content))
+    table = read_toml(source)
+    if isinstance(data := table.get("data"), str):
+        made.data[source.folder / data] = file_digest(source.folder / data)
+    return problem_from(table, source)
+
+
+def _add_pages(made: Made, job: Job, options: Options, result: "Result", pages: list[str]) -> None:
+    from derive.report.formats.html import text as html_text
+    from derive.report.handout import Handout
+    from derive.report.phrases import as_plain
+    from derive.report.render import render
+
+    handout = Handout(result)
+    folder, stem = posixpath.split(job.name)
+    files = render(handout.document(), stem, pages, options.templates)
+    made.files |= {posixpath.join(folder, name): content for name, content in files.items()}
+    made.title, made.brief = str(html_text(handout.title)), [str(html_text(line)) for line in handout.brief]
+    made.result = as_plain(handout.brief[0])

@@ -1,0 +1,107 @@
+"""What a build is asked for: its options, its problem files, and a job for each handout."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from derive import limits
+from derive.errors import InputError, did_you_mean
+
+FORMATS = ("html", "pdf", "tex", "tex-fragment", "md", "json")
+CACHE_NAME = ".derive-cache"
+HANDOUT, WORKSHEET, KEY = "", "-worksheet", "-key"
+_OTHER_TOOLS = "pyproject ruff uv pixi poetry pdm hatch mise netlify hugo book cargo typst zensical taplo"
+_NOT_PROBLEMS = {f"{tool}.toml" for tool in _OTHER_TOOLS.split()}
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    formats: tuple[str, ...]
+    worksheet: bool
+    variants: int | None
+    seed: int
+    roster: Path | None
+    templates: Path | None
+    workers: int | None
+
+    def __post_init__(self) -> None:
+        if self.variants is not None and not 1 <= self.variants <= limits.VARIANTS:
+            raise InputError(f"the number of variants must be from 1 to {limits.VARIANTS:,}")
+        if self.templates and not self.templates.is_dir():
+            raise InputError("this is not a folder of templates", "Check its name.", str(self.templates))
+        if self.worksheet and self.formats == ("json",):
+            raise InputError("a worksheet has no JSON form", "Add a format such as html or pdf.")
+
+    @property
+    def documents(self) -> tuple[str, ...]:
+        """What follows the problem's name, for each document that it gets."""
+        return (HANDOUT, WORKSHEET, KEY) if self.worksheet else (HANDOUT,)
+
+
+def read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
+    words = (",".join([given] if isinstance(given, str) else given)).lower().replace(",", " ").split()
+    choices = f"The formats are {', '.join(FORMATS)}."
+    for word in words:
+        if word not in FORMATS:
+            raise InputError(f"{word} is not a format", f"{did_you_mean(word, FORMATS)} {choices}".strip())
+    if not words:
+        raise InputError("no format was given", choices)
+    return tuple(dict.fromkeys(words))
+
+
+def main_file(stem: str, form: str) -> str:
+    return f"{stem}-fragment.tex" if form == "tex-fragment" else f"{stem}.{form}"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One handout. `name` is its path from the output folder, without a suffix."""
+
+    source: Path
+    name: str
+    content: bytes
+    variant: int | None = None
+    student: str = ""
+    choices: tuple[int, ...] = ()
+    """For a variant, the position of its choice in each list of `[vary]`."""
+
+    def wanted(self, options: Options) -> list[str]:
+        """Every file that it is asked for, figures aside."""
+        files = [
+            main_file(self.name + document, form)
+            for document in options.documents
+            for form in options.formats
+            if form != "json" or document == HANDOUT
+        ]
+        return [*files, f"{self.name}.toml"] if self.variant else files
+
+
+def find_problems(path: Path, out: Path) -> list[tuple[Path, str]]:
+    """Each problem file at or under `path`, with its name in the output folder."""
+    if not path.is_dir():
+        return [(path, path.stem)]
+    found = _problems_under(path, out.resolve())
+    return [(file, file.relative_to(path).with_suffix("").as_posix()) for file in found]
+
+
+def _problems_under(root: Path, out: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot read the folder: {error.strerror}", file=str(error.filename))
+
+    seen = {out, root.resolve()}
+    for folder, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+        kept = []
+        for name in sorted(folders):
+            inner = Path(folder, name).resolve()
+            generated = any(os.path.exists(inner / mark) for mark in (CACHE_NAME, "pyvenv.cfg"))
+            if not (inner in seen or generated or name.startswith(".") or name == "node_modules"):
+                kept.append(name)
+                seen.add(inner)
+        folders[:] = kept
+        yield from (Path(folder, name) for name in sorted(files) if _is_problem(name.lower()))
+
+
+def _is_problem(name: str) -> bool:
+    return name.endswith(".toml") and not name.startswith(".") and name not in _NOT_PROBLEMS

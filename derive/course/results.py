@@ -1,0 +1,65 @@
+"""What became of each problem in a build."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from derive.errors import InputError
+
+WRONG_EXPECTATION, UNUSABLE = 1, 2
+
+
+@dataclass
+class Built:
+    """One handout, or one file that gave none."""
+
+    name: str
+    source: Path
+    files: list[Path] = field(default_factory=list)
+    unchanged: bool = False
+    error: InputError | None = None
+    """Why it could not be built."""
+    wrong: list[InputError] = field(default_factory=list)
+    """Its `expect` lines that do not hold."""
+    warnings: list[str] = field(default_factory=list)
+    result: str = ""
+    """The answer in brief, as plain text."""
+    seconds: float = 0.0
+
+    @property
+    def faults(self) -> list[InputError]:
+        return [self.error] if self.error else self.wrong
+
+
+@dataclass
+class Report:
+    handouts: list[Built] = field(default_factory=list)
+    index: Path | None = None
+
+    @property
+    def exit_code(self) -> int:
+        if any(each.error for each in self.handouts):
+            return UNUSABLE
+        return WRONG_EXPECTATION if any(each.wrong for each in self.handouts) else 0
+
+    @property
+    def ok(self) -> bool:
+        return not self.exit_code
+
+    def __str__(self) -> str:
+        failed = sum(bool(each.faults) for each in self.handouts)
+        unchanged = sum(each.unchanged for each in self.handouts)
+        counts = {"built": len(self.handouts) - failed - unchanged, "unchanged": unchanged, "failed": failed}
+        return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "nothing built"
+
+    def __repr__(self) -> str:
+        faults = [f"error: {fault}" for each in self.handouts for fault in each.faults]
+        return "\n".join([*faults, f"{self}: {self.index}" if self.index else str(self)])
+
+
+def as_fault(error: Exception, source: Path) -> InputError:
+    """Anything but an `InputError` is our own fault, and must not stop the other problems."""
+    if isinstance(error, InputError):
+        error.file = error.file or str(source)
+        return error
+    hint = "This is a fault in derive, not in your file. Please report it, with the file."
+    return InputError(f"derive failed: {type(error).__name__}: {error}", hint, str(source))

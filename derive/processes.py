@@ -1,0 +1,70 @@
+"""Child processes that take pickled requests, and are gone when their parent is.
+
+Each is a fresh interpreter which, unlike multiprocessing's, never runs the caller's script again.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+DIED = (OSError, EOFError, pickle.UnpicklingError)
+"""What `ask` raises if the child dies."""
+
+
+def start(module: str) -> subprocess.Popen[bytes]:
+    # The caller may have put this copy of the package on `sys.path` by hand.
+    home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    search_path = os.pathsep.join([*filter(None, map(str, sys.path)), home])
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path, "PYTHONHASHSEED": "0"},
+    )
+
+
+def ask(child: subprocess.Popen[bytes], request: bytes) -> Any:
+    assert child.stdin and child.stdout
+    pickle.dump(request, child.stdin)
+    child.stdin.flush()
+    return pickle.load(child.stdout)
+
+
+def end(child: subprocess.Popen[bytes]) -> None:
+    child.kill()
+    with contextlib.suppress(OSError):
+        child.communicate()
+
+
+def listen() -> tuple[Iterator[bytes], BinaryIO]:
+    """In the child: its requests, and where to write its replies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_read, args=(requests,), daemon=True).start()
+    threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
+    return iter(requests.get, None), replies
+
+
+def _read(requests: queue.SimpleQueue[bytes]) -> None:
+    with contextlib.suppress(EOFError, pickle.UnpicklingError), open(0, "rb", closefd=False) as pipe:
+        while True:
+            requests.put(pickle.load(pipe))
+    os._exit(0)
+
+
+def _follow(parent: int) -> None:
+    """The pipe stays open if the parent forked before it died, so watch the parent too."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(0)
