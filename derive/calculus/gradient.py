@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from derive.calculus.rules import Rules
-from derive.calculus.worked import derivative_links
+from derive.calculus.worked import derivative_links, tidy_if_shorter
 from derive.notation.algebra import add, has_decimals, join_product, multiply, split_product, tidy
 from derive.notation.polynomial import TooManyTerms, expand, to_node
 from derive.notation.printers import plain
@@ -19,6 +19,7 @@ from derive.notation.tree import (
     rewrite,
     size,
     substitute,
+    ungrouped,
     walk,
 )
 from derive.steps.checker import Checker
@@ -85,6 +86,7 @@ class _BackwardPass:
         self.objective, self.checker = objective, checker
         self.adjoints: dict[Derivative, Node] = {}
         self.working: list[Chain] = []
+        self.kinds_shown: set[str] = set()
         # What each intermediate that moves with the variables is made from, directly or not.
         self.sources: dict[Name, set[Name]] = {}
         for name, definition in objective.intermediates.items():
@@ -100,7 +102,7 @@ class _BackwardPass:
         if not users:
             links = derivative_links(objective.formula, rules, slope.partial, in_full)
         else:
-            links = self._chain_rule(name, users, rules, in_full)
+            links = self._chain_rule(name, users, rules)
         if len(objective.intermediates) == 1 or objective.row_names & set(users):
             closed = _cancel(tidy(substitute(links[-1].side, dict[Node, Node](self.adjoints.items()))))
             if size(closed) <= LARGEST_CLOSED_FORM and plain(closed) != plain(links[-1].side):
@@ -108,7 +110,7 @@ class _BackwardPass:
         self.working.append(self.checker.chain(slope, *links))
         return links[-1].side
 
-    def _chain_rule(self, name: Name, users: list[Name], rules: Rules, in_full: bool) -> list[Link]:
+    def _chain_rule(self, name: Name, users: list[Name], rules: Rules) -> list[Link]:
         objective = self.objective
         direct = tidy(rules.slope(objective.formula))
         template = next(
@@ -116,30 +118,31 @@ class _BackwardPass:
         )
         named, filled = [], []
         for user in users:
-            local, formula = self._local(user, name, users, rules, in_full)
+            local, formula = self._local(user, name, users, rules)
             terms = [multiply([objective.slope(user), factor], "·") for factor in (local, formula)]
             if template and user in objective.row_names and name not in objective.row_names:
                 terms = [Sum(term, template.index, template.count) for term in terms]
             named.append(terms[0])
             filled.append(terms[1])
-        links = [Link("=", add([*named, direct]), say("reason.rules", rules=(say("rule.chain"),)))]
+        links = [Link("=", add([*named, direct]))]
         return links if named == filled else [*links, Link("=", add([*filled, direct]))]
 
-    def _local(
-        self, user: Name, name: Name, users: list[Name], rules: Rules, in_full: bool
-    ) -> tuple[Node, Node]:
+    def _local(self, user: Name, name: Name, users: list[Name], rules: Rules) -> tuple[Node, Node]:
         """How one intermediate's derivative is written, and its formula."""
-        definition = self.objective.intermediates[user]
-        links = derivative_links(definition, rules, True, in_full)
+        definition = ungrouped(self.objective.intermediates[user])
+        links = derivative_links(definition, rules, partial=True)
         # σ(u)(1 - σ(u)) reads better as p(1 - p).
-        renamed = tidy(substitute(links[-1].side, {tidy(definition): user, definition: user}))
+        renamed = substitute(links[-1].side, {tidy(definition): user, definition: user})
         if user in names_in(renamed):
-            links.append(Link("=", renamed, say("reason.rename", name=user)))
+            links.append(Link("=", tidy_if_shorter(renamed), say("reason.rename", name=user)))
         if self.sources[user] & set(users):
             # The symbol would also cover the path through another intermediate.
             return links[-1].side, links[-1].side
         local = Derivative(user, (name,), True)
-        if user in names_in(renamed) or len(links) > 2:
+        # One of a kind is enough to show how all the others go.
+        kind = repr([link.reason for link in links[:-1]])
+        if len(links) > 2 and kind not in self.kinds_shown:
+            self.kinds_shown.add(kind)
             self.working.append(self.checker.chain(local, *links))
         return local, links[-1].side
 

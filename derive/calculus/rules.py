@@ -28,6 +28,7 @@ from derive.notation.tree import (
     substitute,
 )
 
+_SAME_RULE = {"ln": "log", "log10": "log", "log2": "log", "sqrt": "power", "relu": "abs", "heaviside": "sign"}
 Slope = Callable[[Node], Node]
 LINEAR_RULES = frozenset({"sum", "constant-multiple"})
 
@@ -101,7 +102,7 @@ class Rules:
                 return self._extreme(function, args, d), [function]
             case Call(function, (argument,)):
                 outer = substitute(pattern(FUNCTIONS[function].derivative), {Name("u"): argument})
-                return chained(outer, argument, function)
+                return chained(outer, argument, _SAME_RULE.get(function, function))
         raise TypeError(node)
 
     def _product(self, factors: tuple[Node, ...], d: Slope) -> tuple[Node, list[str]]:

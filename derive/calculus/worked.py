@@ -26,6 +26,17 @@ from derive.steps.working import Link, Remark, say
 
 LARGEST_WORKED = 120
 MOST_LINES = 8
+GENERAL_RULES = (
+    "sum",
+    "constant",
+    "constant-multiple",
+    "product",
+    "quotient",
+    "power",
+    "exp",
+    "log",
+    "chain",
+)
 
 
 def derivative_links(formula: Node, rules: Rules, partial: bool, in_full: bool = True) -> list[Link]:
@@ -48,18 +59,23 @@ def derivative_links(formula: Node, rules: Rules, partial: bool, in_full: bool =
         used += expansion.used
     else:
         return [*links, Link("=", result, say("reason.same-rules"))]
-    result = tidy(line)
-    return (
-        links
-        if sorted(plain(result)) == sorted(plain(line))
-        else [*links, Link("=", result, say("reason.simplify"))]
-    )
+    result = tidy_if_shorter(line)
+    return links if result is line else [*links, Link("=", result, say("reason.simplify"))]
+
+
+def tidy_if_shorter(node: Node) -> Node:
+    """Merely changing the order of factors is not worth a line."""
+    tidied = tidy(node)
+    return node if sorted(plain(tidied).replace(" ", "")) == sorted(plain(node).replace(" ", "")) else tidied
 
 
 def _named(rules: list[str]) -> Remark | None:
+    """`sum and chain rules`, and then any function's own derivative."""
     shown = [rule for rule in dict.fromkeys(rules) if rule != "linear"] or rules[:1]
-    named = tuple(say(f"rule.{rule}") for rule in shown)
-    return say("reason.rules", rules=named) if named else None
+    general = tuple(say(f"rule.{rule}") for rule in GENERAL_RULES if rule in shown)
+    parts = [say(f"rule.{rule}") for rule in shown if rule not in GENERAL_RULES]
+    parts += [say("reason.rule" if len(general) == 1 else "reason.rules", rules=general)] if general else []
+    return say("reason.list", reasons=tuple(parts)) if parts else None
 
 
 class _Expansion:
@@ -82,6 +98,7 @@ class _Expansion:
         several = sum(map(self.rules.varies, terms_of(part))) > 1
         if self._is_simple(part) and not (self.first and several and self._has_powers(part)):
             self.used += ["power"] if self._has_powers(part) else ["linear"]
+            self.used += ["constant"] * (self.first and not all(map(self.rules.varies, terms_of(part))))
             return tidy(self.rules.slope(part))
         if not self._is_linear(part):
             expanded, used = self.rules.apply(part, self._inner)

@@ -28,6 +28,8 @@ def setup_items(worked: WorkedRun) -> list[Item]:
         items += [say("setup.gradient"), gradient]
     else:
         items.append(say("setup.gradient-above"))
+    # Runs after the first share its objective, start and gradient.
+    items = [say("setup.as-before")] if run.descent.position else items
     if run.rule.method == "newton" and (entries := second_derivatives(problem)):
         items += [say("setup.second" if len(slopes) == 1 else "setup.hessian"), Stack(tuple(entries))]
     return [*items, *_rule(worked), _stopping(worked)]

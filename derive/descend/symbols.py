@@ -29,7 +29,11 @@ class Symbols:
 
     def __init__(self, problem: Problem, descent: Descent, rule: Rule) -> None:
         self.problem, self.rule, self.shared = problem, rule, rule.shared
-        self.raised = descent.spec.iterates == "superscript" or any(x.sub for x in problem.variables)
+        # Names that need their subscripts, such as a_1 or v_x, set the style for all.
+        crowded = any(x.sub for x in problem.variables) or (
+            len(problem.variables) > 1 and len(rule.assignments) > 2
+        )
+        self.raised = descent.spec.iterates == "superscript" or crowded
         self.taken = set(problem.names)
         self._stems: dict[str, str] = {}
         self.rate = (

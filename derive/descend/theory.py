@@ -72,7 +72,10 @@ def rate_items(run: WorkedRun, curvature: Curvature, local: bool) -> list[Item]:
             f"theory.{scope}-many", extremes=extremes, name=name, factor=factor, within=within, kappa=kappa
         )
     operands = {each: as_value(value) for each, value in values.items()}
-    lines = tuple(worked(target, formula, operands, decimals) for target, formula in formulas.items())
+    lines = tuple(
+        worked(target, formula, operands, decimals if target in (limit, best) else 1)
+        for target, formula in formulas.items()
+    )
     flat = [say("theory.flat")] if not curvature.eigenvalues[0] else []
     return [Paragraph((opening, *flat)), Stack(lines)]
 
@@ -190,10 +193,8 @@ class Forecast:
         numbers = [str(n) for n in range(1, len(self.modes) + 1)]
 
         def line(j: int) -> Node:
-            label = ",".join(filter(None, (variables[j].stem, variables[j].sub)))
             terms = (
-                Mul((replace(c, sub=f"{label},{n}"), Pow(replace(r, sub=n), symbols.counter)))
-                for n in numbers
+                Mul((replace(c, sub=f"{j + 1}{n}"), Pow(replace(r, sub=n), symbols.counter))) for n in numbers
             )
             return relation(symbols.variable(j, None), "=", add([starred(variables[j]), *terms]))
 
@@ -208,7 +209,7 @@ class Forecast:
             )
 
         j = unused(symbols.taken, "j", "l")
-        labels = [",".join(filter(None, (variables[p].stem, variables[p].sub, j.stem))) for p in shown]
+        labels = [f"{position + 1}{j.stem}" for position in shown]
         rule = relation(
             replace(r, sub=j.stem), "=", subtract(ONE, Mul((symbols.rate, replace(name, sub=j.stem))))
         )

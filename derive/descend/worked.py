@@ -97,7 +97,7 @@ class WorkedRun:
         key = "at" if at == OLD_X else "ahead"
         items: list[Item] = [self._on_batch(say(f"iteration.{key}", point=point), trace)]
         try:
-            caption = say("iteration.rows", point=point)
+            caption = say("iteration.rows")
             at_point = self.run.updater.pass_at(trace.values[at], trace.batch)
             items += pass_items(at_point, self.decimals, caption, len(self.shown))
             if assignment.target == G:

@@ -28,6 +28,7 @@ from derive.notation.tree import (
 )
 
 SCRIPT_SCALE = 0.75
+_SHORT_FUNCTIONS = {"abs": 0.3, "sqrt": 0.5, "sigmoid": 0.9, "heaviside": 2.8}
 
 
 def _letters(text: str) -> float:
@@ -42,7 +43,10 @@ def width(node: Node) -> float:
     match node:
         case Number(text):
             digits, _, exponent = text.partition("e")
-            return 0.5 * len(digits) - 0.2 * ("." in digits) + (2.4 + 0.5 * len(exponent)) * bool(exponent)
+            mantissa = 0.5 * len(digits) - 0.22 * ("." in digits)
+            return (
+                mantissa if not exponent else (mantissa + 1.25) * (digits != "1") + 1.2 + 0.45 * len(exponent)
+            )
         case Name(stem, sub, sup):
             return _letters(stem) + SCRIPT_SCALE * max(_letters(sub), 0.45 * len(sup))
         case Add(terms):
@@ -51,7 +55,7 @@ def width(node: Node) -> float:
             return total + 0.8 + isinstance(operand, Add | Neg)
         case Mul(factors, sign):
             gaps = sum(
-                1.25 if sign else 0.75 if isinstance(f, Number | Derivative) else 0.1 for f in factors[1:]
+                1.25 if sign else 0.75 if isinstance(f, Number | Derivative) else 0.05 for f in factors[1:]
             )
             return total + gaps + sum(1.1 for factor in factors if isinstance(factor, Add | Neg))
         case Div(top, bottom):
@@ -64,7 +68,7 @@ def width(node: Node) -> float:
             )
             return width(base) + SCRIPT_SCALE * raised + 1.1 * isinstance(base, Add | Neg | Mul | Div | Pow)
         case Call(function, args):
-            return total + 0.5 * len(args) + (0.6 if function in ("abs", "sqrt") else 0.8 + len(function) / 2)
+            return total + 0.5 * len(args) + _SHORT_FUNCTIONS.get(function, 0.5 + len(function) / 2)
         case Group():
             return total + (1.4 if is_tall(node) else 0.8)
         case Sum(body):

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from derive.notation.tree import Neg, Node, Number
 from derive.report.phrases import Span, Text
 
-PAGE_WIDTH = 39.0
+PAGE_WIDTH = 40.5
 """The width of the text on paper, in ems."""
 
 

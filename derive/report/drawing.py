@@ -114,7 +114,7 @@ def _contours(axes: Axes, x: Array, y: Array, heights: Array) -> None:
     finite = heights[np.isfinite(heights)]
     if finite.size:
         # Levels at quantiles spread the lines over the picture, however steep its edges are.
-        levels = np.unique(np.quantile(finite, np.linspace(0.08, 0.98, 13) ** 2))
+        levels = np.unique(np.quantile(finite, np.linspace(0.12, 0.98, 12) ** 2))
         axes.contour(x, y, heights, levels=levels, colors=GREY, linewidths=0.6, zorder=1)
 
 

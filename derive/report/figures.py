@@ -24,7 +24,7 @@ from derive.report.result import Result, distance
 from derive.solve.result import Point
 from derive.steps.working import Inline, Paragraph, Remark, say
 
-CURVE_POINTS, GRID_POINTS, COARSE_GRID_POINTS = 241, 71, 25
+CURVE_POINTS, GRID_POINTS, COARSE_GRID_POINTS = 241, 111, 31
 MOST_STEPS, MOST_DATA, MOST_MARKS = 300, 400, 16
 LARGEST = Fraction(10) ** 300
 FARTHEST_STEP = 6

@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 
-from derive.calculus.gradient import MOST_WORKED_IN_FULL
 from derive.descend.curvature import curvature_at_minimum, quadratic_curvature
 from derive.descend.setup import settings_of, setup_items
 from derive.descend.theory import Forecast, rate_items
@@ -126,7 +126,7 @@ class Handout:
 
     def _derivative(self) -> Content:
         problem, working = self.problem, self.problem.gradient.working
-        if len(working) > len(problem.variables):
+        if backward := len(working) > len(problem.variables):
             opening = say("derivative.backward", objective=problem.objective.label)
         else:
             opening = (
@@ -134,12 +134,12 @@ class Handout:
                 if problem.objective.is_partial
                 else say("derivative.one", variable=problem.variables)
             )
-        brief = (
-            [c for c in working if len(c.links) == 1] if len(problem.variables) > MOST_WORKED_IN_FULL else []
-        )
-        brief = brief if len(working) == len(problem.variables) else []
-        items: list[Item] = [opening, *(chain for chain in working if chain not in brief)]
-        items += [say("derivative.rest"), Stack(tuple(brief))] if brief else []
+        items: list[Item] = [opening]
+        for explained, group in groupby(working, key=lambda chain: any(link.reason for link in chain.links)):
+            chains = tuple(group)
+            items += (
+                chains if explained else [say(f"derivative.{'chain' if backward else 'rest'}"), Stack(chains)]
+            )
         called = {
             part.function for chain in working for part in walk(chain.relation) if isinstance(part, Call)
         }

@@ -9,18 +9,17 @@ from derive.descend.compiled import absolute
 from derive.descend.run import Iterate
 from derive.descend.surface import MOST_EXACT_ROWS, as_value
 from derive.descend.worked import RESOLUTION, WorkedRun, power_above, size_of
-from derive.notation.algebra import add, subtract
+from derive.notation.algebra import subtract
 from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.names import iterate as at_iteration
 from derive.notation.names import starred
 from derive.notation.numbers import rounded
-from derive.notation.tree import TWO, Call, Name, Node, Number, Pow
+from derive.notation.tree import Call, Name, Number
 from derive.report.result import Outcome, distance
 from derive.steps.arithmetic import stated, worked
 from derive.steps.working import Chain, Gap, Grid, Heading, Inline, Item, Remark, Stack, say
 
 LAST_ROWS = 10
-MOST_IN_A_DISTANCE = 2
 
 
 class Iterations:
@@ -78,16 +77,6 @@ class Iterations:
             and distance(iterate.point, self.target) < self._floor(iterate)
         )
 
-    def _gaps(self, iterate: Iterate) -> tuple[Node, dict[Node, Value]]:
-        assert self.target
-        names = self.symbols.point(iterate.k)
-        gaps = [subtract(name, best) for name, best in zip(names, self.best, strict=True)]
-        values = [*map(as_value, iterate.point), *(answer.value for answer in self.target.coordinates)]
-        formula = (
-            Call("abs", (gaps[0],)) if len(gaps) == 1 else Call("sqrt", (add(Pow(gap, TWO) for gap in gaps),))
-        )
-        return formula, dict(zip([*names, *self.best], values, strict=True))
-
     def _distance(self, iterate: Iterate) -> Value:
         assert self.target
         pairs = list(zip(iterate.point, (answer.value for answer in self.target.coordinates), strict=True))
@@ -97,10 +86,17 @@ class Iterations:
         return as_value(distance(iterate.point, self.target))
 
     def _distance_worked(self, iterate: Iterate) -> Inline:
-        if self.is_lost(iterate) or len(self.best) > MOST_IN_A_DISTANCE:
+        assert self.target
+        if self.is_lost(iterate) or len(self.best) > 1:
             return self.distance_in_words(iterate)
-        formula, operands = self._gaps(iterate)
-        return worked(formula, formula, operands, self.decimals)
+        here, best = self.symbols.variable(0, iterate.k), self.best[0]
+        gap = Call("abs", (subtract(here, best),))
+        return worked(
+            gap,
+            gap,
+            {here: as_value(iterate.point[0]), best: self.target.coordinates[0].value},
+            self.decimals,
+        )
 
     def cost(self, iterate: Iterate) -> Value:
         if self.target and self.is_lost(iterate):

@@ -22,13 +22,13 @@ from derive.report.document import (
 from derive.report.phrases import Span, Text, phrase
 from derive.steps.working import Chain, Deduction, Gap, Given, Grid, Heading, Inline, Item, Line, Stack
 
-REASON_WIDTH, WIDEST_REASON = 11.0, 18.0
+REASON_WIDTH, WIDEST_REASON = 9.5, 20.0
 WIDEST_LEFT = 15.0
-TABLE_WIDTH = PAGE_WIDTH / 0.88
+TABLE_WIDTH = PAGE_WIDTH / 0.92
 """Tables are set in smaller type."""
-CELL_PADDING = 1.3
+CELL_PADDING = 1.2
 NARROWEST_MATHS, NARROWEST_PROSE = 15.0, 7.0
-LETTER_WIDTH = 0.52
+LETTER_WIDTH = 0.5
 
 
 def typeset(items: Iterable[Item | Block], maximize: bool = False) -> tuple[Block, ...]:
@@ -105,7 +105,7 @@ def _display(rows: list[Row]) -> Display:
         ]
         left = 0
     used = left + min(max(width(row.right) for row in rows), room - left)
-    return Display(tuple(rows), room - left, round(min(PAGE_WIDTH - 3.5 - used, WIDEST_REASON), 1))
+    return Display(tuple(rows), room - left, round(min(PAGE_WIDTH - 3 - used, WIDEST_REASON), 1))
 
 
 def _cell(content: Inline, maximize: bool) -> Cell:
@@ -141,8 +141,8 @@ def tables(grid: Grid, maximize: bool = False, run: int | None = None) -> list[T
     for position, head in enumerate(header):
         body = [line for row in rows if row.cells for line in row.cells[position]]
         lines = [*body, *(footer[position] if footer else ())]
-        bold = max(1.15 * sum(map(_span_width, line)) for line in head)
-        natural.append(max(bold, *(sum(map(_span_width, line)) for line in lines), 0))
+        heading = max(sum(map(_span_width, line)) for line in head)
+        natural.append(max(heading, *(sum(map(_span_width, line)) for line in lines), 0))
         prose = NARROWEST_PROSE * any(isinstance(span.content, str) for line in body for span in line)
         spans = [_narrowest(span) for line in (*head, *lines) for span in line]
         least.append(min(natural[-1], max(prose, *spans, 0)))

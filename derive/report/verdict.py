@@ -14,7 +14,7 @@ from derive.notation.evaluate import Value
 from derive.notation.names import iterate as at_iteration
 from derive.notation.numbers import literal, rounded
 from derive.notation.tree import Mul, Name, names_in, relation, walk
-from derive.report.answer import height, where
+from derive.report.answer import MOST_IN_A_SENTENCE, height, where
 from derive.report.iterations import Iterations
 from derive.report.result import Result, distance, outcome_of
 from derive.steps.arithmetic import shown, stated
@@ -88,6 +88,13 @@ class Verdict:
             self.iterations.cost(run.last),
             self.worked.decimals,
         )
+        if len(self.problem.variables) > MOST_IN_A_SENTENCE:
+            first = stated(
+                at_iteration(label, 0, self.worked.symbols.raised),
+                as_value(run.path[0].value),
+                self.worked.decimals,
+            )
+            return say("ending.cost", count=count_of(run.last.k), first=first, cost=cost)
         return say("ending.at", count=count_of(run.last.k), point=point, cost=cost)
 
     def remarks(self) -> list[Remark]:

@@ -87,6 +87,8 @@ def _typst(element: Element) -> str:
                 return string(words) if words else ""
             if element.tag == "mn":
                 return words if re.fullmatch(r"[\d.]+", words) else string(words)
+            if words in "|‖∥" and element.get("stretchy") == "false":
+                return f'class("normal", \\{words})'
             if len(words) > 1:
                 limits = "true" if words in ("min", "max", "lim", "inf", "sup") else "false"
                 return f"op({string(words)}, limits: #{limits})"

@@ -8,17 +8,21 @@
 #show heading.where(level: 2): set text(size: 11.5pt)
 #show heading.where(level: 2): set block(above: 1.4em, below: 0.8em)
 #show title: set text(size: 18pt)
-#show math.equation.where(block: true): set block(breakable: true, inset: (left: 1.2em))
+#show math.equation.where(block: true): set block(breakable: true, inset: (left: 1.2em), spacing: 1.3em)
 #show math.equation.where(block: true): set align(left)
 #show math.equation.where(block: true): set par(leading: 0.8em)
+#set math.mat(row-gap: 0.45em, column-gap: 0.8em)
 #show figure.caption: set text(size: 9.7pt)
 #show table: set text(size: 9.7pt)
+#show table: set par(leading: 0.85em)
+#set table.cell(breakable: false)
 #let accent-colour = rgb("#0b5cad")
 #let tint = rgb("#f1f5fa")
 #let maths(alt, formula) = math.equation(alt: alt, formula.body)
+#let tall(formula) = box(inset: (y: 0.15em), text(top-edge: "bounds", bottom-edge: "bounds", formula))
 #let code(words) = text(font: "DejaVu Sans Mono", size: 0.82em, words)
 #show link: underline
-#let reason(width, body) = box(width: width, inset: (left: 1.2em), baseline: horizon, text(font: "New Computer Modern", size: 8.8pt, fill: luma(70), weight: "regular", par(leading: 0.4em, body)))
+#let reason(width, body) = box(width: width, inset: (left: 1.2em), text(font: "New Computer Modern", size: 8.8pt, fill: luma(70), weight: "regular", par(leading: 0.4em, body)))
 <% endblock %>
 
 <% block header %>
@@ -64,12 +68,12 @@
 <% endblock %>
 <% elif kind == "display" %>
 <% block display scoped %>
-#math.equation(block: true, alt: << item | spoken | string >>, $
+#block(breakable: << "true" if item.rows | length > 3 or item.rows | map(attribute="right") | map("lines", item.room) | map("length") | sum > 6 else "false" >>, spacing: 1.3em, math.equation(block: true, alt: << item | spoken | string >>, $
 <% for row in item.rows %>
-  << row.left | math if row.left >> & << row.sign | sign >><< row.right | lines(item.room) | join(" \\\n  & wide ") >>
+  << row.left | math if row.left >> & << row.sign | sign >><< row.right | lines(item.room) | join(" \\\n  & wide #box() ") >>
 <%- if row.reason %> && #reason(<< item.reason_room + 1 >>em)[<< row.reason | text >>]<% endif %><< " \\" if not loop.last >>
 <% endfor %>
-$.body)
+$.body))
 <% endblock %>
 <% elif kind == "callout" %>
 <% block callout scoped %>
@@ -97,7 +101,7 @@ $.body)
 <% else %>
     columns: << item.columns | length >>,
     stroke: none,
-    inset: (x: 0.6em, y: 0.45em),
+    inset: (x: 0.6em, y: 0.5em),
     fill: (_, y) => if y > 0 and calc.even(y) { tint },
 <% endif %>
     table.header(table.hline(stroke: 0.9pt), << cells(item.header) >>table.hline(stroke: 0.5pt)),

@@ -27,16 +27,17 @@ def _converter() -> Any:
 
 
 @lru_cache(maxsize=4096)
-def mathml(source: str) -> str:
-    return str(_converter().convert_with_local_state(source, displaystyle=False))
+def mathml(source: str, large: bool = False) -> str:
+    """An inline element, in display style if `large`."""
+    markup: str = _converter().convert_with_local_state(source, displaystyle=large)
+    return markup.replace('<math display="block">', '<math displaystyle="true">')
 
 
 def math(node: Node, large: bool = False, lead: str = "") -> Markup:
     """Several `<math>` elements for a long formula, so that it wraps on a narrow screen."""
     pieces = latex.pieces(node, PHONE_WIDTH, lead)
     sources = ("{}" * bool(piece.lead.strip()) + latex.signs[piece.lead] + piece.text for piece in pieces)
-    markup = "<wbr>".join(map(mathml, sources))
-    return Markup(markup.replace("<math>", '<math displaystyle="true">') if large else markup)
+    return Markup("<wbr>".join(mathml(source, large) for source in sources))
 
 
 def text(spans: Text) -> Markup:

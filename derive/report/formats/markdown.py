@@ -15,7 +15,7 @@ _MARKS = {"strong": "**", "emphasis": "*"}
 # Entities, unlike backslashes, work for these in every dialect.
 _ESCAPES = str.maketrans({c: f"\\{c}" for c in "\\`*_{}[]#|$"} | {c: f"&#{ord(c)};" for c in "&<>~^@"})
 # Markdown is read before the maths in it, so the maths must hold nothing that looks like Markdown.
-_SAFE_MATHS = {"*": r"\ast ", "<": r"\lt ", ">": r"\gt ", "}_": "} _ ", r"\operatorname": r"\mathrm"}
+_SAFE_MATHS = {"*": r"\ast ", "<": r"\lt ", ">": r"\gt ", r"\operatorname": r"\mathrm"}
 _SAFE_MATHS |= {
     r"\{": r"\lbrace ",
     r"\}": r"\rbrace ",
@@ -29,7 +29,7 @@ _SAFE_MATHS |= {
 def safe(source: str) -> str:
     for risky, harmless in _SAFE_MATHS.items():
         source = source.replace(risky, harmless)
-    return " ".join(source.split())
+    return " ".join(re.sub(r"(?<![A-Za-z0-9\\])_", " _ ", source).split())
 
 
 def escape(words: str) -> str:

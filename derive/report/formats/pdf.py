@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from derive.errors import InputError
+from derive.notation.measure import width
 from derive.notation.printers import plain, typst
-from derive.notation.tree import Node
+from derive.notation.tree import Node, Relation
 from derive.report.document import Cell, Display, Document, TableColumn
 from derive.report.formats.common import INLINE_WIDTH, digits, lone_formula, needs_room, printable
 from derive.report.formats.templating import Templates
 from derive.report.phrases import Span, Text, as_plain
 
+UNBROKEN_WIDTH = 10
 _STYLES = {"strong": "strong", "emphasis": "emph", "code": "code"}
 
 
@@ -32,6 +34,11 @@ def text(spans: Text) -> str:
         else:
             pieces = typst.pieces(span.content, INLINE_WIDTH)
             shown = _inline("".join(typst.signs[piece.lead] + piece.text for piece in pieces), span.content)
+            shown = (
+                f"box({shown})"
+                if width(span.content) < UNBROKEN_WIDTH and isinstance(span.content, Relation)
+                else shown
+            )
         return f"#link({string(span.link)}, {shown})" if span.link else f"#{shown}"
 
     return "".join(map(part, spans))
@@ -45,8 +52,11 @@ def cell(lines: Cell, column: TableColumn) -> str:
         elif number := digits(node):
             shown.append(f'#"{number}"')
         else:
-            style = "display(#${}$.body)" if needs_room(node) else "{}"
-            parts = (_inline(style.format(line.strip()), node) for line in typst.lines(node, column.width))
+            parts = [line.strip() for line in typst.lines(node, column.width)]
+            if needs_room(node):
+                parts = [f"tall({_inline(f'display(#${line}$.body)', node)})" for line in parts]
+            else:
+                parts = [_inline(line, node) for line in parts]
             shown.append("#" + " \\ #h(1em)#".join(parts))
     return " \\ ".join(shown)
 
