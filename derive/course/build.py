@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive import limits
-from derive.course.cache import Cache, Entry, digest, path_from, tree_digest
+from derive.course.cache import Cache, Entry, digest, file_digest, path_from, tree_digest
 from derive.course.index import INDEX_ENTRY, write_index
 from derive.course.plan import Job, Options, find_problems
 from derive.course.results import Built, Report, as_fault
+from derive.course.roster import Student, read_roster
+from derive.course.variants import ROSTER, has_choices, is_the_users, variant_jobs, with_choices
 from derive.errors import InputError
 from derive.files import PACKAGE, TEMPLATES, read_bytes, write_files
 
@@ -41,8 +43,9 @@ def build_course(
     if not any(map(os.path.lexists, paths)):
         for path in paths:
             read_bytes(path, limits.PROBLEM_BYTES)
+    students = read_roster(options.roster) if options.roster else []
     with closing(Cache(options.out, progress.waiting)) as cache:
-        return _Build(options, cache, progress).run(paths, solver)
+        return _Build(options, cache, progress, students).run(paths, solver)
 
 
 def _folded(name: str) -> str:
@@ -51,10 +54,11 @@ def _folded(name: str) -> str:
 
 
 class _Build:
-    def __init__(self, options: Options, cache: Cache, progress: Progress) -> None:
+    def __init__(self, options: Options, cache: Cache, progress: Progress, students: list[Student]) -> None:
         self.options, self.cache, self.progress, self.out = options, cache, progress, options.out
         own = [options.templates] if options.templates else []
         self.code = tree_digest(PACKAGE, TEMPLATES, *own)
+        self.students = students
         self.handouts: list[Built] = []
         self.owners: dict[str, tuple[str, str]] = {}
         """For each file in the output folder, the handout and the problem file that it belongs to."""
@@ -65,7 +69,7 @@ class _Build:
         for name, entry in self.cache.entries.items():
             if name != INDEX_ENTRY and (self.out / entry.source).exists():
                 self.owners |= dict.fromkeys(map(_folded, entry.files), (name, entry.source))
-        jobs = [job for source, name in problems for job in self._stale_jobs(source, name)]
+        jobs = [job for source, name in problems for job in self._stale_jobs(source, name, source in paths)]
         if jobs:
             from derive.course.workers import make_all
 
@@ -105,15 +109,41 @@ class _Build:
             ):
                 self.cache.forget(name)
 
-    def _stale_jobs(self, source: Path, name: str) -> list[Job]:
-        job = Job(source, name, b"")
+    def _stale_jobs(self, source: Path, name: str, named: bool) -> list[Job]:
+        """In a folder, a file without `[vary]` is built as usual even if variants are asked for."""
+        job, place = Job(source, name, b""), path_from(self.out, source)
+        for failure in [n for n, entry in self._entries_of(place).items() if not entry.files]:
+            self.cache.forget(failure)
         try:
             job = replace(job, content=read_bytes(source, limits.PROBLEM_BYTES))
+            if (self.options.variants or self.students) and (named or has_choices(job)):
+                job = replace(job, name=f"{name} (variants)")
+                return self._stale_variants(replace(job, name=name), place)
             self._claim(job, job.wanted(self.options))
             return [] if self._reuse(job) else [job]
         except Exception as error:
             self._fail(job, as_fault(error, source))
             return []
+
+    def _entries_of(self, source: str) -> dict[str, Entry]:
+        return {name: entry for name, entry in self.cache.entries.items() if entry.source == source}
+
+    def _stale_variants(self, usual: Job, source: str) -> list[Job]:
+        jobs, roster = variant_jobs(usual, self.options, self.students)
+        listing = replace(usual, name=usual.name + ROSTER)
+        for job in jobs:
+            self._claim(job, job.wanted(self.options))
+        self._claim(listing, list(roster))
+        stale = with_choices([job for job in jobs if not self._reuse(job)], self.options.seed)
+        names = {job.name for job in jobs}
+        for name, entry in self._entries_of(source).items():
+            if (entry.variant and name not in names) or (name == listing.name and not roster):
+                self.cache.forget(name)
+        if roster:
+            write_files({self.out / file: content for file, content in roster.items()})
+            files = {file: digest(content) for file, content in roster.items()}
+            self.cache.store(listing.name, Entry(source, recipe=self.code, files=files))
+        return stale
 
     def _claim(self, job: Job, files: list[str]) -> None:
         source = path_from(self.out, job.source)
@@ -126,6 +156,11 @@ class _Build:
                 shown = os.path.relpath(self.out / other)
                 hint = "Rename one of them, build their common folder, or choose another folder with --out."
                 raise InputError(f"its output {self.out / file} would overwrite that of {shown}", hint)
+            if is_the_users(self.out / file):
+                hint = "Rename that file, or choose another folder with --out."
+                raise InputError(
+                    f"its output would overwrite {self.out / file}, which derive did not write", hint
+                )
         if held and held.source != source:
             self.cache.forget(job.name)
         self.owners |= dict.fromkeys(map(_folded, files), (job.name, source))
@@ -155,7 +190,10 @@ class _Build:
         source = path_from(self.out, job.source)
         entry = self.cache.entries.get(job.name, Entry(source, job.variant, job.student))
         if entry.source == source and os.path.lexists(job.source):
-            self.cache.store(job.name, replace(entry, recipe="", reusable=False, faults=[str(error)]))
+            inputs = {source: file_digest(job.source)}
+            self.cache.store(
+                job.name, replace(entry, recipe="", inputs=inputs, reusable=False, faults=[str(error)])
+            )
 
     def _keep(self, job: Job, made: "Made") -> None:
         try:

@@ -51,11 +51,12 @@ def _free_name(out: Path) -> str:
 
 
 def _row(cache: Cache, name: str, entry: Entry) -> dict[str, Any]:
-    outdated = not (entry.recipe and cache.is_current(entry))
+    current = cache.is_current(entry)
+    outdated = not (current and entry.recipe)
     downloads = {
         word: {
             form: quote(os.fsencode(file))
-            for form in (*FORMATS, "toml")
+            for form in (*FORMATS, "toml", "csv")
             if (file := main_file(name + document, form)) in entry.files
             and os.path.exists(os.path.join(cache.out, file))
         }
@@ -69,6 +70,6 @@ def _row(cache: Cache, name: str, entry: Entry) -> dict[str, Any]:
         "student": entry.student,
         "brief": [] if outdated else entry.brief,
         "downloads": {word: files for word, files in downloads.items() if files and not outdated},
-        "faults": [fault.encode(errors="replace").decode() for fault in entry.faults],
+        "faults": [fault.encode(errors="replace").decode() for fault in entry.faults if current],
         "outdated": outdated,
     }

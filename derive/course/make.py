@@ -9,14 +9,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from derive.course.cache import file_digest
-from derive.course.plan import Job, Options
+from derive.course.cache import file_digest, path_from
+from derive.course.plan import HANDOUT, KEY, VARIANT_MARK, WORKSHEET, Job, Options
 from derive.course.results import as_fault
 from derive.errors import InputError
 from derive.files import decode
 
 if TYPE_CHECKING:
     from derive.problem.model import Problem
+    from derive.report.document import Document
     from derive.report.result import Result
     from derive.solve.worker import Solver
 
@@ -76,18 +77,42 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     table = read_toml(source)
     if isinstance(data := table.get("data"), str):
         made.data[source.folder / data] = file_digest(source.folder / data)
-    return problem_from(table, source)
+    problem = problem_from(table, source)
+    if not (problem.spec.vary or job.variant):
+        return problem
+    from derive.problem.variants import Variations, as_toml
+
+    variations = Variations(table, problem)
+    if not job.variant:
+        return problem
+    resolved, problem = variations.resolved(job.choices), variations.problem(job.choices)
+    for path in made.data:
+        resolved["data"] = path_from((options.out / job.name).parent, path)
+    heading = f"{VARIANT_MARK} variant {job.variant}, seed {options.seed}.\n"
+    made.files[f"{job.name}.toml"] = (heading + as_toml(resolved)).encode()
+    return problem
 
 
 def _add_pages(made: Made, job: Job, options: Options, result: "Result", pages: list[str]) -> None:
-    from derive.report.formats.html import text as html_text
-    from derive.report.handout import Handout
+    from derive.report.formats import html
     from derive.report.phrases import as_plain
     from derive.report.render import render
+    from derive.report.worksheet import Exercise
 
-    handout = Handout(result)
+    exercise = Exercise(result, job.variant)
     folder, stem = posixpath.split(job.name)
-    files = render(handout.document(), stem, pages, options.templates)
-    made.files |= {posixpath.join(folder, name): content for name, content in files.items()}
-    made.title, made.brief = str(html_text(handout.title)), [str(html_text(line)) for line in handout.brief]
-    made.result = as_plain(handout.brief[0])
+
+    def add(suffix: str, document: "Document") -> None:
+        files = render(document, stem + suffix, pages, options.templates)
+        made.files |= {posixpath.join(folder, name): content for name, content in files.items()}
+
+    add(HANDOUT, exercise.document())
+    for suffix, document in ((WORKSHEET, exercise.sheet), (KEY, exercise.key)) if options.worksheet else ():
+        try:
+            add(suffix, document(job.student))
+        except InputError as error:
+            # A name that no font can draw must not cost its owner the sheet.
+            add(suffix, document(""))
+            warnings.warn(f"{stem}{suffix} leaves out the name {job.student}: {error.message}", stacklevel=1)
+    made.title, made.brief = str(html.text(exercise.title)), [str(html.text(line)) for line in exercise.brief]
+    made.result = as_plain(exercise.brief[0])

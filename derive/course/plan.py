@@ -11,6 +11,7 @@ from derive.errors import InputError, did_you_mean
 FORMATS = ("html", "pdf", "tex", "tex-fragment", "md", "json")
 CACHE_NAME = ".derive-cache"
 HANDOUT, WORKSHEET, KEY = "", "-worksheet", "-key"
+VARIANT_MARK = "# Drawn by derive:"
 _OTHER_TOOLS = "pyproject ruff uv pixi poetry pdm hatch mise netlify hugo book cargo typst zensical taplo"
 _NOT_PROBLEMS = {f"{tool}.toml" for tool in _OTHER_TOOLS.split()}
 
@@ -48,7 +49,7 @@ def read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
             raise InputError(f"{word} is not a format", f"{did_you_mean(word, FORMATS)} {choices}".strip())
     if not words:
         raise InputError("no format was given", choices)
-    return tuple(dict.fromkeys(words))
+    return tuple(form for form in FORMATS if form in words)
 
 
 def main_file(stem: str, form: str) -> str:

@@ -12,27 +12,31 @@ from derive.steps.working import Given, Inline, Item, Line, Paragraph, Remark, S
 MOST_RULE_LINES = 6
 
 
-def setup_items(worked: WorkedRun) -> list[Item]:
-    problem, run = worked.problem, worked.run
+def setup_items(worked: WorkedRun, with_gradient: bool = True) -> list[Item]:
+    problem = worked.problem
+    starts = [first.written for first in (problem.start or {}).values()]
+    return [
+        say("setup.objective", objective=problem.head, variables=problem.variables),
+        say("setup.start", start=relation(point(worked.symbols.point(0)), "=", point(starts))),
+        *(_derivatives(worked) if with_gradient else ()),
+        *_rule(worked),
+        _stopping(worked),
+    ]
+
+
+def _derivatives(worked: WorkedRun) -> list[Item]:
+    problem = worked.problem
     partials = [problem.gradient.partials[problem.variables[position]] for position in worked.shown]
     slopes = [problem.objective.slope(problem.variables[position]) for position in worked.shown]
     gradient = Stack(
         tuple(problem.checker.fact(slope, "=", p) for slope, p in zip(slopes, partials, strict=True))
     )
-    starts = [first.written for first in (problem.start or {}).values()]
-    items: list[Item] = [
-        say("setup.objective", objective=problem.head, variables=problem.variables),
-        say("setup.start", start=relation(point(worked.symbols.point(0)), "=", point(starts))),
-    ]
-    if len(slopes) <= 3:
-        items += [say("setup.gradient"), gradient]
-    else:
-        items.append(say("setup.gradient-above"))
-    # Runs after the first share its objective, start and gradient.
-    items = [say("setup.as-before")] if run.descent.position else items
-    if run.rule.method == "newton" and (entries := second_derivatives(problem)):
+    items: list[Item] = (
+        [say("setup.gradient"), gradient] if len(slopes) <= 3 else [say("setup.gradient-above")]
+    )
+    if worked.run.rule.method == "newton" and (entries := second_derivatives(problem)):
         items += [say("setup.second" if len(slopes) == 1 else "setup.hessian"), Stack(tuple(entries))]
-    return [*items, *_rule(worked), _stopping(worked)]
+    return items
 
 
 def settings_of(worked: WorkedRun) -> tuple[Relation, ...]:

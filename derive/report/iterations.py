@@ -40,8 +40,8 @@ class Iterations:
         shown = list(zip(self.best, coordinates, strict=False))[: len(self.worked.shown)]
         return tuple(stated(name, answer.value, self.decimals) for name, answer in shown)
 
-    def in_full(self) -> list[Item]:
-        asked = self.outcome.run.descent.spec.worked
+    def in_full(self, most: int | None = None) -> list[Item]:
+        asked = self.outcome.run.descent.spec.worked if most is None else most
         count = limits.WORKED_ITERATIONS if asked == "all" else min(asked, limits.WORKED_ITERATIONS)
         items: list[Item] = []
         for previous, iterate in pairwise(self.worked.resolved[: count + 1]):

@@ -1,0 +1,173 @@
+"""Which draws from `[vary]` make good exercises.
+
+Nothing here depends on the clock or on how many are wanted, so asking for more only lengthens the list.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice
+
+import msgspec
+
+from derive.check.ledger import Ledger
+from derive.check.quantities import Quantities
+from derive.check.slips import replays
+from derive.descend.curvature import quadratic_curvature
+from derive.descend.rules import RATE
+from derive.descend.run import Run, run_descent
+from derive.descend.surface import MOST_EXACT_ROWS, Surface
+from derive.errors import InputError
+from derive.notation.numbers import decimal_places
+from derive.notation.tree import names_in
+from derive.problem.formulas import read_quantity
+from derive.problem.model import Descent, Problem
+from derive.problem.settings import DEFAULT_TOLERANCE
+from derive.problem.variants import Choices, Variations
+from derive.solve.search import quick_minimum
+
+POOL = 128
+"""So many draws at a time are ranked by how pleasant they are."""
+MOST_REJECTED_IN_A_ROW = 4 * POOL
+BY_HAND = 3
+"""The iterations that a student is sure to work."""
+PLEASANT_PLACES = (2, 4, 6)
+MOST_VARIABLES_FOR_SLIPS = 10
+
+
+class _Rejected(Exception):
+    """Its text completes "3 draws …"."""
+
+
+def draw(variations: Variations, count: int, seed: int) -> list[Choices]:
+    rejected: Counter[str] = Counter()
+    found = list(islice(_good_draws(variations, seed, rejected), count))
+    if len(found) < count:
+        reasons = "".join(f"; {number:,} {reason}" for reason, number in rejected.most_common(5))
+        raise variations.source.error(
+            f"[vary] gives {len(found):,} good variants, not {count:,}: "
+            f"it has {variations.size:,} draws{reasons}",
+            "Add choices to [vary], or ask for fewer variants.",
+            "vary",
+        )
+    return found
+
+
+def _good_draws(variations: Variations, seed: int, rejected: Counter[str]) -> Iterator[Choices]:
+    order, in_a_row = variations.shuffled(seed), 0
+    seen: set[Hashable] = set()
+    harmless: frozenset[Hashable] | None = None
+    while in_a_row < MOST_REJECTED_IN_A_ROW and (batch := list(islice(order, POOL))):
+        pool, in_a_row = [], in_a_row + len(batch)
+        for choices in batch:
+            try:
+                pool.append(_Draw(choices, variations.problem(choices)))
+            except InputError as error:
+                rejected[f"cannot be used ({error.message})"] += 1
+            except _Rejected as reason:
+                rejected[str(reason)] += 1
+        if harmless is None and pool:
+            harmless = _in_every(pool)
+        for each in sorted(pool, key=_Draw.awkwardness):
+            if each.signature in seen:
+                rejected["repeat another"] += 1
+            elif not all(map(each.converges, each.problem.descents)):
+                rejected["diverge or leave the domain"] += 1
+            elif each.hidden_slips - (harmless or frozenset()):
+                rejected["let a slip give the right answer"] += 1
+            else:
+                seen.add(each.signature)
+                in_a_row = 0
+                yield each.choices
+
+
+def _in_every(pool: list["_Draw"]) -> frozenset[Hashable]:
+    """The slips that no choice can expose, such as moving independent variables in turn."""
+    common = pool[0].hidden_slips
+    for each in pool:
+        common = common and common & each.hidden_slips
+    return common
+
+
+def _with(descent: Descent, **changes: object) -> Descent:
+    return replace(descent, spec=msgspec.structs.replace(descent.spec, **changes))
+
+
+class _Draw:
+    def __init__(self, choices: Choices, problem: Problem) -> None:
+        self.choices, self.problem, self.surface = choices, problem, Surface(problem)
+        self.openings = [
+            run_descent(self.surface, replace(_with(descent, steps=BY_HAND), tolerance=None))
+            for descent in problem.descents
+        ]
+        for run in self.openings:
+            if run.stop != "steps":
+                raise _Rejected("diverge or leave the domain")
+            start, first, second = ([*map(float, each.point)] for each in run.path[:3])
+            if math.dist(first, second) <= 1e-12 * math.dist(start, first) or start == first:
+                raise _Rejected("finish in one step")
+
+    @cached_property
+    def signature(self) -> Hashable:
+        """Draws that a student would answer in the same way are one exercise."""
+        if self.openings:
+            return tuple((*at.point, at.value) for run in self.openings for at in run.path)
+        used = [self.problem.constants.get(name) for name in names_in(self.problem.inlined)]
+        return tuple(constant.amount for constant in used if constant), repr(self.problem.domain)
+
+    def awkwardness(self) -> int:
+        """0 if the numbers to be written end within two decimals, and more as they get longer."""
+        numbers = [x for run in self.openings for at in run.path for x in at.point]
+        if not numbers and (solution := quick_minimum(self.problem)):
+            values = [answer.value for point in solution.best for answer in point.coordinates]
+            numbers = [value.amount if value.exact else math.nan for value in values]
+        places = [decimal_places(x) if isinstance(x, Fraction) else None for x in numbers]
+        longest = max((math.inf if each is None else each for each in places), default=0)
+        return sum(longest > most for most in PLEASANT_PLACES)
+
+    def converges(self, descent: Descent) -> bool:
+        """A few steps can hide a slow divergence, so the run goes on past those that were asked for."""
+        endless = replace(
+            _with(descent, steps=None, carry="full"), tolerance=read_quantity(DEFAULT_TOLERANCE, {})
+        )
+        run = run_descent(self.surface, endless, exact=False)
+        sense, asked = -1 if self.problem.maximize else 1, descent.spec.steps
+        if run.stop == "diverged" or (run.stop == "undefined" and (asked is None or run.last.k < asked)):
+            return False
+        if run.is_plain and (curvature := quadratic_curvature(self.surface)):
+            rate = run.rule.settings[RATE].amount
+            return rate < curvature.rate_limit
+        values = [sense * at.value for at in run.path]
+        swings = run.is_plain and run.stop == "steps" and values[-20:] != sorted(values[-20:], reverse=True)
+        return values[-1] < values[0] and not swings
+
+    @cached_property
+    def hidden_slips(self) -> frozenset[Hashable]:
+        """Each slip that changes no digit shown: of one variable at first, or of the whole point later."""
+        if self.problem.rows > MOST_EXACT_ROWS or len(self.problem.variables) > MOST_VARIABLES_FOR_SLIPS:
+            return frozenset()
+        return frozenset(slip for run in self.openings for slip in self._hidden_in(run))
+
+    def _hidden_in(self, run: Run) -> Iterator[Hashable]:
+        descent, close = run.descent, 0.5 * 10.0**-run.descent.spec.decimals
+        quantities = Quantities(self.surface, descent, run.rule)
+        right = Ledger(quantities, math.inf).exact
+        students: dict[Hashable, Ledger] = {}
+        for k in range(1, BY_HAND + 1):
+            point, forms = quantities.point(k), Counter[str]()
+            for slip, edit in replays(quantities, point[0]):
+                # Each slip has a student who makes it every time, and goes on from their own numbers.
+                forms[slip.name] += 1
+                ledger = students.setdefault((slip.name, forms[slip.name]), Ledger(quantities, math.inf))
+                written = {slot: ledger.latest.edited(edit, k).fresh(slot) for slot in point}
+                for slot, value in written.items():
+                    ledger.write(slot, value)
+                same = [abs(value - right(slot)) < close for slot, value in written.items()]
+                # How many ways there are to get the scale wrong depends on the draw.
+                form = 0 if slip.name == "scale" else forms[slip.name]
+                for part, hidden in enumerate(same if k == 1 else [all(same)]):
+                    if hidden:
+                        yield descent.position, slip.name, form, k, part

@@ -1,0 +1,151 @@
+"""A student's sheet and its key: the same questions, with room to write or with the answers.
+
+The sheet is made from the questions alone. Even its room and its number of rows come from the problem as
+set, so nothing in any format can give an answer away.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from derive.descend.compiled import Real
+from derive.descend.rules import G, X
+from derive.descend.setup import count_of, setup_items
+from derive.descend.surface import as_value
+from derive.notation.names import iterate
+from derive.notation.numbers import rounded
+from derive.notation.tree import Name, Node, Number
+from derive.report.answer import answer_in_brief, problem_items
+from derive.report.document import Block, Callout, Document, Section, Space
+from derive.report.handout import Content, Handout
+from derive.report.iterations import Iterations
+from derive.report.phrases import Span
+from derive.report.result import Result
+from derive.report.typeset import tables
+from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, say
+
+MOST_STEPS, FEWEST_STEPS = 10, 3
+MOST_COLUMNS = 5
+NOT_ASKED = "–"
+
+
+class _Question(NamedTuple):
+    key: str
+    title: Remark | str
+    asked: Content
+    room: Callable[[], Content]
+    answer: Callable[[], Content]
+
+
+class Exercise(Handout):
+    """A handout that can also be set as an exercise, and may be one variant of many."""
+
+    def __init__(self, result: Result, variant: int | None = None) -> None:
+        super().__init__(result)
+        if variant:
+            self.title = (*self.title, *self._words(say("sheet.variant", number=str(variant))))
+
+    def sheet(self, student: str = "") -> Document:
+        name = say("sheet.student", name=student) if student else say("sheet.name")
+        return self._document("worksheet", name, answered=False)
+
+    def key(self, student: str = "") -> Document:
+        return self._document("key", say("sheet.student", name=student) if student else None, answered=True)
+
+    def _document(self, kind: str, name: Remark | None, answered: bool) -> Document:
+        sections: list[Section] = [
+            self._section("name", [name] if name else [], ""),
+            self._authors("introduction", ""),
+            self._section("problem", problem_items(self.problem)),
+        ]
+        for question in self._questions():
+            if question.key not in self.problem.spec.omit:
+                content = [*question.asked, *(question.answer() if answered else question.room())]
+                sections.append(self._section(question.key, content, question.title))
+        spec, title = self.problem.spec, (*self.title, Span(" "), *self._words(say(f"sheet.{kind}")))
+        kept = tuple(section for section in sections if section.blocks)
+        return Document(title, kept, spec.course, spec.author, spec.date, spec.paper)
+
+    def _questions(self) -> Iterator[_Question]:
+        problem, count = self.problem, len(self.problem.variables)
+        slopes = tuple(problem.objective.slope(name) for name in problem.variables)
+        yield _Question(
+            "derivative",
+            say("section.partials" if problem.objective.is_partial else "section.derivative"),
+            [say("sheet.derivative", slopes=slopes)],
+            lambda: [Space(min(2 + 3 * count, 14))],
+            self._derivative,
+        )
+        # A question that the key cannot answer is not a fair one.
+        if self.result.solution.kind != "undecided":
+            yield _Question(
+                "minimum", say("section.minimum"), [say("sheet.minimum")], lambda: [Space(8)], self._minimum
+            )
+        for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True), 1):
+            title = say("section.run", number=position, name=name) if len(self.runs) > 1 else name
+            yield self._descent(run, title)
+
+    def _minimum(self) -> Content:
+        brief = self._words(Paragraph(tuple(answer_in_brief(self.problem, self.result.solution))))
+        return [*self.result.solution.working, Callout(self._words(say("sheet.answer")), (brief,))]
+
+    def _descent(self, run: Iterations, title: Remark | str) -> _Question:
+        descent = run.outcome.run.descent
+        steps, worked = descent.spec.steps, descent.spec.worked
+        if steps is None or steps > MOST_STEPS:
+            steps = MOST_STEPS if worked == "all" else min(max(worked, FEWEST_STEPS), MOST_STEPS)
+        task = [say("sheet.descent", count=count_of(steps), decimals=run.decimals)]
+        task += [say("sheet.stop")] * bool(descent.tolerance)
+
+        def answer() -> Content:
+            items: list[Item | Block] = [*run.in_full(steps)]
+            items += [Heading(say("sheet.table")), *self._table(run, steps, filled=True)]
+            if run.worked.resolved[-1].k < steps:
+                items.append(say("sheet.ended", count=count_of(run.worked.resolved[-1].k)))
+            return items
+
+        return _Question(
+            "descent",
+            title,
+            [*setup_items(run.worked, with_gradient=False), Paragraph(tuple(task))],
+            lambda: [
+                Space(min(4 + 2 * steps * len(run.worked.shown), 14)),
+                *self._table(run, steps, filled=False),
+            ],
+            answer,
+        )
+
+    def _table(self, run: Iterations, steps: int, filled: bool) -> Iterator[Block]:
+        symbols, path, columns = run.symbols, run.worked.resolved, _columns(run)
+
+        def number(value: Real) -> Node:
+            known = as_value(value)
+            return rounded(known.amount, run.decimals, known.exact)[0]
+
+        start = [*(self.problem.start or {}).values()]
+        header: list[Inline] = [symbols.of(name, position, None) for name, position in columns]
+        header.append(iterate(self.problem.objective.label, symbols.counter.stem, symbols.raised))
+        rows: list[list[Inline]] = [[start[at].written if name == X else NOT_ASKED for name, at in columns]]
+        if filled:
+            for previous, _ in pairwise(path[: steps + 1]):
+                values = run.outcome.run.trace(previous).values
+                rows.append([number(values[name][position]) for name, position in columns])
+            for row, cost in zip(rows, map(run.cost, path), strict=False):
+                row.append(rounded(cost.amount, run.decimals, cost.exact)[0])
+        else:
+            blank: list[Inline] = [""] * len(header)
+            rows = [[*rows[0], ""], *[blank] * steps]
+        parts = -(-len(header) // MOST_COLUMNS)
+        for part in range(parts):
+            chosen = slice(part * len(header) // parts, (part + 1) * len(header) // parts)
+            body = tuple((Number(str(k)), *row[chosen]) for k, row in enumerate(rows))
+            grid = Grid(say("sheet.caption", k=symbols.counter), (symbols.counter, *header[chosen]), body)
+            yield from (replace(table, roomy=True) for table in tables(grid, self.maximize))
+
+
+def _columns(run: Iterations) -> list[tuple[Name, int]]:
+    """Every value that an iteration works out or, if those are too many, the gradient and the point."""
+    targets = dict.fromkeys(each.target for each in run.outcome.run.rule.assignments)
+    columns = [(name, at) for name in targets for at in run.symbols.positions(name, run.worked.shown)]
+    return columns if len(columns) < 2 * MOST_COLUMNS else [each for each in columns if each[0] in (G, X)]
