@@ -1,14 +1,108 @@
-"""The stationary point or minimiser that a descent has come closest to."""
+"""The stationary point or minimiser that a descent has come closest to. It needs no SymPy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
+import numpy as np
+from msgspec.structs import replace
+
+from derive.notation.evaluate import Value
 from derive.problem.model import Problem
-from derive.solve.result import Point, Solution
+from derive.solve import linear
+from derive.solve.formula import has_jumps
+from derive.solve.linear import Row, dot
+from derive.solve.numeric.floats import Array, to_float
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.numeric.newton import certified, location, settle
+from derive.solve.result import Answer, Point, Solution
+
+MOST_VARIABLES, MOST_WORK = 12, 2_000_000
+ALREADY_THERE = 1e-3
+_SAME_VALUE = 1e-13
 
 
 def nearest_point(problem: Problem, solution: Solution, point: Sequence[float]) -> Point | None:
-    def distance(each: Point) -> float:
-        return math.dist(point, [float(c.value.amount) for c in each.coordinates])
+    """The closest of the points that are listed, their repeats, and one that polishing finds beside `point`."""
+    if not all(map(math.isfinite, point)):
+        return None
 
-    return min(solution.points, key=distance, default=None)
+    def distance(each: Point) -> float:
+        return math.dist(point, location(each))
+
+    target = [Fraction(repr(float(x))) for x in point]
+    known = [moved for each in solution.points for moved in _repeats(problem, solution, each, target)]
+    closest = min(known, key=distance, default=None)
+    if solution.complete or (closest and distance(closest) < ALREADY_THERE * min(1, math.hypot(*point) or 1)):
+        return closest
+    found = _polished(problem, solution, np.array(point, float))
+    if found and closest and distance(closest) <= distance(found) + 1e-6 * (1 + math.hypot(*point)):
+        return closest
+    return found or closest
+
+
+def _placed(point: Point, amounts: Sequence[Fraction], exact: bool) -> Point:
+    """The same kind of point elsewhere. A coordinate that has not moved keeps its form."""
+    pairs = zip(point.coordinates, amounts, strict=True)
+    moved = (c if c.value.amount == x else Answer(Value(x, exact and c.value.exact)) for c, x in pairs)
+    return replace(point, coordinates=tuple(moved))
+
+
+def _repeats(problem: Problem, solution: Solution, point: Point, target: Row) -> Iterator[Point]:
+    base = [coordinate.value.amount for coordinate in point.coordinates]
+    places = [base]
+    if solution.directions:
+        gap = [a - b for a, b in zip(target, base, strict=True)]
+        rows = [[*(dot(d, e) for e in solution.directions), dot(d, gap)] for d in solution.directions]
+        steps = linear.solve(rows, len(rows))
+        assert steps
+        places = [
+            [x + dot(steps.base, column) for x, *column in zip(base, *solution.directions, strict=True)]
+        ]
+    shifts = [Fraction(0)] * len(base)
+    for k, period in enumerate(solution.periods):
+        shifts[k] = period * round((target[k] - base[k]) / period) if period else Fraction(0)
+    if solution.stretches and point.role == "global":
+        x = target[0] - shifts[0]
+        places += [
+            [min(max(x, x if low is None else low), x if high is None else high)]
+            for low, high in solution.stretches
+        ]
+    yield point
+    for place in places:
+        moved = [x + shift for x, shift in zip(place, shifts, strict=True)]
+        if all(
+            x in problem.domain[name]
+            for name, x in zip(problem.variables, moved, strict=True)
+            if name in problem.domain
+        ):
+            yield _placed(point, moved, not any(shifts) and all(c.value.exact for c in point.coordinates))
+
+
+def _polished(problem: Problem, solution: Solution, start: Array) -> Point | None:
+    land = Landscape(problem)
+    if len(start) > MOST_VARIABLES or land.cost * len(start) ** 2 > MOST_WORK or has_jumps(land.formula):
+        return None
+    if solution.infinite and (found := _on_level_floor(land, solution.best[0], start)):
+        return found
+    found = certified(land, start, downhill=False)
+    if not found or math.dist(start, location(found)) > 1e-2 * (1 + math.hypot(*start)):
+        found = certified(land, start)
+    if not found or math.dist(start, location(found)) > 1 + math.hypot(*start):
+        return None
+    least = solution.best[0].value if solution.best else None
+    if least and solution.infinite and abs(found.value.value.amount - least.value.amount) <= _SAME_VALUE:
+        return replace(found, role="global", value=least)
+    return found
+
+
+def _on_level_floor(land: Landscape, best: Point, start: Array) -> Point | None:
+    """One of infinitely many minimisers, downhill from the start or on the way to the listed one."""
+    least = to_float(best.value.value.amount) * (-1 if land.problem.maximize else 1)
+    towards = start + np.concatenate([[0], 0.9 ** np.arange(200, 0, -1)])[:, None] * (location(best) - start)
+    trials = np.array([settle(land, start), *towards])
+    level = trials[land.values(trials) <= least + _SAME_VALUE * (1 + abs(least))]
+    if not len(level):
+        return None
+    closest = level[np.linalg.norm(level - start, axis=1).argmin()]
+    return _placed(best, [Fraction(f"{x:.12g}") for x in closest], exact=False)

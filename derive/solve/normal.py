@@ -8,7 +8,7 @@ from derive.notation.evaluate import Value, evaluate
 from derive.notation.measure import width
 from derive.notation.numbers import literal
 from derive.notation.polynomial import expand
-from derive.notation.tree import ONE, TWO, ZERO, Div, Group, Name, Node, Pow, Sum, names_in, walk
+from derive.notation.tree import ONE, TWO, ZERO, Div, Name, Node, Pow, Sum, names_in, walk
 from derive.solve import linear, systems
 from derive.solve.forms import Equation, Quadratic, combination, letters_of, lowest_terms, written
 from derive.solve.linear import Affine, Row
@@ -43,8 +43,7 @@ class NormalEquations:
                 self._introduction(cells, list(formulas)), first=next(iter(formulas)), last=list(formulas)[-1]
             )
             solved = joined("and", [equation(*pair) for pair in formulas.items()])
-            general = deduce(self.problem.checker, page.variables, [Line(normal), Line(solved)])
-            page.add(type(general)(general.lines[1:]))
+            page.add(deduce(self.problem.checker, page.variables, [Line(normal), Line(solved)], hidden=1))
         totals = self._totals()
         page.say(
             "normal.sums", rows=page.stated(self.problem.counts[0], page.answer(Fraction(self.problem.rows)))
@@ -160,8 +159,7 @@ class NormalEquations:
             return page.say("normal.too-long")
         lines = [Line(normal), Line(systems.as_system(page, rows)), *systems.elimination(page, rows)]
         page.say("normal.numbers")
-        steps = deduce(checker, page.variables, lines)
-        page.add(type(steps)(steps.lines[1:]))
+        page.add(deduce(checker, page.variables, lines, hidden=1))
 
     def _in_bulk(self, answers: Sequence[Answer]) -> None:
         """Many unknowns: the system as a matrix or a table."""
@@ -171,8 +169,8 @@ class NormalEquations:
             cells = [[written(part) for part in row] for row in self.equations]
             shape = systems.as_matrices(page, cells)
             if width(shape) <= systems.WIDEST_MATRIX + 2:
-                steps = deduce(self.problem.checker, page.variables, [page.slopes_vanish()[0], Line(shape)])
-                page.add(type(steps)(steps.lines[1:]))
+                lines = [page.slopes_vanish()[0], Line(shape)]
+                page.add(deduce(self.problem.checker, page.variables, lines, hidden=1))
             else:
                 header = (remark("table.equation"), *page.variables, remark("table.right"))
                 page.add(Grid(remark("table.system"), header, tuple((k, *r) for k, r in enumerate(cells, 1))))
@@ -188,5 +186,5 @@ class NormalEquations:
 
 def _product(left: Node, right: Node) -> Node:
     if left == right:
-        return Pow(Group(left), TWO) if isinstance(left, Sum) else Pow(left, TWO) if left != ONE else ONE
+        return Pow(left, TWO) if left != ONE else ONE
     return multiply(sorted([left, right], key=lambda factor: isinstance(factor, Sum)))

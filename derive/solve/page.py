@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from derive.notation.algebra import has_decimals
+from derive.notation.algebra import has_decimals, subtract
 from derive.notation.evaluate import Value
 from derive.notation.measure import width
 from derive.notation.names import starred, unused
 from derive.notation.numbers import decimal, decimal_places, fraction, literal, neatest
 from derive.notation.printers import plain
-from derive.notation.tree import ZERO, Derivative, Name, Node, point, walk
+from derive.notation.tree import Call, Derivative, Matrix, Name, Node, Vector, point, walk
 from derive.problem.model import Problem
+from derive.solve.formula import has_roots
 from derive.solve.result import Answer, Kind, Point, Solution
 from derive.steps.arithmetic import is_short, shown, with_numbers
 from derive.steps.checker import Checker
@@ -21,6 +22,8 @@ from derive.steps.working import Chain, Inline, Item, Line, Link, Paragraph, Rem
 WIDEST_FORM = 22
 WIDEST_SUBSTITUTION = 34
 LONGEST_DECIMAL = 13
+MOST_LISTED = 6
+MOST_ROWS_CHECKED = 30
 ROLE_ORDER = ("global", "local", "opposite", "saddle", "unclassified")
 
 
@@ -48,14 +51,23 @@ class Page:
         self.items += items
 
     def say(self, key: str, /, **values: Inline) -> None:
-        """Add a sentence, running on from the last if nothing stands between them."""
-        sentence, last = remark(key, f=self.label, **values), self.items[-1] if self.items else None
+        self.run_on(remark(key, **{"f": self.label, **values}))
+
+    def run_on(self, sentence: Remark) -> None:
+        """Add a sentence, in the same paragraph as the last if nothing stands between them."""
+        last = self.items[-1] if self.items else None
         if isinstance(last, Remark | Paragraph):
             self.items[-1] = Paragraph(
                 (*(last.sentences if isinstance(last, Paragraph) else (last,)), sentence)
             )
         else:
             self.items.append(sentence)
+
+    def hessian(self, entries: Matrix) -> Chain:
+        """`H = [...]`, checked against the objective's second derivatives."""
+        slope, names = self.problem.objective.slope, self.variables
+        seconds = Matrix(tuple(Vector(tuple(slope(x, y) for y in names)) for x in names))
+        return Chain(self.fresh("H", "Q", "A"), self.checker.fact(seconds, "=", entries).links)
 
     def fresh(self, *stems: str) -> Name:
         return unused(self.problem.names, *stems)
@@ -81,7 +93,7 @@ class Page:
 
     def links(self, answer: Answer) -> list[Link]:
         """`= 8/(4 + λ) = 16/9 ≈ 1.7778`."""
-        forms = [answer.form, self.answer(answer.value).form]
+        forms = [self.answer(answer.value, answer.form).form, self.answer(answer.value).form]
         links = [Link("=", form) for form in dict.fromkeys(forms) if form is not None]
         digits = shown(answer.value, self.problem.decimals)
         written = (
@@ -93,8 +105,9 @@ class Page:
 
     def brief(self, answer: Answer) -> Link:
         """The closed form if it is narrow, and otherwise the digits."""
-        if answer.form is not None and width(answer.form) <= WIDEST_FORM / 3:
-            return Link("=", answer.form)
+        for form in (self.answer(answer.value, answer.form).form, self.answer(answer.value).form):
+            if form is not None and width(form) <= WIDEST_FORM / 3:
+                return Link("=", form)
         return shown(answer.value, self.problem.decimals)
 
     def stated(self, name: Node, answer: Answer) -> Chain:
@@ -126,27 +139,48 @@ class Page:
         return lines
 
     def best_value(self, best: Point) -> Chain:
-        """`y* = (2 - 2)^2 = 0`."""
-        links = self.links(best.value)
-        forms = {
-            x: c.form for x, c in zip(self.variables, best.coordinates, strict=True) if c.form is not None
-        }
-        if len(forms) == len(self.variables) and not self.problem.columns:
-            numeric = all(literal(form) is not None for form in forms.values())
-            formula = self.problem.inlined
-            filled = with_numbers(formula, dict[Node, Node](forms.items())) if numeric else ZERO
-            if numeric and width(filled) <= WIDEST_SUBSTITUTION and plain(filled) != plain(links[0].side):
+        """`y* = (2 - 2)^2 = 0`, checked against the objective as typed wherever that is cheap."""
+        star, links = starred(self.label), self.links(best.value)
+        pairs = list(zip(self.variables, best.coordinates, strict=True))
+        numbers: dict[Node, Node] = {x: c.form for x, c in pairs if c.form and literal(c.form) is not None}
+        if len(numbers) == len(pairs) and not self.problem.columns:
+            filled = with_numbers(self.problem.inlined, numbers)
+            if width(filled) <= WIDEST_SUBSTITUTION and plain(filled) != plain(links[0].side):
                 links.insert(0, Link("=", filled))
-        star = starred(self.label)
-        return (
-            replace(self.defining({star: self.label}))
-            .at({x: c.value.amount for x, c in zip(self.variables, best.coordinates, strict=True)})
-            .chain(star, *links)
-        )
+        checker = self.defining({star: self.label}).at({x: c.value.amount for x, c in pairs})
+        is_cheap = self.problem.rows <= MOST_ROWS_CHECKED
+        if is_cheap and all(c.value.exact for _, c in pairs):
+            return checker.chain(star, *links)
+        # A root magnifies the error in a rounded coordinate at the edge of its domain.
+        if is_cheap and not has_roots(self.problem.inlined):
+            gap = Call("abs", (subtract(star, fraction(best.value.value.amount)),))
+            checker.fact(gap, "<", fraction((1 + abs(best.value.value.amount)) / 10**10))
+        return self.stated(star, best.value)
 
-    def conclude(self, best: Point) -> None:
+    def conclude(self, points: Sequence[Point], family: Remark | None = None) -> Solution:
+        """State the best value, after a proof that the `global` points attain it."""
+        points = self.tidied(points)
         self.say("value")
-        self.add(self.best_value(best))
+        self.add(self.best_value(points[0]))
+        return self.solution("global", points, family)
+
+    def tidied(self, points: Sequence[Point]) -> list[Point]:
+        """The best first, and with only the forms that are worth printing."""
+
+        def tidy(answer: Answer) -> Answer:
+            return self.answer(answer.value, answer.form)
+
+        ordered = sorted(points, key=lambda each: ROLE_ORDER.index(each.role))
+        return [Point(p.role, tuple(map(tidy, p.coordinates)), tidy(p.value)) for p in ordered]
+
+    def listed(self, points: Sequence[Point]) -> Inline:
+        """The points in a sentence, or the first few of many."""
+        places = tuple(self.located(each.coordinates) for each in points[:MOST_LISTED])
+        return (
+            places
+            if len(points) <= MOST_LISTED
+            else (*places, remark("more", count=len(points) - MOST_LISTED))
+        )
 
     def state_all(self, coordinates: Sequence[Answer]) -> Stack:
         return Stack(
@@ -160,8 +194,9 @@ class Page:
         family: Remark | None = None,
         verdict: Remark | None = None,
     ) -> Solution:
-        ordered = sorted(points, key=lambda each: ROLE_ORDER.index(each.role))
-        return Solution(kind, tuple(ordered), family is not None, family, verdict, tuple(self.items))
+        return Solution(
+            kind, tuple(self.tidied(points)), family is not None, family, verdict, tuple(self.items)
+        )
 
     def falls_along(
         self, path: Sequence[Node], along: Node, towards: Node, points: Sequence[Point] = ()

@@ -16,20 +16,20 @@ from derive.solve import forms, linear, systems
 from derive.solve.forms import Equation, Quadratic
 from derive.solve.linear import Affine, Row, dot
 from derive.solve.normal import NormalEquations
-from derive.solve.page import Page, is_readable, remark
+from derive.solve.page import MOST_ROWS_CHECKED, Page, is_readable, remark
 from derive.solve.result import Answer, Point, Role, Solution
 from derive.steps.arithmetic import shown, with_numbers
 from derive.steps.equations import deduce, equation, joined
-from derive.steps.working import Chain, Line, Link, Remark, Stack
+from derive.steps.working import Chain, Line, Link, Remark
 
-MOST_ROWS_CHECKED = 30
 MOST_MINORS = 6
 _CLEARLY_NOT_ZERO = Fraction(1, 10**40)
 
 
 def solve_quadratic(problem: Problem, quadratic: Quadratic) -> Solution | None:
     """None if the domain cuts the answer off, or if rounded coefficients leave it in doubt."""
-    return _QuadraticSolver(problem, quadratic).solve()
+    solution = _QuadraticSolver(problem, quadratic).solve()
+    return solution and replace(solution, complete=True)
 
 
 class _QuadraticSolver:
@@ -70,10 +70,7 @@ class _QuadraticSolver:
             return self._unbounded(self.shape.falling, [stationary])
         if self.problem.domain:
             page.say("quadratic.in-domain")
-        page.conclude(stationary)
-        return replace(
-            page.solution("global", [stationary], family), directions=tuple(map(tuple, found.directions))
-        )
+        return replace(page.conclude([stationary], family), directions=tuple(map(tuple, found.directions)))
 
     def _is_in_reach(self) -> bool:
         found, pivots, problem = self.found, self.shape.pivots, self.problem
@@ -191,7 +188,7 @@ class _QuadraticSolver:
             if width(shape) > systems.WIDEST_MATRIX:
                 return []
             return [Line(shape, remark("step.matrix")), *systems.elimination(page, rows)]
-        if self._is_factored():
+        if self._is_factored() or not any(map(any, self.quadratic.hessian)):
             return systems.elimination(page, rows)
         kept = [row for row in rows if any(row)]
         return [Line(systems.as_system(page, kept), remark("step.collect")), *systems.elimination(page, rows)]
@@ -244,19 +241,11 @@ class _QuadraticSolver:
             return page.say(
                 "quadratic.wrong-way" if self.shape.falling else "quadratic.parabola", second=second
             )
-        name = page.fresh("H", "Q", "A")
         entries = [[page.number(entry) for entry in row] for row in hessian]
         narrow = self.size <= 4 and self.exact and systems.are_readable(hessian)
-        if narrow and width(systems.matrix(entries)) <= systems.WIDEST_MATRIX - 5 * self.size * (
-            self.size < 3
-        ):
+        if narrow and width(systems.matrix(entries)) <= systems.WIDEST_MATRIX:
             page.say("quadratic.hessian")
-            seconds = systems.matrix([[slope(x, y) for y in page.variables] for x in page.variables])
-            if self.size == 2:
-                page.add(page.checker.fact(seconds, "=", systems.matrix(entries)))
-            else:
-                checked = page.checker.fact(seconds, "=", systems.matrix(entries))
-                page.add(Stack((Chain(name, checked.links),)))
+            page.add(page.hessian(systems.matrix(entries)))
         else:
             narrow = False
             page.say("quadratic.hessian-unshown")

@@ -52,6 +52,8 @@ class Solution(Struct, frozen=True):
     """If the objective is periodic, the period in each variable, with which all the points repeat."""
     stretches: tuple[tuple[Fraction | None, Fraction | None], ...] = ()
     """In one variable, the ends of each interval of minimisers. None is unbounded."""
+    complete: bool = False
+    """Whether the fields above describe every point at which a descent can come to rest."""
 
     @property
     def best(self) -> tuple[Point, ...]:

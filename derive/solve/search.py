@@ -1,4 +1,4 @@
-"""The search for a minimum: which technique suits the formula."""
+"""The search for a minimum: which techniques suit the formula, and in what order."""
 
 from derive.problem.model import Problem
 from derive.solve.forms import read_quadratic
@@ -14,7 +14,11 @@ def quick_minimum(problem: Problem) -> Solution | None:
 
 
 def find_minimum(problem: Problem) -> Solution:
-    return quick_minimum(problem) or undecided("verdict.no-proof")
+    if solution := quick_minimum(problem):
+        return solution
+    from derive.solve.techniques import decide
+
+    return decide(problem)
 
 
 def undecided(key: str, **values: str) -> Solution:

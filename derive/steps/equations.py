@@ -2,11 +2,12 @@
 
 Solutions are counted among the points at which the first line is defined. A step passes if it combines
 the equations linearly and reversibly, if it splits a product into its factors and drops those that are
-never zero, or if it applies a one-to-one function to both sides.
+never zero, if it applies a one-to-one function to both sides, or if it substitutes for an unknown.
 """
 
+import contextlib
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
@@ -29,7 +30,9 @@ from derive.notation.tree import (
     Pow,
     Relation,
     bare,
+    names_in,
     relation,
+    substitute,
 )
 from derive.steps.checker import Checker, FalseStep, Unchecked, components
 from derive.steps.working import Deduction, Line
@@ -47,20 +50,26 @@ def joined(word: str, statements: Sequence[Node]) -> Node:
     return statements[0] if len(statements) == 1 else Join(word, tuple(statements))
 
 
-def deduce(
-    checker: Checker,
-    unknowns: Sequence[Name],
-    lines: Sequence[Line],
-    never_zero: Callable[[Node], bool] = lambda factor: False,
-) -> Deduction:
-    """The lines without repeats, if each follows. `never_zero` vouches for factors that may be dropped."""
+def deduce(checker: Checker, unknowns: Sequence[Name], lines: Sequence[Line], hidden: int = 0) -> Deduction:
+    """The lines without repeats, if each follows. The first `hidden` are on the page already."""
     kept = [lines[0], *(b for a, b in pairwise(lines) if plain(a.statement) != plain(b.statement))]
-    judge = _Judge(checker, unknowns, never_zero)
-    for before, after in pairwise(kept):
-        if not judge.equivalent(before.statement, after.statement):
-            raise FalseStep(
-                f"{plain(before.statement)} does not have the solutions of {plain(after.statement)}"
-            )
+    judge = _Judge(checker, unknowns, ())
+    for before, after in pairwise(line.statement for line in kept):
+        if not judge.equivalent(before, after):
+            raise FalseStep(f"{plain(before)} does not have the solutions of {plain(after)}")
+    return Deduction(tuple(kept[hidden:]))
+
+
+def deduce_where_checked(
+    checker: Checker, unknowns: Sequence[Name], lines: Sequence[Line], never_zero: Collection[Node] = ()
+) -> Deduction:
+    """Leaves out each line that is not shown to follow. The caller vouches for the `never_zero` factors."""
+    judge, kept = _Judge(checker, unknowns, never_zero), [lines[0]]
+    for line in lines[1:]:
+        before = kept[-1].statement
+        with contextlib.suppress(Unchecked):
+            if plain(before) != plain(line.statement) and judge.equivalent(before, line.statement):
+                kept.append(line)
     return Deduction(tuple(kept))
 
 
@@ -86,9 +95,7 @@ def _is_choice(statement: Node) -> bool:
 
 
 class _Judge:
-    def __init__(
-        self, checker: Checker, unknowns: Sequence[Name], never_zero: Callable[[Node], bool]
-    ) -> None:
+    def __init__(self, checker: Checker, unknowns: Sequence[Name], never_zero: Collection[Node]) -> None:
         self.checker, self.unknowns, self.never_zero = checker, unknowns, never_zero
 
     def equivalent(self, before: Node, after: Node) -> bool:
@@ -97,13 +104,28 @@ class _Judge:
             if any(len(each) > 1 and not _is_choice(s) for s, each in ((before, old), (after, new))):
                 return False
             return self._same_factors(old, new)
-        if len(old) == len(new) and all(
-            a == b or self._same_span([_gap(a)], [_gap(b)]) for a, b in zip(old, new, strict=True)
-        ):
+        if len(old) == len(new) and all(map(self._same_equation, old, new)):
             return True
         if len(old) == len(new) == 1:
-            return self._same_factors(old, new) or self._inverted(old[0], new[0])
-        return self._same_span(list(map(_gap, old)), list(map(_gap, new)))
+            return self._inverted(old[0], new[0])
+        return self._same_span(list(map(_gap, old)), list(map(_gap, new))) or self._substituted(old, new)
+
+    def _same_equation(self, old: _Equation, new: _Equation) -> bool:
+        if old == new or self._same_span([_gap(old)], [_gap(new)]) or self._same_factors([old], [new]):
+            return True
+        return any(self._same_span([_gap(old)], [Mul((scale, _gap(new)))]) for scale in self.never_zero)
+
+    def _substituted(self, old: list[_Equation], new: list[_Equation]) -> bool:
+        """Whether both systems hold `y = g(x)`, and agree once g(x) stands for y."""
+        for name, value in new:
+            if name in self.unknowns and name not in names_in(value) and (name, value) in old:
+                before, after = (
+                    [substitute(_gap(each), {name: value}) for each in side if each != (name, value)]
+                    for side in (old, new)
+                )
+                if before and after and self._same_span(before, after):
+                    return True
+        return False
 
     def _same_factors(self, old: list[_Equation], new: list[_Equation]) -> bool:
         """Whether the two products of the factors that can vanish agree, up to a constant."""
@@ -116,18 +138,20 @@ class _Judge:
             if not coefficient:
                 yield ZERO
             for base, power in factors.items():
-                if power > 0 and not _is_exponential(base) and not self.never_zero(base):
+                if power > 0 and not _is_exponential(base) and base not in self.never_zero:
                     yield base
 
     def _inverted(self, old: _Equation, new: _Equation) -> bool:
-        """Whether one pair of sides is the logarithm of the other, or its square root."""
+        """Whether one pair of sides is the logarithm of the other, or a root of it."""
         for raised, lowered in ((old, new), (new, old)):
             candidates: list[list[Node]] = [[Call("exp", (side,)) for side in lowered]]
+            candidates += [[Pow(side, Number(odd)) for side in lowered] for odd in "357"]
             if all(map(_is_root_or_number, lowered)):
                 candidates.append([Pow(side, TWO) for side in lowered])
             for left, right in candidates:
-                if self._same_span([_gap(raised)], [_gap((left, right))]):
-                    return True
+                with contextlib.suppress(Unchecked):
+                    if self._same_span([_gap(raised)], [_gap((left, right))]):
+                        return True
         return False
 
     def _same_span(self, old: list[Node], new: list[Node]) -> bool:

@@ -1,0 +1,1 @@
+"""Exact algebra through SymPy: factors, roots, limits and polynomial systems."""

@@ -1,0 +1,243 @@
+"""Factoring a formula with its functions as letters, and the roots that have a closed form."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy
+
+from derive.notation.bridge import Expr
+from derive.notation.evaluate import Value
+from derive.solve.exact.symbols import as_fraction
+from derive.solve.formula import Undecided
+from derive.solve.result import Answer
+
+HIGHEST_DEGREE = 120
+MOST_TERMS = 3_000
+HIGHEST_KERNEL_POWER = 12
+ROOT_BITS = 240
+
+
+class Masked(NamedTuple):
+    """A rational function of symbols, some of which stand for the `kernels`."""
+
+    expr: Expr
+    kernels: dict[Expr, Expr]
+
+
+def masked(expr: Expr, variables: tuple[Expr, ...]) -> Masked:
+    """Related parts share a letter: e^(2x) is the square of e^x, and x is the square of √x."""
+    parts = list(dict.fromkeys(_kernels(expr)))
+    families: dict[tuple[bool, Expr], dict[Expr, Expr]] = {}
+    swaps, kernels = {}, {}
+
+    def letter(kernel: Expr) -> Expr:
+        name = sympy.Symbol(f"#{len(kernels)}", real=True)
+        kernels[name] = kernel
+        return name
+
+    for part in parts:
+        base, exponent = part.as_base_exp()
+        power, rest = exponent.as_content_primitive()
+        if rest.could_extract_minus_sign():
+            power, rest = -power, -rest
+        if part.has(*variables) and exponent != 1:
+            families.setdefault((rest == 1, base**rest if rest != 1 else base), {})[part] = power
+        else:
+            swaps[part] = letter(part)
+    for (is_root, whole), members in families.items():
+        powers = [as_fraction(power) for power in members.values()] + [Fraction(1)] * is_root
+        step = Fraction(math.gcd(*(p.numerator for p in powers)), math.lcm(*(p.denominator for p in powers)))
+        if max(map(abs, powers)) > HIGHEST_KERNEL_POWER * step:
+            swaps |= {part: letter(part) for part in members}
+            continue
+        base, exponent = (whole, 1) if is_root else whole.as_base_exp()
+        name = letter(base ** (exponent * sympy.Rational(step.numerator, step.denominator)))
+        swaps |= {part: name ** int(as_fraction(power) / step) for part, power in members.items()}
+        if is_root and whole.is_Symbol:
+            swaps[whole] = name**step.denominator
+    return Masked(expr.xreplace(swaps), kernels)
+
+
+def _kernels(expr: Expr) -> Iterator[Expr]:
+    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+        for arg in expr.args:
+            yield from _kernels(arg)
+    elif not (expr.is_Symbol or expr.is_Rational):
+        yield expr
+
+
+def _extent(expr: Expr) -> tuple[int, int]:
+    """Bounds on the degree and the number of terms, once multiplied out."""
+    if expr.is_Atom:
+        return int(expr.is_Symbol), 1
+    degrees, counts = zip(*map(_extent, expr.args), strict=True)
+    if expr.is_Add:
+        degree, count = max(degrees), sum(counts)
+    elif expr.is_Mul:
+        degree, count = sum(degrees), math.prod(counts)
+    else:
+        degree, count = (
+            degrees[0] * abs(int(expr.exp)),
+            math.comb(counts[0] + abs(int(expr.exp)) - 1, counts[0] - 1),
+        )
+    letters = len(expr.free_symbols)
+    return degree, min(count, math.comb(degree + letters, letters))
+
+
+def require_small(polynomial: Expr) -> None:
+    degree, count = _extent(polynomial)
+    if degree > HIGHEST_DEGREE or count > MOST_TERMS:
+        raise Undecided
+
+
+class Factored(NamedTuple):
+    """`number` times each factor to its power, over `bottom`."""
+
+    number: Expr
+    factors: tuple[tuple[Expr, int], ...]
+    bottom: Expr
+
+
+@lru_cache(maxsize=256)
+def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
+    hidden, kernels = masked(expr, variables)
+    top, bottom = (hidden if hidden.is_polynomial() else sympy.together(hidden)).as_numer_denom()
+    number, powers = sympy.S.One, dict[Expr, int]()
+    for part in sympy.Mul.make_args(top):
+        base, power = part.as_base_exp() if part.is_Pow else (part, 1)
+        require_small(base)
+        coefficient, factors = sympy.factor_list(base) if base.free_symbols else (base, [])
+        number *= coefficient**power
+        for factor, count in factors:
+            powers[factor] = powers.get(factor, 0) + int(count * power)
+    scale, bottom = bottom.as_coeff_Mul()
+    for base, power in bottom.as_powers_dict().items():
+        if shared := min(powers.get(base, 0), power):
+            powers[base], bottom = powers[base] - int(shared), bottom / base**shared
+    factors = tuple((factor.xreplace(kernels), power) for factor, power in powers.items() if power)
+    return Factored(number / scale, factors, bottom.xreplace(kernels))
+
+
+def rational_polynomial(expr: Expr, *variables: Expr) -> Expr | None:
+    hidden, kernels = masked(expr, variables)
+    if kernels or not hidden.is_polynomial(*variables) or not hidden.free_symbols <= set(variables):
+        return None
+    require_small(expr)
+    return sympy.Poly(expr, *variables, domain="QQ")
+
+
+def real_roots(irreducible: Expr) -> list[Answer]:
+    """The roots of a `Poly` in order: exact if it is linear, and otherwise to about 70 digits."""
+    whole = [int(c) for c in irreducible.clear_denoms()[1].all_coeffs()]
+    if len(whole) == 2:
+        return [Answer(Value(Fraction(-whole[1], whole[0])))]
+    brackets = irreducible.intervals(sqf=True, fast=True)
+    return [Answer(Value(_bisected(whole, as_fraction(a), as_fraction(b)), False)) for a, b in brackets]
+
+
+def _bisected(coefficients: list[int], low: Fraction, high: Fraction) -> Fraction:
+    unit = math.lcm(low.denominator, high.denominator)
+    a, b = int(low * unit), int(high * unit)
+
+    def is_positive(top: int) -> bool:
+        total, scale = 0, 1
+        for coefficient in coefficients:
+            total, scale = total * top + coefficient * scale, scale * unit
+        return total > 0
+
+    left = is_positive(a)
+    while (b - a) << ROOT_BITS > abs(a + b):
+        middle, unit = a + b, unit * 2
+        a, b = (middle, 2 * b) if is_positive(middle) == left else (2 * a, middle)
+    return Fraction(a + b, 2 * unit)
+
+
+def polynomial_forms(expr: Expr, x: Expr) -> list[Expr]:
+    """Candidates for the roots of a line, a quadratic, or either in a power of x. Some may not be real."""
+    polynomial = sympy.Poly(expr, x)
+    step = math.gcd(*(power for (power,) in polynomial.monoms()))
+    coefficients = polynomial.all_coeffs()[:: step or 1]
+    if len(coefficients) == 2:
+        values = [-coefficients[1] / coefficients[0]]
+    elif len(coefficients) == 3 and step <= 2:
+        a, b, c = coefficients
+        values = [
+            sympy.together((-b + side * sympy.sqrt(sympy.expand(b**2 - 4 * a * c))) / (2 * a))
+            for side in (-1, 1)
+        ]
+    else:
+        return []
+    if step == 1:
+        return values
+    root = sympy.Rational(1, step)
+    if step % 2:
+        return [side * (side * value) ** root for value in values for side in (1, -1)]
+    return [side * value**root for value in values for side in (-1, 1)]
+
+
+def isolated_kernel(factor: Expr, x: Expr) -> tuple[Expr, list[Expr]] | None:
+    """The one function of x that the factor is a polynomial in, with the values that make it zero."""
+    hidden, kernels = masked(factor, (x,))
+    moving = [letter for letter, kernel in kernels.items() if kernel.has(x) and hidden.has(letter)]
+    if hidden.has(x) or len(moving) != 1:
+        return None
+    forms = polynomial_forms(hidden.as_numer_denom()[0], moving[0])
+    return kernels[moving[0]], [form.xreplace(kernels) for form in forms]
+
+
+def undone(kernel: Expr, value: Expr, x: Expr) -> tuple[Expr, Expr] | None:
+    """`kernel = value` with the outer function moved to the right side."""
+    base, exponent = kernel.as_base_exp()
+    if not base.has(x):
+        return exponent, sympy.expand_log(sympy.log(value) / sympy.log(base))
+    if exponent != 1:
+        return None if exponent.has(x) else (base, value ** (1 / exponent))
+    inverses = {
+        sympy.log: sympy.exp,
+        sympy.atan: sympy.tan,
+        sympy.tanh: lambda v: sympy.log((1 + v) / (1 - v)) / 2,
+        sympy.sinh: lambda v: sympy.log(v + sympy.sqrt(v**2 + 1)),
+    }
+    return (kernel.args[0], inverses[kernel.func](value)) if kernel.func in inverses else None
+
+
+def root_forms(factor: Expr, x: Expr) -> list[Expr]:
+    """Candidates for the closed forms of a factor's roots. The caller matches them against the real roots."""
+    if factor.is_polynomial(x):
+        return polynomial_forms(factor, x)
+    if found := isolated_kernel(factor, x):
+        inner = filter(None, (undone(found[0], value, x) for value in found[1] if not value.has(sympy.I)))
+        return [
+            form
+            for left, right in inner
+            if right.is_finite is not False
+            for form in root_forms(left - right, x)
+        ]
+    terms = sympy.Add.make_args(factor)
+    if len(terms) == 2:
+        number, ratio = sympy.powsimp(terms[0] / terms[1]).as_independent(x, as_Add=False)
+        if ratio.func == sympy.exp:
+            return root_forms(sympy.expand(ratio.args[0]) - sympy.log(-1 / number), x)
+    if (square := without_roots(factor, x)) is not None:
+        return [
+            form for part, _ in factored(square, (x,)).factors if part.has(x) for form in root_forms(part, x)
+        ]
+    return []
+
+
+def without_roots(factor: Expr, x: Expr) -> Expr | None:
+    """A polynomial whose roots include the factor's, if the factor is built from a few radicals."""
+    hidden, kernels = masked(factor, (x,))
+    moving = {letter: kernel for letter, kernel in kernels.items() if kernel.has(x)}
+    if not all(k.is_Pow and k.exp.is_Rational and k.base.is_polynomial(x) for k in moving.values()):
+        return None
+    if not moving or math.prod(kernel.exp.q for kernel in moving.values()) > 6:
+        return None
+    hidden = hidden.as_numer_denom()[0]
+    for letter, kernel in moving.items():
+        tie = (letter**kernel.exp.q - kernel.base**kernel.exp.p).as_numer_denom()[0]
+        hidden = sympy.resultant(hidden, tie, letter) if hidden.has(letter) else hidden
+    return None if hidden == 0 else hidden.xreplace(kernels)

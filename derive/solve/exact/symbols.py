@@ -1,0 +1,168 @@
+"""The numbers of an answer, passed to SymPy and back, and compared without guessing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+
+import sympy
+
+from derive.errors import InputError
+from derive.notation.algebra import negate
+from derive.notation.bridge import Expr, from_sympy, symbol, to_sympy
+from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.measure import width
+from derive.notation.names import spelling
+from derive.notation.tree import Name, Node, names_in, size
+from derive.problem.model import Problem, Quantity
+from derive.solve.formula import Undecided, without_constants
+from derive.solve.result import Answer
+
+CLOSE = Fraction(1, 10**48)
+LARGEST_SIMPLIFIED = 120
+LONGEST_EXPRESSION = 40
+
+
+def exactly(amount: Fraction | int) -> Answer:
+    return Answer(Value(Fraction(amount)))
+
+
+def end_of(quantity: Quantity) -> Answer:
+    return Answer(quantity.value, quantity.written)
+
+
+def opposite(answer: Answer) -> Answer:
+    return Answer(Value(-answer.value.amount, answer.value.exact), answer.form and negate(answer.form))
+
+
+def are_close(a: Answer, b: Answer) -> bool:
+    """Equal, or too close for the digits that we hold to tell apart."""
+    x, y = a.value.amount, b.value.amount
+    return x == y or (not (a.value.exact and b.value.exact) and abs(x - y) <= CLOSE * max(abs(x), abs(y)))
+
+
+def as_rational(amount: Fraction) -> Expr:
+    return sympy.Rational(amount.numerator, amount.denominator)
+
+
+def as_fraction(number: Expr) -> Fraction:
+    return Fraction(int(number.p), int(number.q))
+
+
+def as_tree(expr: Expr, decimals: bool = False) -> Node:
+    try:
+        return from_sympy(expr, decimals)
+    except InputError:
+        raise Undecided from None
+
+
+class Symbols:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.variables = [symbol(x) for x in problem.variables]
+        self.letters = {
+            name: sympy.Symbol(spelling(name), real=True, positive=constant.amount > 0 or None)
+            for name, constant in problem.constants.items()
+        }
+
+    @cached_property
+    def numbers(self) -> dict[Expr, Expr]:
+        return {letter: self.numeric(name) for name, letter in self.letters.items()}
+
+    def numeric(self, node: Node) -> Expr:
+        """With numbers for the `[where]` constants."""
+        return to_sympy(without_constants(self.problem, node))
+
+    def lettered(self, node: Node) -> Expr:
+        return to_sympy(node, self.letters)
+
+    def answer(self, expr: Expr) -> Answer:
+        """A closed form with its value. Raises Undefined if it is not a real number."""
+        number = expr.xreplace(self.numbers)
+        if number.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+            raise Undefined
+        if any(power.base.is_negative and not power.exp.is_integer for power in number.atoms(sympy.Pow)):
+            raise Undefined
+        if number.is_Rational:
+            return Answer(Value(as_fraction(number)), None if expr.is_Rational else as_tree(expr))
+        form = as_tree(expr)
+        return Answer(evaluate(form, self.problem.bindings), form)
+
+    def expr(self, answer: Answer) -> Expr | None:
+        """The exact number, if it is known."""
+        if answer.value.exact:
+            return as_rational(answer.value.amount)
+        return None if answer.form is None else self.numeric(answer.form)
+
+    def value_at(self, node: Node, where: Mapping[Name, Answer]) -> Answer:
+        """The formula's value, in closed form if the point has one. Raises Undefined."""
+        used = names_in(node)
+        where = {x: answer for x, answer in where.items() if x in used}
+        bindings = self.problem.bindings.at({x: answer.value.amount for x, answer in where.items()})
+        amount, exact = evaluate(node, bindings)
+        exact &= all(answer.value.exact for answer in where.values())
+        forms = [answer.form for answer in where.values() if answer.form is not None]
+        has_letters = any(name in self.letters for part in (node, *forms) for name in names_in(part))
+        if exact and not has_letters:
+            return exactly(amount)
+        if all(a.value.exact or a.form for a in where.values()) and size(node) <= LARGEST_SIMPLIFIED:
+            points = {x: self.lettered(a.form) if a.form else self.expr(a) for x, a in where.items()}
+            try:
+                closed = self.answer(shortest(to_sympy(node, self.letters | points)))
+                if abs(closed.value.amount - amount) <= (1 + abs(amount)) / 10**30:
+                    return closed
+            except (Undefined, Undecided):
+                pass
+        return Answer(
+            Value(Fraction(0) if not exact and self._is_noise(node, where, amount) else amount, exact)
+        )
+
+    def value_of(self, expr: Expr, where: Mapping[Expr, Answer]) -> Answer:
+        names = dict(zip(self.variables, self.problem.variables, strict=True))
+        return self.value_at(as_tree(expr), {names[x]: answer for x, answer in where.items()})
+
+    def _is_noise(self, node: Node, where: Mapping[Name, Answer], amount: Fraction) -> bool:
+        """Whether a tiny value is only what is left of terms that cancel."""
+        if abs(amount) > CLOSE:
+            return False
+        nudged = {x: a.value.amount + Fraction(k + 1, 1009) for k, (x, a) in enumerate(where.items())}
+        try:
+            return abs(amount) <= CLOSE * abs(evaluate(node, self.problem.bindings.at(nudged)).amount)
+        except Undefined:
+            return False
+
+    def compare(self, a: Answer, b: Answer, tied: Callable[[], bool] = lambda: False) -> int:
+        """The sign of a - b. Numbers that agree to every digit held are equal only if that is proved."""
+        if not are_close(a, b):
+            return 1 if a.value.amount > b.value.amount else -1
+        x, y = self.expr(a), self.expr(b)
+        if (x is not None and y is not None and is_zero(x - y)) or tied():
+            return 0
+        raise Undecided
+
+
+def is_zero(expr: Expr) -> bool:
+    """True only if the expression is proved to be zero."""
+    if expr.is_Atom:
+        return bool(expr == 0)
+    if sympy.count_ops(expr) > 10 * LONGEST_EXPRESSION:
+        return False
+    top = sympy.expand(sympy.expand_log(sympy.together(expr).as_numer_denom()[0], factor=True))
+    return bool(top == 0 or (sympy.count_ops(top) <= LONGEST_EXPRESSION and sympy.simplify(top) == 0))
+
+
+def shortest(expr: Expr) -> Expr:
+    """The narrowest of a few safe rewritings."""
+    if expr.is_Atom or sympy.count_ops(expr) > 2 * LONGEST_EXPRESSION:
+        return expr
+    if any(power.exp.is_Integer and abs(power.exp) > 12 for power in expr.atoms(sympy.Pow)):
+        return expr
+    forms: Sequence[Expr] = [expr, expanded := sympy.expand(expr, power_exp=False)]
+    if not expanded.is_Atom:
+        forms = [
+            *forms,
+            sympy.together(expanded),
+            sympy.expand(sympy.radsimp(expanded, symbolic=False), power_exp=False),
+        ]
+        if expr.free_symbols and expr.is_rational_function():
+            forms = [*forms, sympy.factor(expr)]
+    return min(forms, key=lambda form: (not form.is_Rational, width(as_tree(form))))

@@ -1,0 +1,202 @@
+"""The objective in the shapes that the proofs work on, and the smaller problems that they reduce it to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+
+import msgspec
+
+from derive.calculus.gradient import Objective
+from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, terms_of
+from derive.notation.evaluate import Undefined, evaluate
+from derive.notation.functions import FUNCTIONS
+from derive.notation.numbers import decimal, fraction, neatest
+from derive.notation.tree import (
+    ONE,
+    Add,
+    Call,
+    Div,
+    E,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Pow,
+    Sum,
+    names_in,
+    rewrite,
+    size,
+    substitute,
+    ungrouped,
+    walk,
+)
+from derive.problem.model import Bounds, Problem
+
+LARGEST_UNROLLED = 3_000
+
+
+class Undecided(Exception):
+    """This technique proves nothing about this objective."""
+
+
+def lettered_formula(problem: Problem) -> Node:
+    """The objective without intermediates or written brackets. Constants keep their names."""
+    counts = dict.fromkeys(problem.counts, fraction(problem.rows))
+    return ungrouped(substitute(problem.inlined, counts))
+
+
+def without_constants(problem: Problem, node: Node) -> Node:
+    written: dict[Name, Node] = {}
+    for name, constant in problem.constants.items():
+        written[name] = ungrouped(substitute(constant.written, written))
+    return substitute(node, written)
+
+
+def at_row(problem: Problem, node: Node, row: int) -> Node:
+    return substitute(node, {name: neatest(column.exact(row)) for name, column in problem.columns.items()})
+
+
+def unrolled(problem: Problem, node: Node) -> Node:
+    """The node with each Σ written out."""
+
+    def rule(part: Node) -> Node:
+        if not isinstance(part, Sum):
+            return part
+        if problem.rows * size(part) > LARGEST_UNROLLED:
+            raise Undecided
+        return add(at_row(problem, part.body, row) for row in range(problem.rows))
+
+    return rewrite(node, rule)
+
+
+def varies(node: Node, variables: Sequence[Name]) -> bool:
+    return any(name in variables for name in names_in(node))
+
+
+@lru_cache(maxsize=1024)
+def rational(node: Node) -> Fraction | None:
+    """The value of a formula without names, if it is rational."""
+    try:
+        value = None if names_in(node) else evaluate(node)
+    except Undefined:
+        return None
+    return value.amount if value and value.exact else None
+
+
+def summands(
+    node: Node, variables: Sequence[Name], weight: tuple[Node, ...] = ()
+) -> Iterator[tuple[Node, Node]]:
+    """The node as a sum of fixed weights times parts, with fixed factors multiplied into brackets."""
+    match node:
+        case Add(terms):
+            for term in terms:
+                yield from summands(term, variables, weight)
+        case Neg(operand):
+            yield from ((negate(w), part) for w, part in summands(operand, variables, weight))
+        case Div(top, bottom) if not varies(bottom, variables):
+            yield from summands(top, variables, (*weight, Div(ONE, bottom)))
+        case Mul(factors) if not all(varies(factor, variables) for factor in factors):
+            fixed = [factor for factor in factors if not varies(factor, variables)]
+            moving = multiply(factor for factor in factors if varies(factor, variables))
+            yield from summands(moving, variables, (*weight, *fixed))
+        case _:
+            yield (multiply(weight), node) if varies(node, variables) else (multiply([*weight, node]), ONE)
+
+
+def weighted(weight: Node, part: Node) -> Node:
+    """One of the `summands` as a term again."""
+    coefficient, factors = split_product(weight)
+    if factors or not coefficient:
+        return (
+            negate(multiply([weight.operand, part])) if isinstance(weight, Neg) else multiply([weight, part])
+        )
+    scale = decimal(abs(coefficient)) if has_decimals(weight) else fraction(abs(coefficient))
+    term = (
+        Div(multiply([scale.top, part]), scale.bottom) if isinstance(scale, Div) else multiply([scale, part])
+    )
+    return Neg(term) if coefficient < 0 else term
+
+
+def _exponent(node: Node) -> Node | None:
+    match node:
+        case Call("exp", (argument,)):
+            return argument
+        case Pow(base, argument) if base == E:
+            return argument
+    return None
+
+
+def _one_plus_exp(node: Node) -> Node | None:
+    terms = terms_of(node)
+    return _exponent(terms[terms[0] == ONE]) if len(terms) == 2 and ONE in terms else None
+
+
+def stable(node: Node) -> Node:
+    """The same function with each sigmoid and softplus named, so that it neither overflows nor hides its shape."""
+
+    def rule(part: Node) -> Node:
+        match part:
+            case Pow(base, exponent) if base == E:
+                return Call("exp", (exponent,))
+            case Call("ln", args):
+                return rule(Call("log", args))
+            case Div(top, bottom) if (u := _one_plus_exp(bottom)) is not None:
+                if _exponent(top) == u:
+                    return Call("sigmoid", (u,))
+                return multiply([top, Call("sigmoid", (negate(u),))])
+            case Add((first, Neg(Call("sigmoid", (u,))))) if first == ONE:
+                return Call("sigmoid", (negate(u),))
+            case Call("log", (Call("sigmoid", (u,)),)):
+                return Neg(Call("softplus", (negate(u),)))
+            case Call("log", (argument,)) if (u := _one_plus_exp(argument)) is not None:
+                return Call("softplus", (u,))
+            case Call("log2" | "log10" as function, args):
+                return Div(rule(Call("log", args)), Call("log", (fraction(int(function[3:])),)))
+        return part
+
+    return rewrite(node, rule)
+
+
+def has_jumps(node: Node) -> bool:
+    return any(isinstance(part, Call) and part.function in ("sign", "heaviside") for part in walk(node))
+
+
+def has_kinks(node: Node) -> bool:
+    return any(isinstance(part, Call) and FUNCTIONS[part.function].kinked for part in walk(node))
+
+
+def has_roots(node: Node) -> bool:
+    return any(
+        (isinstance(part, Call) and part.function == "sqrt")
+        or (
+            isinstance(part, Pow)
+            and part.base != E
+            and (rational(part.exponent) or Fraction(1, 2)).denominator > 1
+        )
+        for part in walk(node)
+    )
+
+
+def smaller_problem(
+    problem: Problem,
+    label: Name,
+    formula: Node,
+    variables: Sequence[Name],
+    domain: Mapping[Name, Bounds] | None = None,
+    maximize: bool | None = None,
+) -> Problem:
+    """Another objective with the same constants. It keeps the data only if it has a Σ."""
+    columns = problem.columns if any(isinstance(part, Sum) for part in walk(formula)) else {}
+    domain = problem.domain if domain is None else domain
+    return replace(
+        problem,
+        spec=problem.spec if maximize is None else msgspec.structs.replace(problem.spec, maximize=maximize),
+        objective=Objective(label, formula, tuple(variables), {}, frozenset(columns)),
+        start={x: problem.start[x] for x in variables}
+        if problem.start and set(variables) <= set(problem.start)
+        else None,
+        domain={x: domain[x] for x in variables if x in domain},
+        columns=columns,
+        counts=problem.counts if columns else (),
+    )

@@ -1,0 +1,1 @@
+"""Floats to search with, and intervals to prove with. Nothing here needs SymPy."""

@@ -1,0 +1,141 @@
+"""The sign of a formula over a whole region, wherever it is defined there."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from derive.data.table import Column
+from derive.notation.polynomial import CONSTANT, TooManyTerms, degree, expand
+from derive.notation.tree import Add, Call, Div, Group, Mul, Name, Neg, Node, Pow, Sum, names_in
+from derive.problem.model import Bounds
+from derive.solve import linear
+from derive.solve.forms import equations_of
+from derive.solve.formula import rational
+from derive.solve.numeric.intervals import ROUNDING, Interval, Intervals
+
+
+class Sign(NamedTuple):
+    """`side` is 1 for never negative, -1 for never positive, and 0 if neither is known."""
+
+    side: int
+    strict: bool = False
+
+    def times(self, other: "Sign") -> "Sign":
+        return Sign(self.side * other.side, self.strict and other.strict)
+
+
+UNKNOWN, POSITIVE, NEGATIVE = Sign(0), Sign(1, True), Sign(-1, True)
+
+
+def span(bounds: Bounds) -> Interval:
+    low = Interval.of(bounds.low.amount).low if bounds.low else -np.inf
+    return Interval(
+        np.float64(low), np.float64(Interval.of(bounds.high.amount).high if bounds.high else np.inf)
+    )
+
+
+def column_intervals(columns: Mapping[Name, Column]) -> dict[Name, Interval]:
+    def enclosed(column: Column) -> Interval:
+        small = (
+            column.denominator == 1 and column.exponents.min() >= 0 and np.abs(column.values).max() < 2**52
+        )
+        few_digits = column.digits.max() < 10**14 and column.denominator < 10**14
+        whole = (column.values == np.round(column.values)) & (np.abs(column.values) < 10**14) & few_digits
+        slack = np.where(whole | small, 0, np.abs(column.values) * ROUNDING)
+        return Interval(column.values - slack, column.values + slack)
+
+    return {name: enclosed(column) for name, column in columns.items()}
+
+
+class Signs:
+    """Signs follow from the formula's structure where they can, since intervals cannot show that e^x > 0."""
+
+    def __init__(self, region: Mapping[Name, Bounds], columns: Mapping[Name, Column] | None = None) -> None:
+        self.region = region
+        known = {name: span(bounds) for name, bounds in region.items()} | column_intervals(columns or {})
+        self.intervals = Intervals(known, len(next(iter((columns or {}).values()), ())))
+        self._known: dict[Node, Sign] = {}
+
+    def __call__(self, node: Node) -> Sign:
+        if node not in self._known:
+            sign = self._by_structure(node)
+            if not (sign.side and sign.strict):
+                sign = max(sign, self._by_intervals(node), key=lambda each: (abs(each.side), each.strict))
+            self._known[node] = sign
+        return self._known[node]
+
+    def never_zero(self, node: Node) -> bool:
+        return self(node).strict
+
+    def _by_intervals(self, node: Node) -> Sign:
+        ends = self.intervals(node)
+        low, high = np.min(ends.low), np.max(ends.high)
+        return Sign(1, bool(low > 0)) if low >= 0 else Sign(-1, bool(high < 0)) if high <= 0 else UNKNOWN
+
+    def _by_structure(self, node: Node) -> Sign:
+        match node:
+            case Name() if node in self.region:
+                bounds = self.region[node]
+                side = (
+                    1
+                    if bounds.low and bounds.low.amount >= 0
+                    else -1
+                    if bounds.high and bounds.high.amount <= 0
+                    else 0
+                )
+                return Sign(side, Fraction(0) not in bounds)
+            case Group(inner) | Sum(inner) if self(inner).side:
+                return self(inner)
+            case Neg(operand):
+                return self(operand).times(NEGATIVE)
+            case Mul(factors):
+                sign = POSITIVE
+                for factor in factors:
+                    sign = sign.times(self(factor))
+                return sign
+            case Div(top, bottom):
+                return self(top).times(Sign(self(bottom).side, True))
+            case Pow(base, exponent):
+                return self._of_power(self(base), rational(exponent))
+            case Add(terms):
+                signs = [self(term) for term in terms]
+                if len({sign.side for sign in signs}) == 1 and signs[0].side:
+                    return Sign(signs[0].side, any(sign.strict for sign in signs))
+                return self._of_quadratic(node)
+            case Call("exp" | "cosh" | "sigmoid" | "softplus", _):
+                return POSITIVE
+            case Call("abs" | "sqrt", (argument,)):
+                return Sign(1, self(argument).strict)
+            case Call("sinh" | "tanh" | "atan", (argument,)):
+                return self(argument)
+        return UNKNOWN
+
+    def _of_power(self, base: Sign, power: Fraction | None) -> Sign:
+        if power is None:
+            return Sign(1, base.strict) if base.side > 0 else UNKNOWN
+        odd = power.numerator % 2 and power.denominator % 2
+        return Sign(base.side if odd else 1, base.strict or power <= 0)
+
+    def _of_quadratic(self, node: Node) -> Sign:
+        """By completing the square."""
+        found = quadratic_matrix(node, [name for name in names_in(node) if name in self.region])
+        for side in (1, -1) if found else ():
+            shape = linear.curvature([[side * entry for entry in row] for row in found or ()])
+            if not shape.falling:
+                return Sign(side, shape.pivots[-1] > 0)
+        return UNKNOWN
+
+
+def quadratic_matrix(node: Node, variables: list[Name]) -> list[linear.Row] | None:
+    """M with node = (x, 1)·M(x, 1)/2 wherever it is defined, if it is a quadratic with rational coefficients."""
+    try:
+        polynomial = expand(node)
+    except (TooManyTerms, ZeroDivisionError):
+        return None
+    if any(degree(m) > 2 or any(base not in variables or power < 0 for base, power in m) for m in polynomial):
+        return None
+    rows = [[part.get(CONSTANT, Fraction(0)) for part in row] for row in equations_of(polynomial, variables)]
+    rows = [[*row[:-1], -row[-1]] for row in rows]
+    return [*rows, [*(row[-1] for row in rows), 2 * polynomial.get(CONSTANT, Fraction(0))]]

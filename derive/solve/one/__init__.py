@@ -1,0 +1,1 @@
+"""Objectives in one variable, decided by a sign table."""

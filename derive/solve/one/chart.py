@@ -1,0 +1,296 @@
+"""The sign table: the line cut at every end, gap, kink and stationary point, with the slope between."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import combinations, pairwise
+
+import sympy
+
+from derive.calculus.rules import differentiate
+from derive.notation.algebra import negate, subtract
+from derive.notation.bridge import Expr
+from derive.notation.evaluate import OutOfRange, Undefined, evaluate
+from derive.notation.tree import ONE, ZERO, Call, Div, Node, Pow, children, rewrite, substitute, walk
+from derive.problem.model import Bounds, Problem
+from derive.solve.exact import tails
+from derive.solve.exact.factors import factored, root_forms
+from derive.solve.exact.symbols import Symbols, are_close, as_rational, end_of
+from derive.solve.exact.zeros import End, is_between, prepared, with_forms, zeros
+from derive.solve.formula import (
+    Undecided,
+    has_jumps,
+    lettered_formula,
+    rational,
+    unrolled,
+    varies,
+    without_constants,
+)
+from derive.solve.result import Answer
+
+MOST_MARKS = 400
+
+
+@dataclass
+class Mark:
+    """A point that the line is cut at. `value` is None where the objective is undefined."""
+
+    at: Answer
+    vanishing: dict[Node, Node] = field(default_factory=dict)
+    stationary: bool = False
+    value: Answer | None = None
+
+
+@dataclass
+class Cell:
+    """The open interval between two marks. `formula` has no kinks, and is None outside the domain."""
+
+    low: End
+    high: End
+    formula: Node | None
+    slope: int = 0
+
+    @property
+    def inside(self) -> Fraction:
+        """A simple number in the interval."""
+        low, high = (end and end.value.amount for end in (self.low, self.high))
+        if low is None or high is None:
+            return Fraction(int(high) - 2 if high is not None else int(low) + 2 if low is not None else 0)
+        middle, most = (low + high) / 2, 1
+        while abs(middle.limit_denominator(most) - middle) * 4 > high - low:
+            most *= 8
+        return middle.limit_denominator(most)
+
+
+class Chart:
+    """`cells[k]` lies between `marks[k]` and `marks[k + 1]`. A mark that is None is at infinity."""
+
+    def __init__(self, problem: Problem, bounds: Bounds) -> None:
+        self.problem, self.bounds, (self.x,) = problem, bounds, problem.variables
+        self.symbols = Symbols(problem)
+        self.formula = unrolled(problem, lettered_formula(problem))
+        if has_jumps(self.formula):
+            raise Undecided
+        low, high = (end and end_of(end) for end in (bounds.low, bounds.high))
+        self.marks: list[Mark | None] = [end and Mark(end) for end in (low, high)]
+        self.cells = [Cell(low, high, self.formula)]
+        if low and high and low.value.amount >= high.value.amount:
+            raise Undecided
+        self._cut_at_guards()
+        self.pieces = [cell for cell in self.cells if cell.formula is not None]
+        for piece in self.pieces:
+            piece.formula = self._smooth(self.formula, piece)
+        self.stationary = [self._cut_at_stationary_points(piece) for piece in self.pieces]
+        for mark in filter(None, self.marks):
+            mark.value = self._value(mark)
+
+    def _number(self, node: Node, cell: Cell) -> Fraction:
+        return evaluate(node, self.problem.bindings.at({self.x: cell.inside})).amount
+
+    def _smooth(self, node: Node, cell: Cell) -> Node:
+        """The branch of each kinked function that applies in the cell."""
+
+        def rule(part: Node) -> Node:
+            match part:
+                case Call("abs", (u,)):
+                    return negate(u) if self._number(u, cell) < 0 else u
+                case Call("relu", (u,)):
+                    return u if self._number(u, cell) > 0 else ZERO
+                case Call("max" | "min" as function, args):
+                    return (max if function == "max" else min)(args, key=lambda arg: self._number(arg, cell))
+            return part
+
+        return rewrite(node, rule)
+
+    def expr(self, node: Node, cell: Cell, lettered: bool = False) -> Expr:
+        """For SymPy, which writes roots with absolute values that have one sign in the cell."""
+        symbols, smooth = self.symbols, self._smooth(node, cell)
+        expr = symbols.lettered(smooth) if lettered else symbols.numeric(smooth)
+        inside = {symbols.variables[0]: as_rational(cell.inside), **symbols.numbers}
+        expr = expr.replace(sympy.sign, lambda u: sympy.sign(u.xreplace(inside)))
+        return expr.replace(sympy.Abs, lambda u: u * sympy.sign(u.xreplace(inside)))
+
+    def _zeros(self, node: Node, cell: Cell, order: int = 0) -> list[Answer] | None:
+        """Where the node, or its derivative, is zero, with the `[where]` constants kept as letters."""
+        (x,) = self.symbols.variables
+        roots = zeros(self.symbols, _derivative(self.expr(node, cell), x, order), cell.low, cell.high)
+        if roots and self.symbols.letters:
+            with contextlib.suppress(Undecided):
+                parts = factored(prepared(_derivative(self.expr(node, cell, lettered=True), x, order)), (x,))
+                forms = [
+                    form for factor, _ in parts.factors if factor.has(x) for form in root_forms(factor, x)
+                ]
+                return with_forms(self.symbols, roots, forms)
+        return roots
+
+    def _cut(self, cell: Cell, marks: list[Mark]) -> list[Cell]:
+        place = next(k for k, each in enumerate(self.cells) if each is cell)
+        cells = [
+            Cell(a, b, cell.formula) for a, b in pairwise([cell.low, *(mark.at for mark in marks), cell.high])
+        ]
+        self.cells[place : place + 1] = cells
+        self.marks[place + 1 : place + 1] = marks
+        if len(self.marks) > MOST_MARKS:
+            raise Undecided
+        return cells
+
+    def _cut_at_guards(self) -> None:
+        """Inner functions come first, so that each guard is smooth in every cell that it meets."""
+        for part in _inside_out(self.formula):
+            guards = [guard for guard in self._guards(part) if varies(guard, [self.x])]
+            for guard in guards:
+                swap = (
+                    {part: Div(ONE, ZERO)}
+                    if isinstance(part, Call) and part.function == "tan"
+                    else {guard: ZERO}
+                )
+                whole = self._zeros_everywhere(guard)
+                for cell in [cell for cell in self.cells if cell.formula is not None]:
+                    roots = (
+                        self._zeros(guard, cell)
+                        if whole is None
+                        else [r for r in whole if is_between(r, cell.low, cell.high)]
+                    )
+                    if roots:
+                        self._cut(cell, [Mark(root, dict(swap)) for root in roots])
+                for mark in filter(None, self.marks):
+                    if (
+                        any(are_close(mark.at, root) for root in whole)
+                        if whole is not None
+                        else self._vanishes(guard, mark)
+                    ):
+                        mark.vanishing |= swap
+            if guards and not (isinstance(part, Call) and part.function in ("abs", "relu", "max", "min")):
+                for cell in self.cells:
+                    cell.formula = cell.formula if cell.formula and self._is_defined(part, cell) else None
+
+    def _zeros_everywhere(self, guard: Node) -> list[Answer] | None:
+        """A polynomial needs solving only once."""
+        if any(isinstance(part, Call) for part in walk(guard)):
+            return None
+        polynomial = self.symbols.numeric(guard).is_polynomial(*self.symbols.variables)
+        bare = not any(varies(g, [self.x]) for part in walk(guard) for g in self._guards(part))
+        return self._zeros(guard, Cell(None, None, guard)) if polynomial and bare else None
+
+    def _vanishes(self, guard: Node, mark: Mark) -> bool:
+        try:
+            return not self.symbols.value_at(
+                substitute(guard, mark.vanishing), {self.x: mark.at}
+            ).value.amount
+        except Undefined:
+            return False
+
+    def _guards(self, part: Node) -> list[Node]:
+        """The formulas at whose zeros the part may stop being defined or smooth."""
+        match part:
+            case Div(_, bottom):
+                return [bottom]
+            case Pow(base, exponent):
+                power = rational(without_constants(self.problem, exponent))
+                return [] if power is not None and power.denominator == 1 and power >= 0 else [base]
+            case Call("log" | "ln" | "log2" | "log10" | "sqrt" | "abs" | "relu", args):
+                return list(args)
+            case Call("tan", args):
+                return [Call("cos", args)]
+            case Call("max" | "min", args):
+                return [subtract(a, b) for a, b in combinations(args, 2)]
+        return []
+
+    def _is_defined(self, part: Node, cell: Cell) -> bool:
+        try:
+            self._number(part, cell)
+        except OutOfRange:
+            raise Undecided from None
+        except Undefined:
+            return False
+        varying_power = (
+            isinstance(part, Pow) and rational(without_constants(self.problem, part.exponent)) is None
+        )
+        return not (isinstance(part, Pow) and varying_power and self._number(part.base, cell) < 0)
+
+    def _cut_at_stationary_points(self, piece: Cell) -> list[Answer] | None:
+        assert piece.formula is not None
+        roots = self._zeros(piece.formula, piece, order=1)
+        slope = differentiate(piece.formula, self.x)
+        for cell in self._cut(piece, [Mark(root, stationary=True) for root in roots or ()]):
+            if roots is not None:
+                cell.slope = self._sign(slope, piece.formula, cell)
+        return roots
+
+    def _sign(self, slope: Node, formula: Node, cell: Cell) -> int:
+        """The tree's own derivative gives the sign, unless it is too small for the digits held."""
+        with contextlib.suppress(OutOfRange):
+            amount, exact = evaluate(slope, self.problem.bindings.at({self.x: cell.inside}))
+            if amount and (exact or abs(amount) > Fraction(1, 10**40)):
+                return 1 if amount > 0 else -1
+        (x,) = self.symbols.variables
+        value = (
+            self.expr(formula, cell)
+            .diff(x)
+            .xreplace({x: as_rational(cell.inside)})
+            .evalf(15, maxn=2000, strict=True)
+        )
+        if not (value.is_Number and value):
+            raise Undecided
+        return 1 if value > 0 else -1
+
+    def _value(self, mark: Mark) -> Answer | None:
+        if mark.at.value.amount not in self.bounds:
+            return None
+        try:
+            value = self.symbols.value_at(substitute(self.formula, mark.vanishing), {self.x: mark.at})
+        except OutOfRange:
+            raise Undecided from None
+        except Undefined:
+            return None
+        for part in walk(self.formula):
+            # 0^0 has a value here, but the objective need not tend to it.
+            if isinstance(part, Pow) and part.base in mark.vanishing and varies(part.exponent, [self.x]):
+                place = next(k for k, each in enumerate(self.marks) if each is mark)
+                for cell, side in self.beside(place):
+                    if self.limit(cell, side) != self.symbols.expr(value):
+                        raise Undecided
+        return value
+
+    def beside(self, place: int) -> list[tuple[Cell, int]]:
+        """The cells in the domain next to a mark, each with the side of the mark that it is on."""
+        found = [
+            (self.cells[k], side) for k, side in ((place - 1, -1), (place, 1)) if 0 <= k < len(self.cells)
+        ]
+        return [(cell, side) for cell, side in found if cell.formula is not None]
+
+    def limit(self, cell: Cell, side: int) -> Expr:
+        """The objective's limit at the cell's low end if `side` is 1, and at its high end if -1."""
+        assert cell.formula is not None
+        end, expr, (x,) = (
+            cell.low if side > 0 else cell.high,
+            self.expr(cell.formula, cell),
+            self.symbols.variables,
+        )
+        point = -side * sympy.oo if end is None else self.symbols.expr(end)
+        if point is not None:
+            return tails.limit(expr, x, point, side)
+        # At a root with no closed form, only a true pole of a rational function is known to be infinite.
+        if expr.is_rational_function(x) and end:
+            poles = zeros(self.symbols, sympy.cancel(expr).as_numer_denom()[1], None, None) or []
+            if any(are_close(end, pole) for pole in poles):
+                return -side * cell.slope * sympy.oo
+        raise Undecided
+
+
+def _derivative(expr: Expr, x: Expr, order: int) -> Expr:
+    return expr.diff(x) if order else expr
+
+
+def _inside_out(node: Node) -> Iterator[Node]:
+    seen: set[Node] = set()
+
+    def visit(part: Node) -> Iterator[Node]:
+        if part not in seen:
+            seen.add(part)
+            for child in children(part):
+                yield from visit(child)
+            yield part
+
+    return visit(node)

@@ -1,0 +1,186 @@
+"""Reading a sign table: which marks are minima, what the objective tends to, and what is lowest."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+import sympy
+
+from derive.notation.bridge import Expr
+from derive.solve.exact.factors import rational_polynomial
+from derive.solve.exact.symbols import CLOSE, are_close, as_rational, exactly, is_zero
+from derive.solve.exact.zeros import is_between, zeros
+from derive.solve.formula import Undecided
+from derive.solve.one.chart import Cell, Chart, Mark
+from derive.solve.result import Answer, Role
+
+HIGHEST_DEGREE_OF_TIE = 16
+
+
+@dataclass
+class Approach:
+    """The limit at an end of a cell that does not belong to the domain. None if it was not found."""
+
+    place: int
+    cell: Cell
+    side: int
+    limit: Expr | None
+
+
+@dataclass
+class Level:
+    """Cells in a row on which the objective is constant, from mark `first` to mark `last`."""
+
+    first: int
+    last: int
+    value: Answer
+    is_best: bool = False
+
+
+class Reading:
+    """With `wraps`, the chart is one period, and its last mark is its first again."""
+
+    def __init__(self, chart: Chart, wraps: bool = False) -> None:
+        self.chart, self.symbols, self.wraps = chart, chart.symbols, wraps
+        self.sign = -1 if chart.problem.maximize else 1
+        self.attained = {k: mark for k, mark in enumerate(chart.marks) if mark and mark.value}
+        self.approaches = [
+            self._approach(place, cell, side)
+            for place in range(len(chart.marks))
+            if place not in self.attained
+            for cell, side in chart.beside(place)
+            if cell.slope
+        ]
+        self.levels = self._levels()
+        if wraps:
+            self.attained.pop(len(chart.cells), None)
+        self.roles = {
+            place: role for place, mark in self.attained.items() if (role := self._role(place, mark))
+        }
+        self.escape = self._escape()
+
+    def _approach(self, place: int, cell: Cell, side: int) -> Approach:
+        try:
+            return Approach(place, cell, side, self.chart.limit(cell, side))
+        except Undecided:
+            return Approach(place, cell, side, None)
+
+    def _levels(self) -> list[Level]:
+        levels: list[Level] = []
+        for place, cell in enumerate(self.chart.cells):
+            if cell.formula is not None and not cell.slope:
+                if levels and levels[-1].last == place and place in self.attained:
+                    levels[-1].last += 1
+                else:
+                    value = self.symbols.value_at(cell.formula, {self.chart.x: exactly(cell.inside)})
+                    levels.append(Level(place, place + 1, value))
+        return levels
+
+    def _role(self, place: int, mark: Mark) -> Role | None:
+        beside = self.chart.beside(place)
+        if self.wraps and not place:
+            beside += self.chart.beside(len(self.chart.cells))
+        away = {self.sign * cell.slope * side for cell, side in beside}
+        if 0 in away:
+            return None
+        return (
+            "local" if away <= {1} else "opposite" if away == {-1} else "saddle" if mark.stationary else None
+        )
+
+    def _escape(self) -> Approach | None:
+        """The approach that beats every value, if one does. Otherwise the best marks become `global`."""
+        falling = [each for each in self.approaches if self.sign * each.cell.slope * each.side > 0]
+        if unbounded := [each for each in falling if each.limit is not None and each.limit.is_infinite]:
+            return unbounded[0]
+        if any(each.limit is None for each in falling):
+            raise Undecided
+        minima = [self.attained[place] for place, role in self.roles.items() if role == "local"]
+        limits = [self.symbols.answer(each.limit) for each in falling]
+        values = [*(mark.value for mark in minima if mark.value), *(level.value for level in self.levels)]
+        if not values and not limits:
+            raise Undecided
+        best = min([*values, *limits], key=lambda value: self.sign * value.value.amount)
+        if not any(are_close(value, best) for value in values):
+            return falling[limits.index(best)]
+        tied = [mark for mark in minima if mark.value and are_close(mark.value, best)]
+        self._name_value(tied)
+        levels = [level for level in self.levels if are_close(level.value, best)]
+        others = [*(level.value for level in levels), *(limit for limit in limits if are_close(limit, best))]
+        first = (tied[0].value if tied else None) or others[0]
+        for mark in tied[1:]:
+            assert mark.value
+            self.symbols.compare(first, mark.value, partial(self._are_tied, tied[0], mark))
+        for other in others:
+            self.symbols.compare(first, other)
+        for place, mark in self.attained.items():
+            if any(mark is each for each in tied):
+                self.roles[place] = "global"
+        for level in levels:
+            level.is_best = True
+        return None
+
+    def _piece(self, mark: Mark) -> tuple[Expr, Cell]:
+        place = next(k for k, each in self.attained.items() if each is mark)
+        cell = self.chart.beside(place)[0][0]
+        assert cell.formula is not None
+        return self.chart.expr(cell.formula, cell), cell
+
+    def _name_value(self, marks: list[Mark]) -> None:
+        """A value that looks like a fraction is one, if the mark is also a root of f minus that fraction."""
+        for mark in marks:
+            if mark.value and self.symbols.expr(mark.value) is None:
+                guess = mark.value.value.amount.limit_denominator(10**6)
+                if abs(guess - mark.value.value.amount) > CLOSE * abs(guess):
+                    continue
+                with contextlib.suppress(Undecided):
+                    mark.value = exactly(guess) if self._takes(mark, as_rational(guess)) else mark.value
+
+    def _takes(self, mark: Mark, value: Expr) -> bool:
+        for piece in self.chart.pieces:
+            if piece.formula and is_between(mark.at, piece.low, piece.high):
+                roots = zeros(
+                    self.symbols, self.chart.expr(piece.formula, piece) - value, piece.low, piece.high
+                )
+                return any(are_close(root, mark.at) for root in roots or ())
+        return False
+
+    def _are_tied(self, a: Mark, b: Mark) -> bool:
+        return self._are_mirrored(a, b) or self._share_a_critical_value(a, b)
+
+    def _are_mirrored(self, a: Mark, b: Mark) -> bool:
+        (x,), formula = self.symbols.variables, self.symbols.numeric(self.chart.formula)
+        total = a.at.value.amount + b.at.value.amount
+        for unit in (sympy.S.One, sympy.pi):
+            share = total / self.symbols.answer(unit).value.amount
+            guess = share.limit_denominator(10**6)
+            if abs(guess - share) <= CLOSE * (1 + abs(a.at.value.amount)):
+                mirrored = formula.xreplace({x: as_rational(guess) * unit - x})
+                return is_zero(sympy.expand(mirrored) - sympy.expand(formula))
+        return False
+
+    def _share_a_critical_value(self, a: Mark, b: Mark) -> bool:
+        """The critical values of a rational function are the roots of one polynomial, which can be told apart."""
+        (x,), (formula, _), z = self.symbols.variables, self._piece(a), sympy.Dummy("z")
+        if not (a.stationary and b.stationary and a.value and formula == self._piece(b)[0]):
+            return False
+        top, bottom = (rational_polynomial(part, x) for part in sympy.cancel(formula).as_numer_denom())
+        if top is None or bottom is None or max(top.degree(), bottom.degree()) > HIGHEST_DEGREE_OF_TIE:
+            return False
+        slope = top.diff(x) * bottom - top * bottom.diff(x)
+        values = sympy.Poly(sympy.resultant(slope.as_expr(), z * bottom.as_expr() - top.as_expr(), x), z)
+        middle = a.value.value.amount
+        reach = 4 * CLOSE * (1 + abs(middle))
+        ends = (as_rational(middle + side * reach) for side in (-1, 1))
+        return bool(not values.is_zero and values.sqf_part().count_roots(*ends) == 1)
+
+    def domain(self) -> list[tuple[int, int]]:
+        """The marks at the ends of each interval of the domain."""
+        slots = [
+            (k + half, k in self.attained if not half else self.chart.cells[k].formula is not None)
+            for k in range(len(self.chart.marks))
+            for half in (0, 0.5)
+            if k + half <= len(self.chart.cells)
+        ]
+        runs = [[at for at, _ in run] for inside, run in groupby(slots, key=lambda slot: slot[1]) if inside]
+        return [(int(run[0]), int(run[-1] + 0.5)) for run in runs]

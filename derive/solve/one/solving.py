@@ -1,0 +1,152 @@
+"""Setting a derivative to zero, as a student would: factor, take each factor in turn, undo its function."""
+
+import contextlib
+from collections.abc import Sequence
+
+import sympy
+
+from derive.notation.algebra import join_product, split_product
+from derive.notation.bridge import Expr
+from derive.notation.evaluate import Undefined, evaluate
+from derive.notation.measure import width
+from derive.notation.numbers import fraction
+from derive.notation.tree import Div, Mul, Node, Pow
+from derive.solve.exact.factors import Factored, factored, isolated_kernel, polynomial_forms, undone
+from derive.solve.exact.symbols import CLOSE, Symbols, as_tree
+from derive.solve.exact.zeros import prepared
+from derive.solve.formula import Undecided
+from derive.solve.page import Page, remark
+from derive.solve.result import Answer
+from derive.steps.equations import deduce_where_checked, equation, joined
+from derive.steps.working import Deduction, Line
+
+WIDEST_LINE = 60
+MOST_FACTORS = 6
+
+
+def product(parts: Factored) -> Node:
+    factors = [Pow(as_tree(factor), fraction(power)) for factor, power in parts.factors]
+    return join_product(*split_product(Div(Mul((as_tree(parts.number), *factors)), as_tree(parts.bottom))))
+
+
+class Solving:
+    """`candidates` holds every point of the domain at which a factor can be zero."""
+
+    def __init__(self, page: Page, symbols: Symbols, candidates: Sequence[Answer]) -> None:
+        self.page, self.symbols, self.candidates = page, symbols, candidates
+        (self.x,), (self.name,) = symbols.variables, page.variables
+
+    def write(self, slope: Expr | None) -> None:
+        page, lines = self.page, self.page.slopes_vanish()
+        dropped: list[Node] = []
+        apart: list[list[Line]] = []
+        if slope is not None:
+            with contextlib.suppress(Undecided):
+                lines, dropped, apart = self._factored(lines, factored(prepared(slope), (self.x,)))
+        page.say("set-to-zero.one")
+        page.add(self._checked(lines, dropped))
+        for steps in map(self._checked, apart):
+            if len(steps.lines) > 1:
+                page.say("one.factor")
+                page.add(steps)
+
+    def _checked(self, lines: list[Line], dropped: Sequence[Node] = ()) -> Deduction:
+        kept = [*lines[:2], *(line for line in lines[2:] if width(line.statement) <= WIDEST_LINE)]
+        checker = self.page.problem.checker if self.page.problem.columns else self.page.checker
+        return deduce_where_checked(checker, [self.name], kept, dropped)
+
+    def _factored(
+        self, lines: list[Line], parts: Factored
+    ) -> tuple[list[Line], list[Node], list[list[Line]]]:
+        moving = [factor for factor, _ in parts.factors if factor.has(self.x)]
+        live = sorted(
+            (f for f in moving if self._first_root(f) is not None), key=lambda f: self._first_root(f) or 0
+        )
+        dropped = [
+            base for factor in moving if factor not in live for base in split_product(as_tree(factor))[1]
+        ]
+        over = parts.bottom.has(self.x)
+        typed = lines[-1].statement
+        whole = equation(product(parts))
+        if len(moving) > 1 or over or any(power > 1 for _, power in parts.factors):
+            if not self._has_factors(typed, len(moving), over):
+                lines = [*lines, Line(whole, remark("step.one-fraction" if over else "step.factor"))]
+        if not live or len(live) > MOST_FACTORS:
+            return lines, dropped, []
+        why = (
+            "step.zero-product"
+            if len(live) > 1
+            else "step.never-zero"
+            if dropped
+            else "step.numerator"
+            if over
+            else ""
+        )
+        steps = [self._steps(factor) for factor in live]
+        firsts = [each[-1] if self._is_linear(f) else each[0] for f, each in zip(live, steps, strict=True)]
+        choice = Line(joined("or", [line.statement for line in firsts]), remark(why) if why else None)
+        if len(live) == 1:
+            return [*lines, *[choice] * bool(why), *steps[0][1:]], dropped, []
+        return (
+            [*lines, choice],
+            dropped,
+            [s for f, s in zip(live, steps, strict=True) if not self._is_linear(f)],
+        )
+
+    def _has_factors(self, typed: Node, count: int, over: bool) -> bool:
+        """Whether the derivative as printed is factored already."""
+        assert hasattr(typed, "sides")
+        powers = split_product(typed.sides[0])[1].values()
+        return not over and sum(power > 0 for power in powers) == count and (count > 1 or max(powers) > 1)
+
+    def _is_linear(self, factor: Expr) -> bool:
+        return bool(factor.is_polynomial(self.x) and sympy.degree(factor, self.x) == 1)
+
+    def _first_root(self, factor: Expr) -> float | None:
+        terms = [as_tree(term) for term in sympy.Add.make_args(factor)]
+        for candidate in self.candidates:
+            bindings = self.page.problem.bindings.at({self.name: candidate.value.amount})
+            with contextlib.suppress(Undefined):
+                values = [evaluate(term, bindings).amount for term in terms]
+                if abs(sum(values)) <= CLOSE * max(*map(abs, values), 1):
+                    return float(candidate.value.amount)
+        return None
+
+    def _steps(self, factor: Expr) -> list[Line]:
+        """From `factor = 0` as far towards `x = ...` as closed forms go."""
+        x, lines = self.x, [Line(equation(as_tree(factor)))]
+        with contextlib.suppress(Undecided, Undefined):
+            if not factor.is_polynomial(x):
+                found = isolated_kernel(factor, x)
+                if not found or len(found[1]) != 1:
+                    return lines
+                kernel, (value,) = found
+                lines.append(Line(equation(as_tree(kernel), as_tree(value))))
+                if not (inner := undone(kernel, value, x)):
+                    return lines
+                how = (
+                    "logs"
+                    if not kernel.as_base_exp()[0].has(x)
+                    else "exponentiate"
+                    if kernel.func == sympy.log
+                    else "power"
+                )
+                lines.append(Line(equation(*map(as_tree, inner)), remark(f"step.{how}")))
+                factor = inner[0] - inner[1]
+            if factor.is_polynomial(x):
+                lines += self._polynomial_steps(factor)
+        return lines
+
+    def _polynomial_steps(self, factor: Expr) -> list[Line]:
+        polynomial, lines = sympy.Poly(factor, self.x), []
+        degree, reason = polynomial.degree(), None
+        if degree > 1 and polynomial.monoms() == [(degree,), (0,)]:
+            lines.append(Line(equation(as_tree(self.x**degree), as_tree(-polynomial.TC() / polynomial.LC()))))
+        elif degree == 2:
+            reason = remark("step.quadratic-formula")
+        roots = []
+        for form in polynomial_forms(factor, self.x):
+            with contextlib.suppress(Undefined):
+                roots.append((self.symbols.answer(form).value.amount, as_tree(form)))
+        solved = [equation(self.name, form) for _, form in sorted(roots, key=lambda root: root[0])]
+        return [*lines, Line(joined("or", solved), reason)] if solved else lines

@@ -1,0 +1,258 @@
+"""The sign table on the page, with the domain before it and the conclusion after it."""
+
+from fractions import Fraction
+
+import sympy
+from msgspec.structs import replace
+
+from derive.notation.algebra import add
+from derive.notation.bridge import Expr
+from derive.notation.measure import width
+from derive.notation.tree import INFINITY, ZERO, Name, Neg, Node, Relation, relation
+from derive.solve.exact.symbols import as_tree, exactly, shortest
+from derive.solve.formula import has_kinks
+from derive.solve.one.chart import Cell, Mark
+from derive.solve.one.reading import Approach, Reading
+from derive.solve.one.solving import Solving
+from derive.solve.page import Page, remark
+from derive.solve.result import Answer, Point, Solution
+from derive.steps.equations import joined
+from derive.steps.working import Gap, Grid, Inline, Remark, Stack
+
+MOST_ROWS, MOST_PIECES, MOST_INTERVALS, MOST_STATED = 27, 8, 5, 8
+WIDEST_CELL = 14
+Row = tuple[Inline, ...]
+
+
+class SignTable:
+    def __init__(self, page: Page, reading: Reading, period: Answer | None = None) -> None:
+        self.page, self.reading, self.chart, self.period = page, reading, reading.chart, period
+        self.x, self.marks = self.chart.x, self.chart.marks
+        stem = page.fresh("r", "c", "p").stem
+        rounded = [k for k, mark in enumerate(self.marks) if mark and page.brief(mark.at).sign == "≈"]
+        self.names = {k: Name(stem, str(count) * (len(rounded) > 1)) for count, k in enumerate(rounded, 1)}
+
+    def _end(self, place: int) -> Node:
+        mark = self.marks[place]
+        if mark is None:
+            return INFINITY if place else Neg(INFINITY)
+        return self.names.get(place) or self.page.brief(mark.at).side
+
+    def interval(self, first: int, last: int, closed: bool = False) -> Node:
+        """With `closed`, the ends at which the objective is defined are included."""
+        if first == last:
+            return relation(self.x, "=", self._end(first))
+        left, right = (
+            "≤" if closed and (mark := self.marks[k]) and mark.value else "<" for k in (first, last)
+        )
+        if self.marks[first] and not self.marks[last]:
+            return relation(self.x, "≥" if left == "≤" else ">", self._end(first))
+        if self.marks[last] and not self.marks[first]:
+            return relation(self.x, right, self._end(last))
+        return Relation((self._end(first), self.x, self._end(last)), (left, right))
+
+    def write_roots(self, whole_line: bool = True) -> None:
+        """The domain, and then where the derivative is zero."""
+        page, chart = self.page, self.chart
+        parts = self.reading.domain()
+        has_gaps = any(mark and mark.vanishing and not mark.value for mark in self.marks)
+        if (
+            whole_line
+            and (has_gaps or any(cell.formula is None for cell in chart.cells))
+            and len(parts) <= MOST_INTERVALS
+        ):
+            page.say("one.domain", parts=joined("or", [self.interval(*part, closed=True) for part in parts]))
+        if has_kinks(chart.formula):
+            self._write_pieces()
+        else:
+            slopes = {
+                chart.expr(p.formula, p, lettered=True).diff(*chart.symbols.variables)
+                for p in chart.pieces
+                if p.formula
+            }
+            candidates = [mark.at for mark in self.marks if mark and mark.value]
+            simple = len(slopes) == 1 and whole_line and not page.problem.columns
+            Solving(page, chart.symbols, candidates).write(slopes.pop() if simple else None)
+        self._write_stationary_points()
+
+    def _write_pieces(self) -> None:
+        page, chart, rows = self.page, self.chart, list[Row]()
+        ends = {id(mark.at): k for k, mark in enumerate(self.marks) if mark}
+        for piece in chart.pieces if len(chart.pieces) <= MOST_PIECES else ():
+            assert piece.formula is not None
+            expr = chart.expr(piece.formula, piece, lettered=True)
+            formulas = [
+                as_tree(shortest(each), page.decimal_style)
+                for each in (expr, expr.diff(*chart.symbols.variables))
+            ]
+            checker = page.checker.at({self.x: piece.inside})
+            checker.fact(page.label, "=", formulas[0])
+            checker.fact(page.problem.objective.slope(self.x), "=", formulas[1])
+            rows.append(
+                (
+                    self.interval(ends.get(id(piece.low), 0), ends.get(id(piece.high), len(chart.cells))),
+                    *formulas,
+                )
+            )
+        if rows and all(width(cell) <= WIDEST_CELL for row in rows for cell in row if isinstance(cell, Node)):
+            page.say("one.pieces")
+            header = (remark("table.interval"), page.label, page.problem.objective.slope(self.x))
+            page.add(Grid(remark("table.pieces"), header, tuple(rows)))
+        else:
+            page.say("one.pieces-unshown")
+
+    def _write_stationary_points(self) -> None:
+        page = self.page
+        found = {k: mark.at for k, mark in enumerate(self.marks) if mark and mark.stationary}
+        inside = "-inside" * bool(self.chart.bounds.low or self.chart.bounds.high)
+        if not found:
+            if not self.reading.levels:
+                page.say(
+                    "one.no-roots-inside" if len(self.chart.cells) > 1 or any(self.marks) else "one.no-roots"
+                )
+        elif len(found) > MOST_STATED:
+            page.say("one.many-roots", count=len(found))
+        else:
+            page.say(("one.roots" if len(found) > 1 else "one.root") + inside)
+            page.add(Stack(tuple(page.stated(self.names.get(k, self.x), at) for k, at in found.items())))
+        if any(page.answer(at.value, at.form).form is None for at in found.values()):
+            page.say("one.certified")
+
+    def write_table(self) -> None:
+        page, rows, key = self.page, list[Row](), []
+        for place, mark in enumerate(self.marks):
+            near = [each for each in self.reading.approaches if each.place == place]
+            rows += [self._approach_row(each) for each in near if each.side < 0]
+            if mark and (mark.value or (len(self.chart.beside(place)) == 2) or place in self.names):
+                key += [len(rows)] * (self.reading.roles.get(place) == "global")
+                rows.append(self._mark_row(place, mark))
+            rows += [self._approach_row(each) for each in near if each.side > 0]
+            if place < len(self.chart.cells) and (cell := self.chart.cells[place]).formula is not None:
+                rows.append(self._cell_row(place, cell))
+        first = (
+            max(0, min((key or [0])[0] - MOST_ROWS // 3, len(rows) - MOST_ROWS))
+            if len(rows) > MOST_ROWS
+            else 0
+        )
+        shown: list[Row | Gap] = list(rows[first : first + MOST_ROWS])
+        if first:
+            shown.insert(0, Gap(remark("table.more-rows", rows=first)))
+        if (rest := len(rows) - first - MOST_ROWS) > 0:
+            shown.append(Gap(remark("table.more-rows", rows=rest)))
+        page.say("one.table")
+        header = (
+            remark("table.where"),
+            page.problem.objective.slope(self.x),
+            page.label,
+            remark("table.behaviour"),
+        )
+        page.add(Grid(remark("table.signs"), header, tuple(shown)))
+
+    def _towards(self, approach: Approach) -> Inline:
+        arrow = relation(self.x, "→", self._end(approach.place))
+        if self.marks[approach.place] is None:
+            return arrow
+        return remark("one.from-right" if approach.side > 0 else "one.from-left", arrow=arrow)
+
+    def _limit(self, limit: Expr) -> Inline:
+        return as_tree(limit) if limit.is_infinite else self.page.cell(self.chart.symbols.answer(limit))
+
+    def _approach_row(self, approach: Approach) -> Row:
+        if approach.limit is None:
+            return (self._towards(approach), "", "", "")
+        return (self._towards(approach), "", self._limit(approach.limit), remark("table.limit"))
+
+    def _cell_row(self, place: int, cell: Cell) -> Row:
+        slope = remark("table.positive" if cell.slope > 0 else "table.negative") if cell.slope else ZERO
+        trend = remark(f"table.{('falls', 'level', 'rises')[cell.slope + 1]}")
+        return (self.interval(place, place + 1), slope, "", trend)
+
+    def _mark_row(self, place: int, mark: Mark) -> Row:
+        page, name = self.page, self.names.get(place)
+        where: Inline = self.interval(place, place)
+        if name:
+            where = page.checker.at({name: mark.at.value.amount}).chain(name, page.brief(mark.at))
+        if not mark.value:
+            return (where, "", "", remark("table.undefined"))
+        again = self.period is not None and place == len(self.chart.cells)
+        role = self.reading.roles.get(0 if again else place)
+        if mark.stationary or (self.period and role and not mark.vanishing):
+            slope: Inline = ZERO
+        elif len(self.chart.beside(place)) == 2 or (self.period and mark.vanishing):
+            slope = remark("table.break")
+        else:
+            slope = "" if self.period else remark("table.end")
+        named = {"global": "local", "saddle": "inflection"}.get(role or "", role)
+        return (where, slope, page.cell(mark.value), remark(f"role.{named}") if role else "")
+
+    def points(self) -> list[Point]:
+        reading, found = self.reading, []
+        for level in reading.levels:
+            if level.is_best:
+                ends = [mark.at for k in (level.first, level.last) if (mark := self.marks[k]) and mark.value]
+                found.append(
+                    Point(
+                        "global",
+                        (ends[0] if ends else exactly(self.chart.cells[level.first].inside),),
+                        level.value,
+                    )
+                )
+        marks = ((reading.attained[place], role) for place, role in reading.roles.items())
+        return [*found, *(Point(role, (mark.at,), mark.value) for mark, role in marks if mark.value)]
+
+    def conclude(self) -> Solution:
+        page, reading, points = self.page, self.reading, self.points()
+        periods = (self.period.value.amount,) if self.period else ()
+        if (escape := reading.escape) and escape.limit is not None:
+            towards, limit = self._towards(escape), self._limit(escape.limit)
+            kind = "unbounded" if escape.limit.is_infinite else "unreached"
+            page.say(f"one.{kind}", towards=towards, limit=limit)
+            verdict = remark(f"verdict.{kind}", f=page.label, limit=limit)
+            return replace(page.solution("none", points, verdict=verdict), periods=periods)
+        best, family = [point for point in points if point.role == "global"], self._family()
+        rivals = len(reading.levels) + sum(role in ("global", "local") for role in reading.roles.values())
+        if family:
+            page.say("one.best-family", family=family)
+        elif rivals == 1 and len(self.chart.cells) == 2 and reading.roles.get(1) == "global":
+            page.say("one.valley", place=page.listed(best))
+        else:
+            page.say("one.best", places=page.listed(best))
+        stretches = tuple(
+            (self._amount(each.first), self._amount(each.last)) for each in reading.levels if each.is_best
+        )
+        return replace(page.conclude(points, family), periods=periods, stretches=stretches)
+
+    def _amount(self, place: int) -> Fraction | None:
+        return mark.at.value.amount if (mark := self.marks[place]) else None
+
+    def _family(self) -> Remark | None:
+        page, reading = self.page, self.reading
+        best = [place for place, role in reading.roles.items() if role == "global"]
+        levels = [
+            self.interval(each.first, each.last, closed=True) for each in reading.levels if each.is_best
+        ]
+        if len(self.chart.cells) == 1 and levels and (self.period or not any(self.marks)):
+            return remark("family.everywhere")
+        if not levels and not self.period:
+            return None
+        ends = {*best, *(k for each in reading.levels if each.is_best for k in (each.first, each.last))}
+        named = tuple(
+            page.stated(self.names[k], mark.at)
+            for k in sorted(ends)
+            if k in self.names and (mark := self.marks[k])
+        )
+        conditions = [*levels, *(self.interval(place, place) for place in best)]
+        if not self.period:
+            family = remark("family.where", condition=joined("or", conditions))
+        elif levels:
+            family = remark(
+                "family.repeated", condition=joined("or", conditions), period=page.brief(self.period).side
+            )
+        else:
+            k = page.fresh("k", "n", "m")
+            turns = as_tree(self.chart.symbols.expr(self.period) * sympy.Symbol(k.stem))
+            shifted = [relation(self.x, "=", add([self._end(place), turns])) for place in best]
+            family = remark("family.periodic", condition=joined("or", shifted), k=k)
+        if self.period and page.problem.domain:
+            family = remark("family.in-domain", family=family)
+        return remark("family.named", family=family, names=named) if named else family

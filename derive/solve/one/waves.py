@@ -1,0 +1,161 @@
+"""Objectives that oscillate for ever: periodic ones, and those whose waves ride on something else."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+import sympy
+
+from derive.notation.bridge import Expr
+from derive.notation.evaluate import Undefined
+from derive.notation.tree import INFINITY, ONE, ZERO, Call, Div, Node, relation, substitute, walk
+from derive.problem.model import Bounds, Problem, Quantity
+from derive.solve.exact import tails
+from derive.solve.exact.symbols import Symbols, as_fraction, as_rational, as_tree, exactly
+from derive.solve.formula import Undecided, has_roots, lettered_formula, varies
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.page import Page, remark
+from derive.solve.result import Answer, Solution
+from derive.steps.equations import equation
+
+MOST_WAVES = 60
+
+
+def _rates(symbols: Symbols, formula: Node) -> dict[Node, Expr]:
+    """How fast the angle turns in each sine, cosine or tangent of a linear function."""
+    (x,), rates = symbols.variables, dict[Node, Expr]()
+    for part in walk(formula):
+        if isinstance(part, Call) and part.function in ("sin", "cos", "tan"):
+            angle = symbols.numeric(part.args[0])
+            if angle.is_polynomial(x) and (rate := angle.diff(x)).is_number and rate != 0:
+                rates[part] = abs(rate)
+    return rates
+
+
+def _common_turn(rates: list[Expr]) -> Expr | None:
+    shares = [rate / rates[0] for rate in rates]
+    if not shares or not all(share.is_Rational for share in shares):
+        return None
+    turns = math.lcm(*(as_fraction(share).denominator for share in shares))
+    return 2 * sympy.pi * turns / rates[0] if turns * max(shares) <= MOST_WAVES else None
+
+
+def period_of(problem: Problem) -> Answer | None:
+    symbols, formula = Symbols(problem), lettered_formula(problem)
+    rates = {} if problem.columns else _rates(symbols, formula)
+    if not rates or varies(substitute(formula, dict.fromkeys(rates, ONE)), problem.variables):
+        return None
+    if (period := _common_turn(list(rates.values()))) is None:
+        return None
+    (x,), expr = symbols.variables, symbols.numeric(formula)
+    has_gaps = has_roots(formula) or any(
+        isinstance(part, Div) and varies(part.bottom, problem.variables) for part in walk(formula)
+    )
+    for _ in range(0 if has_gaps else 2):
+        if sympy.expand(expr.xreplace({x: x + period / 2})) == sympy.expand(expr):
+            period /= 2
+    return symbols.answer(period)
+
+
+def as_bounds(symbols: Symbols, low: Expr, high: Expr) -> Bounds:
+    return Bounds(*(Quantity(as_tree(end), symbols.answer(end).value) for end in (low, high)))
+
+
+def one_period(problem: Problem, period: Answer, bounds: Bounds) -> Bounds:
+    """A whole period inside a domain that is unbounded on at least one side."""
+    symbols, length = Symbols(problem), period.value.amount
+    turns = 0
+    if Fraction(0) not in bounds or length not in bounds:
+        turns = math.floor(bounds.low.amount / length) + 1 if bounds.low else 0
+        turns = math.ceil(bounds.high.amount / length) - 2 if bounds.high else turns
+    return as_bounds(symbols, turns * symbols.expr(period), (turns + 1) * symbols.expr(period))
+
+
+class Oscillation:
+    """An objective with endlessly many stationary points, towards one or both infinities."""
+
+    def __init__(self, problem: Problem, bounds: Bounds) -> None:
+        self.problem, self.bounds, self.page = problem, bounds, Page(problem)
+        self.symbols, self.land, self.formula = (
+            Symbols(problem),
+            Landscape(problem),
+            lettered_formula(problem),
+        )
+        (self.x,), self.expr = self.symbols.variables, self.symbols.numeric(self.formula)
+        self.sides = [side for side, end in ((-1, bounds.low), (1, bounds.high)) if end is None]
+
+    def _sequences(self) -> Iterator[tuple[Expr, Expr, Expr]]:
+        """Points a whole turn apart, the objective on them, and its limit."""
+        rates = _rates(self.symbols, self.formula)
+        turn, k = _common_turn(list(rates.values())), sympy.Symbol(self.page.fresh("k", "n").stem, real=True)
+        for side in self.sides if rates else ():
+            for quarter in range(4) if turn is not None else (0,):
+                first = turn * sympy.Rational(quarter, 4) if turn is not None else 0
+                frozen = (
+                    {w: w.xreplace({self.x: first}) for w in map(self.symbols.numeric, rates)}
+                    if turn is not None
+                    else {}
+                )
+                place = first + side * k * (turn if turn is not None else 1)
+                along = self.expr.xreplace(frozen).xreplace({self.x: place})
+                with contextlib.suppress(Undecided, Undefined):
+                    if not along.has(sympy.zoo, sympy.nan) and self._is_defined_far_out(place, k):
+                        yield place, along, tails.limit(along, k, sympy.oo, -1)
+
+    def _is_defined_far_out(self, place: Expr, k: Expr) -> bool:
+        far = np.array([[float(place.xreplace({k: count}))] for count in (11, 30, 101)])
+        return not np.isnan(self.land.floats([self.land.formula], far)).any()
+
+    def escape(self) -> Solution | None:
+        """No minimum, if the objective is unbounded on such points, or tends to a bound that it never meets."""
+        page, sign = self.page, self.land.signs(self.land.formula)
+        for place, along, limit in self._sequences():
+            unbounded = limit == -page.sign * sympy.oo
+            if unbounded or (limit == 0 and sign.side > 0 and sign.strict):
+                k = page.fresh("k", "n")
+                checker = page.defining({page.variables[0]: as_tree(place)}).at({k: Fraction(11)})
+                values = {
+                    "curve": equation(page.variables[0], as_tree(place)),
+                    "k": k,
+                    "towards": relation(k, "→", INFINITY),
+                }
+                page.say("waves.sequence", along=checker.fact(page.label, "=", as_tree(along)), **values)
+                page.say("waves.unbounded" if unbounded else "waves.unreached", **values)
+                verdict = remark(
+                    "verdict.unbounded" if unbounded else "verdict.unreached", f=page.label, limit=ZERO
+                )
+                return page.solution("none", verdict=verdict)
+        return None
+
+    def window(self) -> Bounds:
+        """An interval outside which the objective is worse than at one point inside. Says why on the page."""
+        page, land = self.page, self.land
+        grid = np.concatenate(
+            [np.arange(-400, 401) / 20, np.arange(-200, 201.0), land.starts(30)[:, 0].round(1)]
+        )
+        values = land.values(grid[:, None])
+        inside = (Fraction(str(grid[k])) for k in np.lexsort((np.abs(grid), values.round(9)))[:20])
+        witness = next((x for x in inside if x in self.bounds), None)
+        if witness is None:
+            raise Undecided
+        value = self.symbols.value_at(self.formula, {page.variables[0]: exactly(witness)})
+        scale = Fraction(10) ** (math.floor(math.log10(abs(value.value.amount) or 1)) - 2)
+        level = (math.floor(page.sign * value.value.amount / scale) + 1) * scale
+        gap, ends = page.sign * self.expr - as_rational(level), {}
+        for side in self.sides:
+            other = self.bounds.high if side < 0 else self.bounds.low
+            past = max(side * witness, side * other.amount if other else 0, 0)
+            reach, sign = tails.settled_beyond(gap, self.x, side, Fraction(math.ceil(past)))
+            if sign < 0:
+                raise Undecided
+            ends[side] = Quantity(page.number(side * reach), exactly(side * reach).value)
+        name, bound = page.variables[0], page.number(page.sign * level)
+        better = page.at([exactly(witness)]).fact(page.label, "<" if page.sign > 0 else ">", bound)
+        beyond = tuple(relation(name, "≥" if side > 0 else "≤", end.written) for side, end in ends.items())
+        page.say(
+            "waves.window", place=page.located([exactly(witness)]), better=better, beyond=beyond, bound=bound
+        )
+        low, high = ends.get(-1, self.bounds.low), ends.get(1, self.bounds.high)
+        return Bounds(low, high, self.bounds.low_open, self.bounds.high_open)

@@ -1,0 +1,1 @@
+"""Objectives in several variables, with one proof technique to a file."""

@@ -1,0 +1,243 @@
+"""Branch and bound: intervals rule out every box but those around the minimisers."""
+
+import dataclasses
+import math
+from fractions import Fraction
+
+import numpy as np
+import sympy
+from msgspec.structs import replace
+
+from derive.notation.algebra import add, multiply
+from derive.notation.evaluate import Value
+from derive.notation.numbers import fraction
+from derive.notation.tree import TWO, Node, Pow
+from derive.problem.model import Bounds, Quantity
+from derive.solve.exact.symbols import Symbols, are_close, as_rational, is_zero
+from derive.solve.forms import combination
+from derive.solve.formula import Undecided, has_jumps, smaller_problem, summands
+from derive.solve.numeric.floats import Array
+from derive.solve.numeric.intervals import Interval
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.numeric.newton import Basin, location, polished, settle
+from derive.solve.numeric.signs import quadratic_matrix, span
+from derive.solve.one.waves import period_of
+from derive.solve.page import remark
+from derive.solve.result import Answer, Point, Solution
+from derive.solve.several.curvature import is_polynomial
+from derive.solve.several.lowest import with_best
+from derive.solve.several.study import Study
+
+MOST_VARIABLES, MOST_ROUNDS, MOST_BOXES, MOST_MINIMA = 4, 160, 12_000, 40
+MOST_WORK = 12_000_000
+FARTHEST = 1e9
+
+
+class _Search:
+    def __init__(self, land: Landscape) -> None:
+        self.land, self.squared = land, _with_squares_completed(land)
+        self.basins: list[tuple[Array, Array]] = []
+        self.ceiling = np.inf
+
+    def _try(self, start: Array) -> None:
+        """Go downhill, and fence off the widest box in which the point reached is the only minimiser."""
+        land = self.land
+        point = settle(land, start, steps=40)
+        if any((np.abs(point - known) < reach).all() for known, reach in self.basins):
+            return
+        basin = Basin(land, point)
+        if basin.role() == "local":
+            reaches = (np.maximum(np.abs(point), 1) * 4.0**-k for k in range(1, 11))
+            if (reach := next(filter(basin.holds_alone, reaches), None)) is not None:
+                self.basins.append((point, reach))
+                self.ceiling = min(
+                    self.ceiling, float(np.max(land.intervals(point[None], point[None])(land.formula).high))
+                )
+
+    def run(self) -> list[Array]:
+        land, starts = self.land, self.land.starts(400)
+        for place in np.argsort(land.values(starts), kind="stable")[:4]:
+            self._try(starts[place])
+        ends = [span(bounds) for bounds in land.region.values()]
+        low, high, work = np.array([[end.low for end in ends]]), np.array([[end.high for end in ends]]), 0
+        for round_ in range(MOST_ROUNDS):
+            for _ in range(max(1, 7 - len(low).bit_length())):
+                low, high = _halved(low, high)
+            work += len(low) * land.cost
+            if (
+                not self.basins
+                and round_ > 12
+                or len(low) > MOST_BOXES
+                or work > MOST_WORK
+                or len(self.basins) > MOST_MINIMA
+            ):
+                break
+            low, high = self._survivors(low, high)
+            if not len(low):
+                return [point for point, _ in self.basins]
+            if (
+                np.abs(np.where(np.isfinite(low), low, high))[np.isfinite(low) | np.isfinite(high)].max(
+                    initial=0
+                )
+                > FARTHEST
+            ):
+                break
+            if round_ % 3 == 2:
+                middles = _middles(low, high)
+                self._try(middles[land.values(middles).argmin()])
+        raise Undecided
+
+    def _survivors(self, low: Array, high: Array) -> tuple[Array, Array]:
+        land, count, middles = self.land, len(low), _middles(low, high)
+        intervals = land.intervals(low, high)
+        floor = intervals(land.formula).flat(count).low
+        void = intervals.marked(intervals.void, count)
+        if self.squared:
+            floor = np.maximum(floor, intervals(self.squared).flat(count).low)
+        slopes = [intervals(slope).flat(count) for slope in land.slopes]
+        # Only values may rule out a box that is unbounded or rough, so that what remains attains its minimum.
+        tame = ~intervals.marked(intervals.rough, count) & np.isfinite(low + high).all(axis=1)
+        tangent = land.intervals(middles, middles)(land.formula).flat(count)
+        drains = np.zeros(count, bool)
+        for k, slope in enumerate(slopes):
+            tangent = tangent + slope * Interval.around(low[:, k] - middles[:, k], high[:, k] - middles[:, k])
+            drains |= ((slope.low > 0) & (low[:, k] > land.low[k])) | (
+                (slope.high < 0) & (high[:, k] < land.high[k])
+            )
+        keep = ~void & (floor <= self.ceiling) & ~(tame & (drains | (tangent.low > self.ceiling)))
+        for point, reach in self.basins:
+            keep &= ~((low >= point - reach) & (high <= point + reach)).all(axis=1)
+        return low[keep], high[keep]
+
+
+def _middles(low: Array, high: Array) -> Array:
+    outward = np.where(np.isfinite(low), low + 1.1 + 2 * np.abs(low), high - 1.1 - 2 * np.abs(high))
+    return np.where(
+        np.isfinite(low + high), low + (high - low) * 0.4913, np.where(np.isfinite(outward), outward, 0.0137)
+    )
+
+
+def _halved(low: Array, high: Array) -> tuple[Array, Array]:
+    """Each box is cut across its widest side, on a scale that makes an endless side finite."""
+
+    def squashed(x: Array) -> Array:
+        return np.where(np.isfinite(x), x / (1 + np.abs(x) / 8), 8 * np.sign(x))
+
+    endless = ~np.isfinite(low + high)
+    relative = (high - low) / (1 + np.minimum(np.abs(low), np.abs(high)))
+    widths = np.where(endless.any(axis=1, keepdims=True), squashed(high) - squashed(low), relative)
+    cut = np.arange(low.shape[1]) == widths.argmax(axis=1)[:, None]
+    middles = _middles(low, high)
+    return np.concatenate([low, np.where(cut, middles, low)]), np.concatenate(
+        [np.where(cut, middles, high), high]
+    )
+
+
+def _with_squares_completed(land: Landscape) -> Node | None:
+    """The formula with its quadratic terms as squares, which intervals can bound towards infinity."""
+    names = list(land.variables)
+    parts = [multiply(pair) for pair in summands(land.formula, names)]
+    quadratic = [part for part in parts if is_polynomial(part, names) and quadratic_matrix(part, names)]
+    rows, squares = quadratic_matrix(add(quadratic), names) or [], []
+    for k in range(len(names)):
+        if not any(rows[k]):
+            continue
+        if rows[k][k] <= 0:
+            return None
+        pivot, row = rows[k][k], rows[k]
+        inner = add(
+            [combination([fraction(entry / pivot) for entry in row[:-1]], names), fraction(row[-1] / pivot)]
+        )
+        squares.append(multiply([fraction(pivot / 2), Pow(inner, TWO)]))
+        rows = [[a - other[k] * b / pivot for a, b in zip(other, row, strict=True)] for other in rows]
+    return (
+        add([*squares, fraction(rows[-1][-1] / 2), *(p for p in parts if p not in quadratic)])
+        if squares
+        else None
+    )
+
+
+def by_boxes(study: Study) -> Solution:
+    problem = study.problem
+    if (
+        len(study.variables) > MOST_VARIABLES
+        or has_jumps(study.formula)
+        or study.land.cost > MOST_WORK / 5_000
+    ):
+        raise Undecided
+    periods = [
+        None
+        if x in problem.domain
+        else period_of(smaller_problem(problem, problem.objective.label, study.formula, [x]))
+        for x in study.variables
+    ]
+    cells = {x: _one_period(period) for x, period in zip(study.variables, periods, strict=True) if period}
+    land = Landscape(dataclasses.replace(problem, domain=problem.domain | cells))
+    with np.errstate(all="ignore"):
+        places = _Search(land).run()
+    values = land.values(np.array(places))
+    found = [polished(land, place, "local") for place in places]
+    if None in found or (problem.rows and (np.sort(values)[1:2] - values.min() < 1e-9).any()):
+        raise Undecided
+    points = [_recognised(study, point) for point in found if point and _is_first_copy(point, periods)]
+    points = with_best(study, sorted(points, key=lambda point: location(point).round(9).tolist()))
+    if min(land.values(np.array([location(point) for point in points]))) > values.min() + 1e-9 * (
+        1 + abs(values.min())
+    ):
+        raise Undecided
+    page, best = study.page(), [point for point in points if point.role == "global"]
+    if study.stationary is None:
+        page.say("boxes.no-formula")
+    repeats = tuple(
+        remark("boxes.period", period=page.brief(p).side, name=x)
+        for x, p in zip(study.variables, periods, strict=True)
+        if p
+    )
+    if repeats:
+        page.say("boxes.periodic", periods=repeats)
+    page.say("boxes.proof", places=page.listed(best))
+    family = remark("family.lattice", places=page.listed(best), periods=repeats) if repeats else None
+    solution = page.conclude(points if study.stationary is None else study.with_others(best), family)
+    return replace(
+        solution, periods=tuple(period and period.value.amount for period in periods) if repeats else ()
+    )
+
+
+def _one_period(period: Answer) -> Bounds:
+    """With some overlap, so that every point has a copy well inside."""
+    ends = (
+        Fraction(round(period.value.amount * share * 1024), 1024)
+        for share in (Fraction(-1, 13), Fraction(14, 13))
+    )
+    return Bounds(*(Quantity(fraction(end), Value(end)) for end in ends))
+
+
+def _is_first_copy(point: Point, periods: list[Answer | None]) -> bool:
+    shares = (
+        c.value.amount / period.value.amount
+        for c, period in zip(point.coordinates, periods, strict=True)
+        if period
+    )
+    return all(-1e-9 < share < 1 - 1e-9 for share in shares)
+
+
+def _recognised(study: Study, point: Point) -> Point:
+    """The point in fractions of π, if that makes every derivative exactly zero."""
+    if study.problem.columns or all(c.value.exact for c in point.coordinates):
+        return point
+    symbols, forms = Symbols(study.problem), []
+    for coordinate in point.coordinates:
+        shares = ((coordinate.value.amount / Fraction(size)).limit_denominator(48) for size in (1, math.pi))
+        guesses = (as_rational(share) * unit for share, unit in zip(shares, (1, sympy.pi), strict=True))
+        forms.append(next((guess for guess in guesses if are_close(symbols.answer(guess), coordinate)), None))
+    where = dict(zip(symbols.variables, forms, strict=True))
+    if None in forms or not all(
+        is_zero(symbols.numeric(slope).xreplace(where)) for slope in study.land.slopes
+    ):
+        return point
+    coordinates = tuple(map(symbols.answer, forms))
+    return Point(
+        point.role,
+        coordinates,
+        symbols.value_at(study.formula, dict(zip(study.variables, coordinates, strict=True))),
+    )

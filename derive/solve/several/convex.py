@@ -1,0 +1,206 @@
+"""Convex objectives: a stationary point is the minimum, and separable data leave none."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+from msgspec.structs import replace
+
+from derive.calculus.rules import differentiate
+from derive.notation.algebra import add, multiply
+from derive.notation.evaluate import evaluate
+from derive.notation.measure import width
+from derive.notation.names import starred
+from derive.notation.numbers import fraction
+from derive.notation.parser import pattern
+from derive.notation.tree import ZERO, Call, Derivative, Name, Node, Pow, Sum, point, ungrouped
+from derive.solve import linear
+from derive.solve.formula import Undecided, stable, varies
+from derive.solve.numeric.floats import Array
+from derive.solve.numeric.newton import AFFORDABLE, certified, location, settle
+from derive.solve.page import Page, remark
+from derive.solve.result import Point, Solution
+from derive.solve.several.curvature import Curvature, is_affine, terms
+from derive.solve.several.study import Study
+from derive.steps.arithmetic import shown
+from derive.steps.checker import Checker
+from derive.steps.equations import deduce_where_checked
+from derive.steps.working import Link, Stack
+
+MOST_REASONS, MOST_EQUATIONS = 5, 4
+WIDEST_TERM, WIDEST_REWRITTEN = 18, 90
+MOST_ROWS_SEPARATED = 50_000
+FULL_DECIMALS, FLOAT_DECIMALS = 15, 8
+_U = Name("u")
+
+
+def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -> None:
+    rewritten = stable(ungrouped(study.problem.inlined))
+    keys = list(dict.fromkeys(key for _, key in reasons))
+    if "softplus" in keys:
+        if rewritten != ungrouped(study.problem.inlined) and width(rewritten) <= WIDEST_REWRITTEN:
+            page.say(
+                "convex.rewrite",
+                definition=Checker().fact(pattern("softplus(u)"), "=", pattern("ln(1 + e^u)")),
+            )
+            page.add(study.problem.checker.fact(page.label, "=", rewritten))
+        bend = Link("=", pattern("sigmoid(u)(1 - sigmoid(u))"))
+        page.say(
+            "convex.softplus",
+            bend=Checker().chain(Derivative(pattern("softplus(u)"), (_U, _U)), bend, Link(">", ZERO)),
+        )
+    for key in keys[:MOST_REASONS]:
+        parts = tuple(dict.fromkeys(part for part, why in reasons if why == key))
+        short = len(parts) <= 3 and all(width(part) <= WIDEST_TERM for part in parts) and key != "quadratic"
+        page.say(f"convex.why.{key}", terms=parts if short else remark("convex.terms"))
+    page.say("convex.sum")
+
+
+def _write_equations(page: Page, study: Study) -> None:
+    lines = page.slopes_vanish()
+    if len(study.variables) <= MOST_EQUATIONS:
+        page.say("set-to-zero.several" if len(study.variables) > 1 else "set-to-zero.one")
+        page.add(deduce_where_checked(study.problem.checker, study.variables, lines))
+    else:
+        page.say("convex.many", count=len(study.variables))
+
+
+def by_convexity(study: Study) -> Solution:
+    land, curvature = study.land, Curvature(study.land)
+    reasons = curvature.reasons(land.formula)
+    if reasons is None and not curvature.is_posynomial(land.formula):
+        raise Undecided
+    page = study.page()
+    listed = study.stationary if study.is_smooth else None
+    best = listed[0] if listed and len(listed) == 1 else _newton(study)
+    if not listed:
+        page = Page(study.problem)
+        _write_equations(page, study)
+        if not all(each.value.exact for each in best.coordinates):
+            page.say("convex.no-closed-form")
+    if reasons is None:
+        page.say("convex.posynomial")
+    else:
+        write_convexity(page, study, reasons)
+    if listed:
+        page.say("convex.stationary", place=page.listed([best]))
+    else:
+        _write_point(page, study, best)
+    return replace(page.conclude([replace(best, role="global")]), complete=True)
+
+
+def _starts(study: Study) -> Iterator[Array]:
+    land = study.land
+    starts = np.array(
+        [
+            np.clip(np.zeros(len(study.variables)), land.low, land.high),
+            *land.starts(60 if land.cost < AFFORDABLE else 1),
+        ]
+    )
+    values = land.values(starts)
+    for place in dict.fromkeys(
+        [0, *np.argsort(values, kind="stable")[: 2 * (land.cost < AFFORDABLE)].tolist()]
+    ):
+        if values[place] < np.inf:
+            yield starts[place]
+
+
+def _newton(study: Study) -> Point:
+    for start in _starts(study):
+        if (found := certified(study.land, start)) and found.role == "local":
+            return found
+    raise Undecided
+
+
+def _write_point(page: Page, study: Study, best: Point) -> None:
+    land, where = study.land, location(best)
+    on_bound = bool(((where <= land.low) | (where >= land.high)).any())
+    if all(each.value.exact for each in best.coordinates):
+        page.say("convex.exact-on-bound" if on_bound else "convex.exact")
+        page.add(page.state_all([page.answer(each.value) for each in best.coordinates]))
+    else:
+        page.say("convex.newton-on-bound" if on_bound else "convex.newton")
+        decimals = FULL_DECIMALS if land.cost * len(where) <= AFFORDABLE else FLOAT_DECIMALS
+        pairs = zip(map(starred, study.variables), best.coordinates, strict=True)
+        page.add(
+            Stack(
+                tuple(
+                    page.checker.at({x: c.value.amount}).chain(x, shown(c.value, decimals)) for x, c in pairs
+                )
+            )
+        )
+    page.say("convex.unique")
+
+
+def by_separation(study: Study) -> Solution:
+    """A direction in which no softplus or exponential term ends up rising, and some keep falling."""
+    land, problem = study.land, study.problem
+    reasons = Curvature(land).reasons(land.formula)
+    if (
+        problem.domain
+        or reasons is None
+        or problem.rows > MOST_ROWS_SEPARATED
+        or not any(why in ("softplus", "exp") for _, why in reasons)
+    ):
+        raise Undecided
+    early = settle(land, np.zeros(len(study.variables)), steps=12)
+    late = settle(land, early, steps=3)
+    for guess in (late - early, late):
+        for most in (1, 2, 5, 12, 100, 10**3, 10**4, 10**6) if np.abs(guess).max() > 0 else ():
+            direction = linear.primitive(
+                [Fraction(x).limit_denominator(most) for x in guess / np.abs(guess).max()]
+            )
+            direction = (
+                direction if np.dot(guess, np.array(direction, float)) > 0 else [-x for x in direction]
+            )
+            if _keeps_falling(study, direction):
+                page = Page(problem)
+                _write_equations(page, study)
+                write_convexity(page, study, reasons)
+                is_data = bool(problem.columns) and any(why == "softplus" for _, why in reasons)
+                page.say(
+                    "convex.separable" if is_data else "convex.recedes",
+                    names=point(study.variables),
+                    direction=point([fraction(x) for x in direction]),
+                )
+                verdict = remark("verdict.separable" if is_data else "verdict.recedes", f=page.label)
+                return replace(page.solution("none", verdict=verdict), complete=True)
+    raise Undecided
+
+
+def _keeps_falling(study: Study, direction: linear.Row) -> bool:
+    """The slope along the direction rises strictly to a limit that is at most zero, so it is always negative."""
+    land, names = study.land, study.variables
+
+    def rate(affine: Node) -> Node:
+        return add(
+            multiply([fraction(step), differentiate(affine, x)])
+            for x, step in zip(names, direction, strict=True)
+        )
+
+    final, bending, blocked = list[Node](), list[Node](), list[Node]()
+    for weight, part, summed in terms(land.formula, names):
+        inner = part.args[0] if isinstance(part, Call) else part.base if isinstance(part, Pow) else part
+        if not is_affine(inner, names) or (isinstance(part, Pow) and varies(part.exponent, names)):
+            return False
+        speed, function = (
+            rate(inner),
+            part.function if isinstance(part, Call) else "" if inner == part else "power",
+        )
+        found = {
+            "": [(final, speed)],
+            "softplus": [(final, Call("relu", (speed,))), (bending, Call("abs", (speed,)))],
+            "exp": [(blocked, Call("relu", (speed,))), (bending, Call("abs", (speed,)))],
+        }.get(function, [(blocked, Call("abs", (speed,)))])
+        if function not in ("", "softplus", "exp", "power", "abs", "cosh") or (
+            function and land.signs(weight).side <= 0
+        ):
+            return False
+        for totals, node in found:
+            totals.append(Sum(multiply([weight, node])) if summed else multiply([weight, node]))
+    totals = [add(each) for each in (final, blocked, bending)]
+    rough = land.floats(totals, np.zeros((1, len(names))))[0]
+    if not (rough[2] > 0 and max(rough[:2]) <= 1e-9 * rough[2]):
+        return False
+    limit, block, bend = (evaluate(total, study.problem.bindings).amount for total in totals)
+    return limit <= 0 and block == 0 and bend > Fraction(1, 10**40)

@@ -1,0 +1,180 @@
+"""Convexity by composition: each function has a shape, and a few rules combine them."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from derive.notation.algebra import add, multiply, split_product
+from derive.notation.tree import ONE, Add, Call, Div, Group, Mul, Name, Neg, Node, Pow, Sum
+from derive.solve import linear
+from derive.solve.formula import rational, summands, varies
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.numeric.signs import quadratic_matrix
+
+RISING_CONVEX = ("exp", "softplus", "relu", "max")
+RISING_CONCAVE = ("log", "sqrt", "min")
+
+
+def is_affine(node: Node, variables: Sequence[Name]) -> bool:
+    return all(
+        part == ONE
+        or part in variables
+        or (isinstance(part, Sum | Group) and is_affine(_inside(part), variables))
+        for _, part in summands(node, variables)
+    )
+
+
+def _inside(node: Sum | Group) -> Node:
+    return node.body if isinstance(node, Sum) else node.inner
+
+
+def terms(
+    node: Node, variables: Sequence[Name], weight: Node = ONE, summed: bool = False
+) -> Iterator[tuple[Node, Node, bool]]:
+    """Each weight and part, and whether it stands under a Σ."""
+    for inner, part in summands(node, variables):
+        scale = multiply([weight, inner])
+        if isinstance(part, Sum) and not summed:
+            yield from terms(part.body, variables, scale, True)
+        else:
+            yield scale, part, summed
+
+
+class Curvature:
+    """Gives the reason why `side` times a formula is convex, as a key in the wording, or None."""
+
+    def __init__(self, land: Landscape) -> None:
+        self.variables, self.signs = land.variables, land.signs
+
+    def reasons(self, node: Node, side: int = 1) -> list[tuple[Node, str]] | None:
+        """Each term that is not affine, and why it curves the right way."""
+        found, quadratic = [], []
+        for weight, part, _ in terms(node, self.variables):
+            if is_affine(part, self.variables) or rational(weight) == 0:
+                continue
+            if is_polynomial(part, self.variables) and quadratic_matrix(
+                multiply([weight, part]), list(self.variables)
+            ):
+                quadratic.append(multiply([weight, part]))
+                continue
+            direction = side * self.signs(weight).side
+            if not direction or not (reason := self._reason(part, direction)):
+                return None
+            found.append((part, reason))
+        if quadratic:
+            matrix = quadratic_matrix(add(quadratic), list(self.variables)) or []
+            if linear.curvature([[side * entry for entry in row[:-1]] for row in matrix[:-1]]).falling:
+                return None
+            found.append((add(quadratic), "quadratic"))
+        return found
+
+    def _curves(self, node: Node, side: int) -> bool:
+        return self.reasons(node, side) is not None
+
+    def _reason(self, part: Node, side: int) -> str | None:
+        match part:
+            case Call(function, args) if function in (RISING_CONVEX if side > 0 else RISING_CONCAVE):
+                return function if all(self._curves(arg, side) for arg in args) else None
+            case Call("abs" | "cosh" as function, (u,)) if side > 0 and is_affine(u, self.variables):
+                return function
+            case Call("log", (Call("cosh", (u,)),)) if side > 0 and is_affine(u, self.variables):
+                return "log-sum-exp"
+            case Call("log", (u,)) if side > 0:
+                return "log-sum-exp" if self._is_sum_of_exponentials(u) else None
+            case Call("sqrt", (u,)) if side > 0:
+                return "norm" if self._is_sum_of_squares(u) else None
+            case Pow(base, exponent) if not varies(base, self.variables):
+                return (
+                    "exp"
+                    if side > 0 and self.signs(base) == (1, True) and is_affine(exponent, self.variables)
+                    else None
+                )
+            case Pow(base, exponent) if (power := rational(exponent)) is not None:
+                return self._of_power(base, power, side)
+            case Mul((u, Call("log", (v,)))) if u == v and side > 0 and is_affine(u, self.variables):
+                return "entropy"
+            case Div(top, bottom) if not varies(top, self.variables) and self.signs(top).side == side:
+                if self.signs(bottom).side > 0 and self._curves(bottom, -1):
+                    return "reciprocal"
+        return None
+
+    def _of_power(self, base: Node, power: Fraction, side: int) -> str | None:
+        positive = self.signs(base).side > 0
+        if side < 0:
+            return (
+                "sqrt"
+                if 0 < power < 1 and (positive or power.denominator % 2 == 0) and self._curves(base, -1)
+                else None
+            )
+        if power < 0:
+            return "reciprocal" if positive and self._curves(base, -1) else None
+        if power >= 1 and is_affine(base, self.variables) and (power.numerator * power.denominator) % 2 == 0:
+            return "even-power"
+        if power >= 1 and positive and self._curves(base, 1):
+            return "power"
+        return "norm" if power >= 0.5 and self._is_sum_of_squares(base) else None
+
+    def _is_sum_of_exponentials(self, node: Node) -> bool:
+        return all(
+            self.signs(weight).side > 0
+            and (
+                part == ONE
+                or (isinstance(part, Call) and part.function == "exp" and self._curves(part.args[0], 1))
+            )
+            for weight, part, _ in terms(node, self.variables)
+        )
+
+    def _is_sum_of_squares(self, node: Node) -> bool:
+        if is_polynomial(node, self.variables) and (matrix := quadratic_matrix(node, list(self.variables))):
+            return not linear.curvature(matrix).falling
+        return all(
+            self.signs(weight).side > 0
+            and (
+                part == ONE
+                or (
+                    isinstance(part, Pow)
+                    and rational(part.exponent) == 2
+                    and is_affine(part.base, self.variables)
+                )
+            )
+            for weight, part, _ in terms(node, self.variables)
+        )
+
+    def is_posynomial(self, node: Node) -> bool:
+        """A positive sum of products of powers of positive variables, which is convex in their logarithms."""
+        if not all(self.signs(x) == (1, True) for x in self.variables):
+            return False
+        for weight, part in summands(node, self.variables):
+            if part == ONE or (
+                isinstance(part, Call) and part.function == "log" and part.args[0] in self.variables
+            ):
+                continue
+            coefficient, factors = split_product(multiply([weight, part]))
+            fixed = multiply(base for base in factors if not varies(base, self.variables))
+            moving = [
+                base.args[0] if isinstance(base, Call) and base.function == "sqrt" else base
+                for base in factors
+                if varies(base, self.variables)
+            ]
+            if (
+                coefficient < 0
+                or self.signs(fixed).side <= 0
+                or not all(base in self.variables for base in moving)
+            ):
+                return False
+        return True
+
+
+def is_polynomial(node: Node, variables: Sequence[Name]) -> bool:
+    """As typed, so that no cancelled factor hides a hole."""
+    match node:
+        case Add(parts) | Mul(parts):
+            return all(is_polynomial(part, variables) for part in parts)
+        case Neg(operand):
+            return is_polynomial(operand, variables)
+        case Div(top, bottom):
+            return is_polynomial(top, variables) and not varies(bottom, variables)
+        case Pow(base, exponent) if (
+            (power := rational(exponent)) is not None and power >= 0 and power.denominator == 1
+        ):
+            return is_polynomial(base, variables)
+    return isinstance(node, Name) or not varies(node, variables)

@@ -1,0 +1,170 @@
+"""Proofs from a complete list of candidates: the minimum exists, so it is the best of them, or it does not."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import partial
+from itertools import islice, permutations, product
+
+import numpy as np
+import sympy
+from msgspec.structs import replace
+
+from derive.notation.algebra import add, multiply
+from derive.notation.evaluate import Undefined
+from derive.notation.measure import width
+from derive.notation.tree import substitute, ungrouped
+from derive.solve.exact.factors import rational_polynomial
+from derive.solve.exact.symbols import Symbols, are_close, as_tree, end_of, exactly, is_zero
+from derive.solve.formula import Undecided, smaller_problem, summands
+from derive.solve.numeric.newton import location, settle
+from derive.solve.page import Page, remark
+from derive.solve.result import Point, Solution
+from derive.solve.several.growth import dominant_part
+from derive.solve.several.study import Study
+from derive.steps.equations import equation
+from derive.steps.working import Grid, Inline, Remark
+
+MOST_BOUNDED_VARIABLES = 3
+WIDEST_QUOTED = 26
+
+
+def with_best(study: Study, candidates: Sequence[Point]) -> list[Point]:
+    """The candidates, with the best of them marked `global`. A tie must be proved."""
+    if not candidates:
+        raise Undecided
+    symbols, sign = Symbols(study.problem), -1 if study.problem.maximize else 1
+    best = min(candidates, key=lambda point: sign * point.value.value.amount)
+    return [
+        replace(point, role="global")
+        if point is best
+        or not symbols.compare(point.value, best.value, partial(_are_symmetric, study, point, best))
+        else point
+        for point in candidates
+    ]
+
+
+def _are_symmetric(study: Study, a: Point, b: Point) -> bool:
+    """Whether swapping variables and changing their signs maps one point to the other and keeps the formula."""
+    symbols, size = Symbols(study.problem), len(a.coordinates)
+    names, expr, first, second = symbols.variables, symbols.numeric(study.formula), location(a), location(b)
+    for order, signs in islice(product(permutations(range(size)), list(product((1, -1), repeat=size))), 4000):
+        if np.allclose(first[list(order)] * signs, second, 1e-13, 1e-30):
+            moved = expr.xreplace(
+                {x: sign * names[k] for x, k, sign in zip(names, order, signs, strict=True)}
+            )
+            if is_zero(sympy.expand(moved) - sympy.expand(expr)):
+                return True
+    return False
+
+
+def _growth(study: Study) -> Remark:
+    """Why the objective tends to infinity in every direction."""
+    symbols, land = Symbols(study.problem), study.land
+    terms = [multiply(pair) for pair in summands(land.formula, study.variables)]
+    powers = [
+        term for term in terms if rational_polynomial(symbols.numeric(term), *symbols.variables) is not None
+    ]
+    bounded = all(np.isfinite(land.signs.intervals(term).low) for term in terms if term not in powers)
+    part = (
+        dominant_part(sympy.Poly(symbols.numeric(add(powers)), *symbols.variables), far=True)
+        if bounded
+        else None
+    )
+    if part is None:
+        raise Undecided
+    leading = as_tree(
+        part.as_expr() * (-1 if study.problem.maximize else 1), Page(study.problem).decimal_style
+    )
+    key = "several.coercive" if width(leading) <= WIDEST_QUOTED else "several.coercive-unshown"
+    return remark(key, leading=leading, f=study.problem.objective.label)
+
+
+def by_growth(study: Study) -> Solution:
+    """A continuous objective that grows in every direction, or lives in a closed box, attains its minimum."""
+    problem = study.problem
+    if not (study.is_closed and study.is_continuous) or len(problem.domain) > MOST_BOUNDED_VARIABLES:
+        raise Undecided
+    inside, page = study.complete(), study.page()
+    is_box = all(bounds.low and bounds.high for bounds in study.land.region.values())
+    page.run_on(remark("several.compact", f=page.label) if is_box else _growth(study))
+    if not problem.domain:
+        points = with_best(study, inside)
+        page.say("several.best", places=page.listed([point for point in points if point.role == "global"]))
+        return page.conclude(points)
+    faces = list(_faces(study, page))
+    edge = {tuple(location(point)): point for _, _, found in faces for point in found}
+    points = [
+        point
+        for point in with_best(study, [*inside, *edge.values()])
+        if point.role == "global" or point in inside
+    ]
+    page.say("several.faces")
+    rows = tuple((face, page.listed(found[:2]), page.cell(found[0].value)) for face, _, found in faces)
+    page.add(
+        Grid(remark("table.faces"), (remark("table.face"), remark("table.best-point"), page.label), rows)
+    )
+    best = [point for point in points if point.role == "global"]
+    page.say("several.best-of-all", places=page.listed(best))
+    flats = tuple(
+        remark("family.on-face", family=solution.family, face=face)
+        for face, solution, found in faces
+        if solution.family and are_close(found[0].value, best[0].value)
+    )
+    return page.conclude(points, remark("family.union", families=flats) if flats else None)
+
+
+def _faces(study: Study, page: Page) -> Iterator[tuple[Inline, Solution, list[Point]]]:
+    for place, (x, bounds) in enumerate(study.land.region.items()):
+        for end in filter(None, (bounds.low, bounds.high)):
+            rest = [name for name in study.variables if name != x]
+            formula = substitute(study.formula, {x: ungrouped(end.written)})
+            solution = study.solve(smaller_problem(study.problem, page.label, formula, rest))
+            if solution.kind != "global":
+                raise Undecided
+            found = [
+                Point("unclassified", (*p.coordinates[:place], end_of(end), *p.coordinates[place:]), p.value)
+                for p in solution.best
+            ]
+            yield equation(x, end.written), solution, found
+
+
+def by_exhaustion(study: Study) -> Solution:
+    """On an open domain a minimum is stationary, so there is none if no stationary point will do."""
+    if not study.is_open:
+        raise Undecided
+    points, page = study.complete(), study.page()
+    hopeful = [point for point in points if point.role in ("local", "unclassified")]
+    if not hopeful:
+        page.say("several.no-candidate" if points else "several.no-stationary")
+    else:
+        best = min(page.sign * point.value.value.amount for point in hopeful)
+        witness = [exactly(x) for x in _point_below(study, best)]
+        value = Symbols(study.problem).value_at(
+            study.formula, dict(zip(study.variables, witness, strict=True))
+        )
+        page.say(
+            "several.beaten",
+            place=page.located(witness),
+            value=page.at(witness).chain(page.label, page.brief(value)),
+        )
+    return page.solution("none", points, verdict=remark("verdict.no-candidate"))
+
+
+def _point_below(study: Study, level: Fraction) -> list[Fraction]:
+    land = study.land
+    starts = land.starts(600)
+    trials = [*starts, *(settle(land, start, steps=25) for start in starts[:12])]
+    for places in (0, 1, 2, 4):
+        rounded = np.round(trials, places)
+        lower = rounded[land.values(rounded) < float(level) - 1e-9 * (1 + abs(level))]
+        for found in sorted(lower.tolist(), key=lambda point: (math.hypot(*point), point))[:5]:
+            point = [Fraction(repr(x)) for x in found]
+            try:
+                if land.contains(point) and land.exact(land.formula, point).amount < level - Fraction(
+                    1, 10**12
+                ):
+                    return point
+            except Undefined:
+                continue
+    raise Undecided

@@ -1,0 +1,203 @@
+"""Objectives that never fall below a constant, and reach it: typed sums of squares, and plane polynomials."""
+
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+import sympy
+
+from derive.notation.algebra import add, multiply
+from derive.notation.bridge import Expr
+from derive.notation.measure import width
+from derive.notation.tree import ONE, ZERO, Call, Div, Mul, Node, Pow
+from derive.solve.exact.algebraic import Curve, independent, points_on_curve, real_solutions, with_letters
+from derive.solve.exact.factors import factored, rational_polynomial, real_roots
+from derive.solve.exact.symbols import Symbols, as_rational, as_tree, end_of, exactly
+from derive.solve.exact.zeros import is_between
+from derive.solve.formula import Undecided, rational, summands, without_constants
+from derive.solve.numeric.newton import settle
+from derive.solve.page import Page, remark
+from derive.solve.result import Answer, Point, Solution
+from derive.solve.several.study import Study
+from derive.steps.equations import equation, joined
+from derive.steps.working import Remark, given
+
+MOST_RESIDUALS, MOST_SHOWN, WIDEST_SHOWN = 250, 8, 30
+HIGHEST_SWEPT_DEGREE = 8
+
+
+def _residuals(study: Study, node: Node, side: int) -> list[Node] | None:
+    """Formulas that are all zero exactly where the node is, if `side` times the node is never negative."""
+    found: list[Node] = []
+    for weight, part in summands(node, study.variables):
+        sign = study.land.signs(without_constants(study.problem, weight))
+        if sign.side == 1 and not sign.strict and rational(without_constants(study.problem, weight)) == 0:
+            continue
+        inner = _under_power(study, part) if sign.strict and sign.side == side else None
+        if inner is None:
+            return None
+        found += inner
+    return found
+
+
+def _under_power(study: Study, part: Node) -> list[Node] | None:
+    match part:
+        case Call("abs" | "sqrt", (base,)):
+            pass
+        case Pow(base, exponent) if (
+            power := rational(without_constants(study.problem, exponent))
+        ) and power > 0:
+            if power.numerator % 2 and power.denominator % 2:
+                return _residuals(study, base, 1)
+        case Mul(factors):
+            moving = [
+                f for f in factors if study.land.signs(without_constants(study.problem, f)) != (1, True)
+            ]
+            inners = [_under_power(study, factor) for factor in moving]
+            if len(inners) == 1:
+                return inners[0]
+            singles = [inner[0] for inner in inners if inner and len(inner) == 1]
+            return [multiply(singles)] if singles and len(singles) == len(inners) else None
+        case Div(top, bottom) if study.land.signs(without_constants(study.problem, bottom)).side > 0:
+            return _residuals(study, top, 1)
+        case _:
+            return None
+    return _residuals(study, base, 1) or [base]
+
+
+def by_squares(study: Study) -> Solution:
+    problem, side = study.problem, -1 if study.problem.maximize else 1
+    pairs = [] if problem.columns else list(summands(study.formula, study.variables))
+    residuals = _residuals(study, add(multiply(pair) for pair in pairs if pair[1] != ONE), side)
+    if not residuals or len(residuals) > MOST_RESIDUALS:
+        raise Undecided
+    symbols, residuals = Symbols(problem), list(dict.fromkeys(residuals))
+    equations = []
+    for residual in residuals:
+        parts = factored(symbols.numeric(residual), tuple(symbols.variables))
+        equations.append(
+            sympy.Mul(*(factor for factor, _ in parts.factors if factor.free_symbols)) * parts.number
+        )
+        if rational_polynomial(equations[-1], *symbols.variables) is None:
+            raise Undecided
+    places, infinite = _zeros(study, symbols, equations)
+    if symbols.letters and not infinite:
+        places = with_letters(symbols, places, list(map(symbols.lettered, residuals)))
+    floor = symbols.value_at(add(weight for weight, part in pairs if part == ONE), {})
+    best, page = [Point("global", place, floor) for place in places], study.page()
+    page.say("squares.floor", floor=page.cell(floor))
+    statements = [equation(residual) for residual in residuals]
+    short = len(residuals) <= MOST_SHOWN and all(width(each) <= WIDEST_SHOWN for each in statements)
+    page.say("squares.exactly-when" if short else "squares.exactly-when-unshown")
+    if short:
+        page.add(given(joined("and", statements)))
+    for place in places:
+        for residual in residuals:
+            page.at(place).fact(residual, "=" if all(c.value.exact for c in place) else "≈", ZERO)
+    family = None
+    if infinite:
+        family = (
+            remark("family.where", condition=joined("and", statements))
+            if short
+            else remark("family.zero-terms")
+        )
+        family = remark("family.in-domain", family=family) if problem.domain else family
+    return _conclude(study, page, best, family)
+
+
+def _conclude(study: Study, page: Page, best: list[Point], family: Remark | None) -> Solution:
+    page.say("squares.curve" if family else "squares.points", places=page.listed(best))
+    return page.conclude(study.with_others(best), family)
+
+
+def _is_defined(study: Study, symbols: Symbols, place: tuple[Answer, ...]) -> bool:
+    where = dict(zip(study.variables, place, strict=True))
+    try:
+        return all(symbols.value_at(node, where).value.amount for node in study.nonzero)
+    except ArithmeticError:
+        return False
+
+
+def _zeros(study: Study, symbols: Symbols, equations: list[Expr]) -> tuple[list[tuple[Answer, ...]], bool]:
+    """The solutions in the domain, or one of infinitely many."""
+    land = study.land
+    try:
+        found = real_solutions(symbols, equations, symbols.variables)
+    except Curve:
+        ends = [(b.low and end_of(b.low), b.high and end_of(b.high)) for b in land.region.values()]
+        for place in points_on_curve(symbols, independent(equations, symbols.variables)):
+            if all(is_between(x, *pair) for x, pair in zip(place, ends, strict=True)) and _is_defined(
+                study, symbols, place
+            ):
+                return [place], True
+        raise
+    found = [
+        p for p in found if land.contains([x.value.amount for x in p]) and _is_defined(study, symbols, p)
+    ]
+    if not found:
+        raise Undecided
+    return found, False
+
+
+def by_sweep(study: Study) -> Solution:
+    """For a polynomial in the plane whose least value is a fraction, however it was typed."""
+    problem, land, symbols = study.problem, study.land, Symbols(study.problem)
+    if len(study.variables) != 2 or problem.domain or problem.columns or study.nonzero:
+        raise Undecided
+    polynomial = rational_polynomial(symbols.numeric(land.formula), *symbols.variables)
+    if polynomial is None or polynomial.total_degree() > HIGHEST_SWEPT_DEGREE:
+        raise Undecided
+    starts = land.starts(200)
+    least = land.values(
+        np.array([settle(land, starts[k], steps=40) for k in land.values(starts).argsort()[:6]])
+    ).min()
+    if not abs(least) < 1e9 or abs((floor := Fraction(least).limit_denominator(10**4)) - least) > 1e-9 * (
+        1 + abs(least)
+    ):
+        raise Undecided
+    gap = polynomial - as_rational(floor)
+    scale, factors = gap.factor_list()
+    odd = sympy.prod(
+        (factor for factor, power in factors if power % 2), sympy.Poly(scale, *symbols.variables)
+    )
+    if not _is_never_negative(odd):
+        raise Undecided
+    whole = gap.sqf_part()
+    place = next(points_on_curve(symbols, [whole.as_expr()]), None)
+    if place is None and any(_changes_sign(factor) for factor, power in factors if power % 2 == 0):
+        raise Undecided
+    singular = [each.as_expr() for each in (whole, *(whole.diff(x) for x in symbols.variables))]
+    places = [place] if place else real_solutions(symbols, singular, symbols.variables)
+    if not places:
+        raise Undecided
+    page = study.page()
+    value = exactly(page.sign * floor)
+    page.say("squares.sweep", floor=page.cell(value), x=study.variables[0], y=study.variables[1])
+    family = None
+    if place:
+        curve = equation(as_tree(whole.clear_denoms()[1].as_expr()))
+        family = remark(
+            "family.where",
+            condition=curve
+            if width(curve) <= WIDEST_SHOWN
+            else equation(page.label, page.number(page.sign * floor)),
+        )
+    return _conclude(study, page, [Point("global", each, value) for each in places], family)
+
+
+def _changes_sign(polynomial: Expr) -> bool:
+    return not (_is_never_negative(polynomial) or _is_never_negative(-polynomial))
+
+
+def _is_never_negative(polynomial: Expr) -> bool:
+    """Of a square-free polynomial. Its roots in y can only appear or vanish where its discriminant is zero."""
+    x, y = polynomial.gens
+    in_y = sympy.Poly(polynomial.clear_denoms(convert=True)[1], y, x)
+    critical = in_y.resultant(in_y.diff(y)) if in_y.degree(y) else in_y
+    factors = sympy.Poly(critical.as_expr(), x).factor_list()[1]
+    roots = sorted(root.value.amount for factor, _ in factors for root in real_roots(factor)) or [Fraction(0)]
+    samples = [Fraction(int(roots[0]) - 2), Fraction(int(roots[-1]) + 2)]
+    for low, high in pairwise(roots):
+        samples.append(((low + high) / 2).limit_denominator(int(8 / (high - low)) + 1))
+    slices = [sympy.Poly(polynomial.as_expr().xreplace({x: as_rational(sample)}), y) for sample in samples]
+    return all(each.LC() > 0 and not (each.degree() and each.count_roots()) for each in slices)

@@ -1,0 +1,283 @@
+"""All the stationary points of an objective whose gradient comes down to polynomials, each one classified."""
+
+import contextlib
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import islice, product
+
+import numpy as np
+import sympy
+
+from derive.notation.bridge import Expr
+from derive.notation.evaluate import Undefined, Value
+from derive.notation.measure import width
+from derive.notation.tree import Call, Div, Node, Pow, walk
+from derive.solve import linear, systems
+from derive.solve.exact.algebraic import real_solutions, with_letters
+from derive.solve.exact.factors import factored, rational_polynomial
+from derive.solve.exact.symbols import CLOSE, Symbols, as_rational, as_tree, end_of, shortest
+from derive.solve.exact.zeros import is_between
+from derive.solve.formula import Undecided, lettered_formula, rational, varies
+from derive.solve.numeric.floats import to_float
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.one.solving import product as factor_product
+from derive.solve.page import Page, remark
+from derive.solve.result import Answer, Point, Role
+from derive.solve.several.growth import dominant_part
+from derive.steps.equations import deduce_where_checked, equation, joined
+from derive.steps.working import Gap, Grid, Inline, Line
+
+MOST_VARIABLES, MOST_ROWS = 6, 16
+WIDEST_LINE, WIDEST_HESSIAN = 64, 28
+
+
+def survey(page: Page, land: Landscape) -> list[Point]:
+    """Writes the equations, their solutions and the Hessian test on the page."""
+    if len(page.variables) > MOST_VARIABLES:
+        raise Undecided
+    symbols, formula = Symbols(page.problem), lettered_formula(page.problem)
+    expr = symbols.numeric(formula)
+    equations = [_vanishing_part(symbols, land, expr.diff(x)) for x in symbols.variables]
+    solutions = [
+        each for each in real_solutions(symbols, equations, symbols.variables) if _is_inside(land, each)
+    ]
+    if symbols.letters:
+        solutions = with_letters(
+            symbols, solutions, [symbols.lettered(formula).diff(x) for x in symbols.variables]
+        )
+    hessians = [_hessian(land, each) for each in solutions]
+    points, further = [], False
+    for coordinates, hessian in zip(solutions, hessians, strict=True):
+        role = _by_hessian(hessian)
+        further |= role is None
+        value = symbols.value_at(formula, dict(zip(page.variables, coordinates, strict=True)))
+        points.append(
+            Point(role or _by_higher_terms(symbols, page.sign * expr, coordinates), coordinates, value)
+        )
+    _write_equations(page, symbols, equations)
+    if not points:
+        page.say("several.no-points" + "-inside" * bool(page.problem.domain))
+    else:
+        _write_table(page, symbols, points, hessians)
+        if further:
+            page.say("several.further")
+    return points
+
+
+def _vanishing_part(symbols: Symbols, land: Landscape, slope: Expr) -> Expr:
+    """The product of the factors that can be zero."""
+    parts = factored(slope, tuple(symbols.variables))
+    moving = (factor for factor, _ in parts.factors if factor.free_symbols)
+    kept = sympy.Mul(*(factor for factor in moving if not land.signs.never_zero(as_tree(factor))))
+    if parts.number == 0 or rational_polynomial(kept, *symbols.variables) is None:
+        raise Undecided
+    return kept
+
+
+def _is_inside(land: Landscape, point: Sequence[Answer]) -> bool:
+    for x, bounds in zip(point, land.region.values(), strict=True):
+        if not is_between(x, bounds.low and end_of(bounds.low), bounds.high and end_of(bounds.high)):
+            return False
+    amounts, whole = [x.value.amount for x in point], all(x.value.exact for x in point)
+    guards: list[Node] = []
+    for part in () if whole else walk(land.formula):
+        guards += (
+            [part.bottom]
+            if isinstance(part, Div)
+            else part.args
+            if isinstance(part, Call) and part.function == "log"
+            else []
+        )
+        guards += [part.base] if isinstance(part, Pow) and (rational(part.exponent) or 0) < 0 else []
+    try:
+        for node in (land.formula, *land.slopes):
+            land.exact(node, amounts)
+        return all(abs(land.exact(g, amounts).amount) > CLOSE for g in guards if varies(g, land.variables))
+    except Undefined as error:
+        if type(error) is not Undefined:
+            raise Undecided from None
+        return False
+
+
+def _hessian(land: Landscape, point: Sequence[Answer]) -> list[list[Value]]:
+    """Of the formula to be minimised, with rounding noise removed."""
+    whole, size = all(x.value.exact for x in point), len(point)
+    entries = [land.exact(node, [x.value.amount for x in point]) for node in land.curvatures]
+    values = [
+        Value(a if (exact and whole) or abs(a) > CLOSE else Fraction(0), exact and whole)
+        for a, exact in entries
+    ]
+    return [values[k : k + size] for k in range(0, len(values), size)]
+
+
+def _eigenvalues(hessian: list[list[Value]]) -> list[float]:
+    return [
+        float(each)
+        for each in np.linalg.eigvalsh([[to_float(entry.amount) for entry in row] for row in hessian])
+    ]
+
+
+def _by_hessian(hessian: list[list[Value]]) -> Role | None:
+    if all(entry.exact for row in hessian for entry in row):
+        up, down = (
+            linear.curvature([[side * entry.amount for entry in row] for row in hessian]) for side in (1, -1)
+        )
+        falls, rises, regular = bool(up.falling), bool(down.falling), all((*up.pivots, *down.pivots))
+    else:
+        bends = _eigenvalues(hessian)
+        floor = 1e-11 * max(map(abs, bends))
+        falls, rises, regular = min(bends) < -floor, max(bends) > floor, min(map(abs, bends)) > floor
+    return "saddle" if falls and rises else None if not regular else "local" if rises else "opposite"
+
+
+def _by_higher_terms(symbols: Symbols, expr: Expr, point: Sequence[Answer]) -> Role:
+    """Where the Hessian is singular: the lowest terms of a polynomial, overall or along lines and parabolas."""
+    names = symbols.variables
+    if not all(x.value.exact for x in point) or rational_polynomial(expr, *names) is None:
+        return "unclassified"
+    moved = sympy.Poly(
+        expr.xreplace({x: x + as_rational(p.value.amount) for x, p in zip(names, point, strict=True)}), *names
+    )
+    if dominant_part(moved, far=False) is not None:
+        return "local"
+    if dominant_part(-moved, far=False) is not None:
+        return "opposite"
+    terms, signs = [(powers, c) for powers, c in moved.terms() if any(powers)], set()
+    options = [
+        (0, 1),
+        (1, 1),
+        (-1, 1),
+        (2, 1),
+        (1, 2),
+        (-1, 2),
+        (sympy.Rational(3, 2), 2),
+        (sympy.S.Half, 1),
+        (2, 2),
+    ]
+    for path in islice(product(options, repeat=len(names)), 800):
+        along: dict[int, Expr] = {}
+        for powers, c in terms:
+            order = sum(power * speed for power, (_, speed) in zip(powers, path, strict=True))
+            along[order] = along.get(order, 0) + c * sympy.prod(
+                a**power for power, (a, _) in zip(powers, path, strict=True)
+            )
+        if orders := [order for order, c in along.items() if c]:
+            first = min(orders)
+            signs |= {bool(along[first] > 0), bool(along[first] * (-1) ** first > 0)}
+        if len(signs) == 2:
+            return "saddle"
+    return "unclassified"
+
+
+def _write_equations(page: Page, symbols: Symbols, equations: list[Expr]) -> None:
+    page.say("set-to-zero.several")
+    lines = page.slopes_vanish()
+    if len(lines) > 1 and width(lines[-1].statement) > 4 * WIDEST_LINE:
+        lines.pop()
+    reduced = joined("and", [equation(as_tree(each)) for each in equations])
+    steps: list[Line] = []
+    if not symbols.letters and all(each.free_symbols for each in equations):
+        polynomial = symbols.numeric(lettered_formula(page.problem)).is_polynomial()
+        steps = [Line(reduced, remark("step.simplify"))] * (
+            not polynomial or any(each.is_Mul for each in equations)
+        )
+        steps += _substitution(symbols, equations) if len(equations) == 2 else []
+    typed = [
+        symbols.numeric(page.problem.objective.inline(page.problem.objective.formula)).diff(x)
+        for x in symbols.variables
+    ]
+    dropped = [sympy.cancel(a / b) for a, b in zip(typed, equations, strict=True)] if steps else []
+    shown = [*lines, *(line for line in steps if width(line.statement) <= WIDEST_LINE)]
+    scales = [as_tree(each) for each in dropped if Landscape(page.problem).signs.never_zero(as_tree(each))]
+    page.add(deduce_where_checked(page.checker, page.variables, shown, scales))
+
+
+def _substitution(symbols: Symbols, equations: list[Expr]) -> list[Line]:
+    """Solve one equation for one unknown, put that into the other, and factor."""
+    for first, x in product(
+        sorted(range(2), key=lambda k: sympy.count_ops(equations[k])), symbols.variables[::-1]
+    ):
+        polynomial = sympy.Poly(equations[first], x)
+        if polynomial.degree() == 1 and polynomial.LC().is_number and equations[1 - first].has(x):
+            value, name = sympy.expand(-polynomial.TC() / polynomial.LC()), as_tree(x)
+            solved, rest = (
+                equation(name, as_tree(value)),
+                sympy.expand(equations[1 - first].xreplace({x: value})),
+            )
+            parts = factored(rest, tuple(symbols.variables))
+            sides = [
+                as_tree(equations[1 - first]),
+                as_tree(rest),
+                *[factor_product(parts)] * (len(parts.factors) > 1),
+            ]
+            reasons = [
+                remark("step.solve-for", name=name),
+                remark("step.substitute", name=name),
+                remark("step.factor"),
+            ]
+            pairs = ([solved, equation(side)][:: -1 if first else 1] for side in sides)
+            return [Line(joined("and", pair), reason) for pair, reason in zip(pairs, reasons, strict=False)]
+    return []
+
+
+def _write_table(
+    page: Page, symbols: Symbols, points: list[Point], hessians: list[list[list[Value]]]
+) -> None:
+    slope, names = page.problem.objective.slope, page.variables
+    rounded = any(page.answer(c.value, c.form).form is None for point in points for c in point.coordinates)
+    page.say("several.one-point" if len(points) == 1 else "several.points", count=len(points))
+    if rounded:
+        page.say("several.certified")
+    with contextlib.suppress(Undecided):
+        expr = symbols.lettered(lettered_formula(page.problem))
+        if len(names) <= 3 and sympy.count_ops(expr) <= 30:
+            hessian = systems.matrix(
+                [
+                    [as_tree(shortest(expr.diff(x, y)), page.decimal_style) for y in symbols.variables]
+                    for x in symbols.variables
+                ]
+            )
+            if width(hessian) <= WIDEST_HESSIAN:
+                page.say("several.hessian")
+                page.add(page.hessian(hessian))
+    page.say(
+        "several.test-two" if len(names) == 2 else "several.test-many",
+        D=page.fresh("D", "Delta"),
+        corner=slope(names[0], names[0]),
+    )
+
+    def row(point: Point, hessian: list[list[Value]]) -> tuple[Inline, ...]:
+        page.located(point.coordinates)
+        if len(names) == 2:
+            (a, b), (_, c) = hessian
+            exact, gap = a.exact and b.exact and c.exact, a.amount * c.amount - b.amount**2
+            noise = not exact and abs(gap) <= CLOSE * b.amount**2
+            tests = (Value(page.sign * a.amount, a.exact), Value(Fraction(0) if noise else gap, exact))
+            evidence: tuple[Inline, ...] = tuple(page.cell(page.answer(value)) for value in tests)
+        else:
+            bends = _eigenvalues(hessian)
+            floor = 1e-11 * max(map(abs, bends))
+            evidence = tuple(sum(side * page.sign * bend > floor for bend in bends) for side in (1, -1))
+        return (
+            *map(page.cell, point.coordinates),
+            page.cell(point.value),
+            *evidence,
+            remark(f"role.{point.role}"),
+        )
+
+    order = sorted(range(len(points)), key=lambda k: round(page.sign * points[k].value.value.amount, 30))
+    rows: list[tuple[Inline, ...] | Gap] = [row(points[k], hessians[k]) for k in order[:MOST_ROWS]]
+    rows += [Gap(remark("table.more-rows", rows=len(points) - MOST_ROWS))] * (len(points) > MOST_ROWS)
+    tests = (
+        (slope(names[0], names[0]), page.fresh("D", "Delta"))
+        if len(names) == 2
+        else (remark("table.upward"), remark("table.downward"))
+    )
+    page.add(
+        Grid(
+            remark("table.stationary"),
+            (*names, page.label, *tests, remark("table.kind")),
+            tuple(rows),
+            repeated=len(names),
+        )
+    )

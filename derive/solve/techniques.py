@@ -1,0 +1,112 @@
+"""Beyond quadratics: each technique in turn, chosen by the formula's structure, until one gives a proof."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from derive.notation.polynomial import TooManyTerms
+from derive.problem.model import Problem
+from derive.solve.forms import read_quadratic
+from derive.solve.formula import Undecided, has_jumps
+from derive.solve.numeric.scouting import is_refuted, local_minima
+from derive.solve.page import remark
+from derive.solve.quadratic import solve_quadratic
+from derive.solve.result import Solution
+from derive.solve.several import convex, kinks, reduce
+from derive.solve.several.study import Study
+from derive.steps.checker import Unchecked
+from derive.steps.working import Grid
+
+Technique = Callable[[Study], Solution]
+MOST_SMALLER_PROBLEMS, DEEPEST = 150, 6
+MOST_ROWS_TABULATED = 8
+# What it looks like when a formula is beyond a technique: SymPy gives up in several ways.
+BEYOND = (Undecided, Unchecked, TooManyTerms, ArithmeticError, NotImplementedError, RecursionError)
+
+
+def _techniques(study: Study) -> Iterator[Technique]:
+    """Those for data come first, since they need no SymPy."""
+    problem, size = study.problem, len(study.variables)
+    if has_jumps(study.formula):
+        return
+    for_data = [kinks.by_subgradient, convex.by_convexity, convex.by_separation]
+    if problem.columns and (size > 1 or problem.rows > MOST_ROWS_TABULATED or study.is_smooth):
+        yield from (*for_data, reduce.by_level_direction)
+        for_data = []
+
+    from derive.solve.one.search import by_sign_table
+    from derive.solve.several import boxes, compose, escape, lowest, parts, squares
+
+    if size == 1:
+        yield from (lambda study: by_sign_table(study.problem), *for_data, escape.by_falling_curve)
+    elif problem.columns:
+        yield from (reduce.by_writing_out, parts.by_separate_variables, escape.by_falling_curve)
+    else:
+        if size > 2 or not study.is_smooth or study.stationary is None:
+            yield from (squares.by_squares, parts.by_separate_variables)
+        yield from (kinks.by_subgradient, squares.by_squares, escape.by_falling_curve, lowest.by_growth)
+        yield from (convex.by_convexity, lowest.by_exhaustion, parts.by_separate_variables)
+        yield from (escape.by_unreached_bound, compose.by_composition, reduce.by_level_direction)
+        yield from (reduce.by_inner_parabola, convex.by_separation, squares.by_sweep)
+    yield from (escape.by_steady_slope, boxes.by_boxes, reduce.by_wider_domain)
+    if size > 1:
+        yield parts.by_each_term
+
+
+class _Search:
+    """A fixed allowance of smaller problems keeps the effort bounded, whatever the machine's speed."""
+
+    def __init__(self) -> None:
+        self.allowance, self.depth = MOST_SMALLER_PROBLEMS, 0
+
+    def smaller(self, problem: Problem) -> Solution:
+        self.allowance -= 1
+        if self.allowance < 0 or self.depth >= DEEPEST:
+            raise Undecided
+        self.depth += 1
+        try:
+            quadratic = read_quadratic(problem)
+            return (quadratic and solve_quadratic(problem, quadratic)) or self.proved(
+                Study(problem, self.smaller)
+            )
+        finally:
+            self.depth -= 1
+
+    def proved(self, study: Study) -> Solution:
+        tried = set()
+        for technique in _techniques(study):
+            if technique not in tried:
+                tried.add(technique)
+                try:
+                    solution = technique(study)
+                except BEYOND:
+                    continue
+                if not is_refuted(study.land, solution):
+                    return solution
+        raise Undecided
+
+
+def decide(problem: Problem) -> Solution:
+    search = _Search()
+    study = Study(problem, search.smaller)
+    try:
+        solution = search.proved(study)
+    except BEYOND:
+        return _undecided(study)
+    if solution.kind == "none" and not (solution.points or solution.complete) and study.stationary is None:
+        return replace(solution, points=tuple(local_minima(study.land)))
+    return solution
+
+
+def _undecided(study: Study) -> Solution:
+    page, verdict = study.page(), remark("verdict.no-proof")
+    points = study.stationary
+    if points is None:
+        points = local_minima(study.land)
+        page.say("undecided.unsolved")
+        if points:
+            page.say("undecided.local")
+            rows = tuple((*map(page.cell, point.coordinates), page.cell(point.value)) for point in points)
+            page.add(Grid(remark("table.local"), (*study.variables, page.label), rows, repeated=0))
+    page.say("undecided.verdict")
+    return page.solution("undecided", points, verdict=verdict)
