@@ -1,15 +1,76 @@
 """What the commands do, for scripts and notebooks. `docs/python.md` has examples."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from derive.errors import InputError
 
 if TYPE_CHECKING:
+    from sympy import Expr
+
     from derive.course.build import Progress
     from derive.course.results import Report
+    from derive.problem.model import Problem
+    from derive.report.worked import Worked
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Given: TypeAlias = "PathLike | Expr | Problem"
+"""A formula as text or in SymPy, a problem file, or a problem that is loaded already."""
+SCHEMA_FILE = "derive.schema.json"
+
+
+def load(problem: Given, **keys: Any) -> "Problem":
+    """Read and check a problem. `keys` are a problem file's own, or those of its `[descent]`."""
+    from derive.problem.model import Problem
+    from derive.problem.objects import problem_of
+
+    if not isinstance(problem, Problem):
+        return problem_of(problem, keys)
+    if any(value is not None for value in keys.values()):
+        raise InputError("a loaded problem cannot be changed", "Give the keys with its formula or file.")
+    return problem
+
+
+def handout(
+    problem: Given,
+    *,
+    start: Mapping[Any, Any] | None = None,
+    data: Any = None,
+    method: str | None = None,
+    rate: Any = None,
+    steps: int | None = None,
+    **keys: Any,
+) -> "Worked":
+    """Find the minimum step by step, and run the descent beside it.
+
+    `data` is a data frame, a mapping of lists or arrays, or a file. The other keys are as for `load`.
+    """
+    from derive.report.result import compute
+    from derive.report.worked import Worked
+    from derive.solve.worker import Solver
+
+    loaded = load(problem, start=start, data=data, method=method, rate=rate, steps=steps, **keys)
+    with Solver() as solver:
+        return Worked(compute(loaded, solver))
+
+
+def new(path: PathLike = "problem.toml") -> Path:
+    """Write a commented problem file, with the schema that it names. It overwrites no problem."""
+    from derive.files import TEMPLATES, write_files
+    from derive.problem.schema import schema_text
+
+    path = Path(path)
+    if os.path.isdir(path):
+        path /= "problem.toml"
+    elif path.suffix.lower() != ".toml":
+        path = Path(f"{path}.toml")
+    if os.path.lexists(path):
+        raise InputError("the file exists already", "Choose another name: derive new NAME", str(path))
+    starter = (TEMPLATES / "starter.toml").read_bytes()
+    write_files({path.with_name(SCHEMA_FILE): schema_text().encode(), path: starter})
+    return path
 
 
 def build(
@@ -26,16 +87,7 @@ def build(
 ) -> "Report":
     """Build problem files, or folders of them. A file that fails is in the report, and raises nothing."""
     from derive.course.build import build_course
-    from derive.course.plan import Options, read_formats
+    from derive.course.plan import Options
 
-    options = Options(
-        Path(out),
-        read_formats(formats),
-        worksheet,
-        variants,
-        seed,
-        Path(roster) if roster else None,
-        Path(templates) if templates else None,
-        jobs,
-    )
+    options = Options.of(out, formats, worksheet, variants, seed, roster, templates, jobs)
     return build_course([Path(path) for path in paths], options, progress)

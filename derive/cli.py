@@ -14,8 +14,11 @@ COMMANDS = {
     "build": "Build problem files, or folders of them, into handouts.",
     "solve": "Print the worked answer to a formula or a problem file.",
     "check": "Check hand calculations against a problem.",
+    "new": "Write a commented problem file to start from.",
+    "watch": "Show handouts in a browser, and build them again at each save.",
+    "schema": "Print the JSON Schema of a problem file.",
 }
-UNUSABLE_INPUT = 2
+UNUSABLE_INPUT, INTERRUPTED = 2, 130
 
 
 class _LazyGroup(click.Group):
@@ -35,6 +38,9 @@ class _LazyGroup(click.Group):
         except InputError as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(UNUSABLE_INPUT)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(INTERRUPTED)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 class Terminal(Progress):
-    def __init__(self) -> None:
+    def __init__(self, chatty: bool = False) -> None:
+        """`chatty` gives even a lone handout its line."""
+        self.chatty = chatty
         self.bar: rich.progress.Progress | None = None
         self.done = self.count = 0
         self.has_waited = False
@@ -24,6 +26,7 @@ class Terminal(Progress):
     def __exit__(self, *_: object) -> None:
         if self.bar:
             self.bar.stop()
+        self.bar = None
 
     def waiting(self) -> None:
         if not self.has_waited:
@@ -48,8 +51,12 @@ class Terminal(Progress):
                 self.bar.console.out(line, highlight=False)
             else:
                 click.echo(line, err=True)
+        if built.unchanged or self.done == self.count:
+            return
         self.done += 1
         if self.bar:
             self.bar.advance(self.bar.task_ids[0])
-        elif self.count > 1:
+            if self.done == self.count:
+                self.__exit__()
+        elif self.count > 1 or self.chatty:
             click.echo(f"[{self.done}/{self.count}] {built.name}")

@@ -4,6 +4,7 @@ import json
 
 import click
 
+from derive import api
 from derive.commands.common import FORMULA_MAY_START_WITH_A_MINUS, problem_argument, start_and_rate
 
 
@@ -17,15 +18,5 @@ def command(problem: str, start: tuple[str, ...], rate: str | None, as_json: boo
     \b
     derive solve "y = (z - 2)^2" --start z=0 --rate 0.1
     """
-    from derive.report.result import compute
-    from derive.solve.worker import Solver
-
-    with Solver() as solver:
-        result = compute(problem_argument(problem, start, rate), solver)
-    if as_json:
-        click.echo(json.dumps(result.as_json()))
-    else:
-        from derive.report.handout import Handout
-        from derive.report.terminal import as_text
-
-        click.echo(as_text(Handout(result).document(figures=False)))
+    worked = api.handout(problem_argument(problem, start, rate))
+    click.echo(json.dumps(worked.as_json()) if as_json else str(worked))

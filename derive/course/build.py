@@ -39,13 +39,20 @@ class Progress:
 def build_course(
     paths: Sequence[Path], options: Options, progress: Progress | None = None, solver: "Solver | None" = None
 ) -> Report:
+    """A caller that builds again and again keeps a `solver`, and a proof cut short is then not retried."""
     progress = progress or Progress()
-    if not any(map(os.path.lexists, paths)):
-        for path in paths:
-            read_bytes(path, limits.PROBLEM_BYTES)
+    refuse_missing(paths)
     students = read_roster(options.roster) if options.roster else []
     with closing(Cache(options.out, progress.waiting)) as cache:
-        return _Build(options, cache, progress, students).run(paths, solver)
+        return _Build(options, cache, progress, students, solver).run(paths)
+
+
+def refuse_missing(paths: Sequence[Path]) -> None:
+    """A mistyped name should not leave an output folder behind."""
+    if not paths:
+        raise InputError("there is nothing to build", "Give a problem file, or a folder of them.")
+    if not any(map(os.path.lexists, paths)):
+        read_bytes(paths[0], limits.PROBLEM_BYTES)
 
 
 def _folded(name: str) -> str:
@@ -54,16 +61,23 @@ def _folded(name: str) -> str:
 
 
 class _Build:
-    def __init__(self, options: Options, cache: Cache, progress: Progress, students: list[Student]) -> None:
+    def __init__(
+        self,
+        options: Options,
+        cache: Cache,
+        progress: Progress,
+        students: list[Student],
+        solver: "Solver | None",
+    ) -> None:
         self.options, self.cache, self.progress, self.out = options, cache, progress, options.out
         own = [options.templates] if options.templates else []
         self.code = tree_digest(PACKAGE, TEMPLATES, *own)
-        self.students = students
+        self.students, self.solver = students, solver
         self.handouts: list[Built] = []
         self.owners: dict[str, tuple[str, str]] = {}
         """For each file in the output folder, the handout and the problem file that it belongs to."""
 
-    def run(self, paths: Sequence[Path], solver: "Solver | None") -> Report:
+    def run(self, paths: Sequence[Path]) -> Report:
         problems = self._problems(paths)
         self._forget_deleted(paths)
         for name, entry in self.cache.entries.items():
@@ -75,7 +89,7 @@ class _Build:
 
             self.progress.planned(len(jobs))
             self.cache.sweep([INDEX_ENTRY, *(job.name for job in jobs)])
-            with closing(make_all(jobs, self.options, solver)) as results:
+            with closing(make_all(jobs, self.options, self.solver)) as results:
                 for job, made in results:
                     self._keep(job, made)
         self.handouts.sort(key=lambda built: built.name)
@@ -173,27 +187,34 @@ class _Build:
         entry = self.cache.entries.get(job.name)
         if not (
             entry
-            and entry.reusable
+            and not entry.faults
+            and (self.solver or not entry.cut_short)
             and entry.recipe == self._recipe(job)
             and entry.files.keys() >= set(job.wanted(self.options))
             and self.cache.is_current(entry)
             and all(self.cache.is_intact(entry, file) for file in entry.files)
         ):
             return False
-        files = [self.out / file for file in job.wanted(self.options)]
-        self._tell(Built(job.name, job.source, files, True, warnings=entry.warnings, result=entry.result))
+        self._tell(replace(self._built(job, entry), unchanged=True))
         return True
 
     def _fail(self, job: Job, error: InputError) -> None:
         """The files of its last good build stay where they are, and the index stops offering them."""
-        self._tell(Built(job.name, job.source, error=error))
         source = path_from(self.out, job.source)
+        left = [
+            each
+            for each in self._entries_of(source).values()
+            if each.variant == job.variant or not job.variant
+        ]
+        self._tell(
+            Built(
+                job.name, job.source, error=error, stale=[self.out / f for each in left for f in each.files]
+            )
+        )
         entry = self.cache.entries.get(job.name, Entry(source, job.variant, job.student))
         if entry.source == source and os.path.lexists(job.source):
             inputs = {source: file_digest(job.source)}
-            self.cache.store(
-                job.name, replace(entry, recipe="", inputs=inputs, reusable=False, faults=[str(error)])
-            )
+            self.cache.store(job.name, replace(entry, recipe="", inputs=inputs, faults=[str(error)]))
 
     def _keep(self, job: Job, made: "Made") -> None:
         try:
@@ -211,18 +232,25 @@ class _Build:
         entry.files = {file: digest(content) for file, content in made.files.items()}
         entry.title, entry.brief, entry.result = made.title, made.brief, made.result
         entry.warnings, entry.faults = made.warnings, [str(fault) for fault in made.wrong]
-        entry.reusable = not (made.wrong or made.cut_short)
+        entry.cut_short = made.cut_short
         if earlier := self.cache.entries.get(job.name):
             self._settle(earlier, entry)
         self.cache.store(job.name, entry)
+        self._tell(replace(self._built(job, entry), wrong=made.wrong, seconds=made.seconds))
+
+    def _built(self, job: Job, entry: Entry) -> Built:
         files = [self.out / file for file in job.wanted(self.options)]
-        built = Built(job.name, job.source, files, wrong=made.wrong, warnings=made.warnings)
-        self._tell(replace(built, result=made.result, seconds=made.seconds))
+        data = [self.out / path for path in entry.inputs if path != entry.source]
+        return Built(job.name, job.source, files, data, warnings=entry.warnings, result=entry.result)
 
     def _settle(self, earlier: Entry, entry: Entry) -> None:
         """Files in formats that were not asked for this time stay if they are still right, and else go."""
         others = [file for file in earlier.files if file not in entry.files]
-        if earlier.reusable and (earlier.recipe, earlier.inputs) == (entry.recipe, entry.inputs):
+        if (earlier.recipe, earlier.inputs, earlier.cut_short) == (
+            entry.recipe,
+            entry.inputs,
+            entry.cut_short,
+        ):
             entry.files |= {f: earlier.files[f] for f in others if self.cache.is_intact(earlier, f)}
             entry.warnings = list(dict.fromkeys([*entry.warnings, *earlier.warnings]))
             if not entry.title:

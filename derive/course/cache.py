@@ -69,7 +69,7 @@ class Entry:
     result: str = ""
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    reusable: bool = False
+    cut_short: bool = False
 
 
 class Cache:

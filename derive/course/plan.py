@@ -1,7 +1,7 @@
 """What a build is asked for: its options, its problem files, and a job for each handout."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,20 @@ class Options:
     templates: Path | None
     workers: int | None
 
+    @staticmethod
+    def of(
+        out: str | os.PathLike[str],
+        formats: str | Iterable[str],
+        worksheet: bool,
+        variants: int | None,
+        seed: int,
+        roster: str | os.PathLike[str] | None,
+        templates: str | os.PathLike[str] | None,
+        jobs: int | None,
+    ) -> "Options":
+        listing, own = (Path(path) if path else None for path in (roster, templates))
+        return Options(Path(out), _read_formats(formats), worksheet, variants, seed, listing, own, jobs)
+
     def __post_init__(self) -> None:
         if self.variants is not None and not 1 <= self.variants <= limits.VARIANTS:
             raise InputError(f"the number of variants must be from 1 to {limits.VARIANTS:,}")
@@ -41,7 +55,7 @@ class Options:
         return (HANDOUT, WORKSHEET, KEY) if self.worksheet else (HANDOUT,)
 
 
-def read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
+def _read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
     words = (",".join([given] if isinstance(given, str) else given)).lower().replace(",", " ").split()
     choices = f"The formats are {', '.join(FORMATS)}."
     for word in words:
@@ -83,16 +97,25 @@ def find_problems(path: Path, out: Path) -> list[tuple[Path, str]]:
     """Each problem file at or under `path`, with its name in the output folder."""
     if not path.is_dir():
         return [(path, path.stem)]
-    found = _problems_under(path, out.resolve())
+    found = [
+        folder / name
+        for folder, names in folders_under(path, out, _refuse)
+        for name in names
+        if _is_problem(name.lower())
+    ]
     return [(file, file.relative_to(path).with_suffix("").as_posix()) for file in found]
 
 
-def _problems_under(root: Path, out: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"cannot read the folder: {error.strerror}", file=str(error.filename))
+def _refuse(error: OSError) -> None:
+    raise InputError(f"cannot read the folder: {error.strerror}", file=str(error.filename))
 
-    seen = {out, root.resolve()}
-    for folder, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+
+def folders_under(
+    root: Path, out: Path, unreadable: Callable[[OSError], None] | None
+) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder that may hold problems, with its files."""
+    seen = {out.resolve(), root.resolve()}
+    for folder, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
         kept = []
         for name in sorted(folders):
             inner = Path(folder, name).resolve()
@@ -101,7 +124,7 @@ def _problems_under(root: Path, out: Path) -> Iterator[Path]:
                 kept.append(name)
                 seen.add(inner)
         folders[:] = kept
-        yield from (Path(folder, name) for name in sorted(files) if _is_problem(name.lower()))
+        yield Path(folder), sorted(files)
 
 
 def _is_problem(name: str) -> bool:

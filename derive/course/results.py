@@ -15,6 +15,10 @@ class Built:
     name: str
     source: Path
     files: list[Path] = field(default_factory=list)
+    data: list[Path] = field(default_factory=list)
+    """The data file that it read."""
+    stale: list[Path] = field(default_factory=list)
+    """If it failed, the files that earlier builds of it left."""
     unchanged: bool = False
     error: InputError | None = None
     """Why it could not be built."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from derive import limits
 from derive.calculus.gradient import Objective
+from derive.data.frame import Frame
 from derive.data.table import Column
 from derive.errors import InputError
 from derive.files import decode, read_bytes
@@ -31,16 +32,21 @@ def load_problem(path: Path) -> Problem:
     return problem_from(read_toml(source), source)
 
 
-def problem_from(table: Mapping[str, Any], source: Source | None = None) -> Problem:
-    """`table` holds a problem file's keys. `source` gives errors their place, and data its folder."""
+def problem_from(
+    table: Mapping[str, Any], source: Source | None = None, frame: Frame | None = None
+) -> Problem:
+    """`table` holds a problem file's keys. `source` gives errors their place, and data its folder.
+
+    `frame` stands in for the data file.
+    """
     source = source or Source()
     with source.at():
-        return _Loader(to_spec(table, source), source).problem()
+        return _Loader(to_spec(table, source), source, frame).problem()
 
 
 class _Loader:
-    def __init__(self, spec: ProblemSpec, source: Source) -> None:
-        self.spec, self.source = spec, source
+    def __init__(self, spec: ProblemSpec, source: Source, frame: Frame | None) -> None:
+        self.spec, self.source, self.frame = spec, source, frame
         for key, most, given in (
             ("start", limits.VARIABLES, spec.start),
             ("where", limits.DEFINITIONS, spec.where),
@@ -167,7 +173,7 @@ class _Loader:
         if isinstance(data, str):
             from derive.data.sheet import open_sheet
 
-            sheet = open_sheet(self.source.folder / data, self.spec.sheet)
+            sheet = self.frame or open_sheet(self.source.folder / data, self.spec.sheet)
             self.scope.open_columns = True
             self.scope.headers = {name: label for label in sheet.labels() if (name := read_name(label))}
         elif data is not None:

@@ -13,6 +13,7 @@ from derive.report.document import (
     Display,
     Prose,
     Row,
+    Space,
     Subheading,
     Table,
     TableColumn,
@@ -36,7 +37,7 @@ def typeset(items: Iterable[Item | Block], maximize: bool = False) -> tuple[Bloc
     blocks: list[Block] = []
     for item in items:
         for block in _blocks(item, maximize):
-            if blocks and isinstance(blocks[-1], Prose) and isinstance(block, Display | Table):
+            if blocks and isinstance(blocks[-1], Prose) and isinstance(block, Display | Table | Space):
                 blocks[-1] = replace(blocks[-1], leads_in=True)
             blocks.append(block)
     return tuple(blocks)

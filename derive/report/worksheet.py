@@ -26,7 +26,7 @@ from derive.report.typeset import tables
 from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, say
 
 MOST_STEPS, FEWEST_STEPS = 10, 3
-MOST_COLUMNS = 5
+MOST_COLUMNS, MOST_VALUES = 7, 9
 NOT_ASKED = "–"
 
 
@@ -95,7 +95,7 @@ class Exercise(Handout):
         steps, worked = descent.spec.steps, descent.spec.worked
         if steps is None or steps > MOST_STEPS:
             steps = MOST_STEPS if worked == "all" else min(max(worked, FEWEST_STEPS), MOST_STEPS)
-        task = [say("sheet.descent", count=count_of(steps), decimals=run.decimals)]
+        task = [say("sheet.descent", count=steps, decimals=run.decimals)]
         task += [say("sheet.stop")] * bool(descent.tolerance)
 
         def answer() -> Content:
@@ -141,11 +141,15 @@ class Exercise(Handout):
             chosen = slice(part * len(header) // parts, (part + 1) * len(header) // parts)
             body = tuple((Number(str(k)), *row[chosen]) for k, row in enumerate(rows))
             grid = Grid(say("sheet.caption", k=symbols.counter), (symbols.counter, *header[chosen]), body)
-            yield from (replace(table, roomy=True) for table in tables(grid, self.maximize))
+            for table in tables(grid, self.maximize):
+                alike = tuple(replace(column, numeric=True) for column in table.columns)
+                yield replace(
+                    table, roomy=True, columns=alike if filled else tuple(replace(c, tail=0) for c in alike)
+                )
 
 
 def _columns(run: Iterations) -> list[tuple[Name, int]]:
     """Every value that an iteration works out or, if those are too many, the gradient and the point."""
     targets = dict.fromkeys(each.target for each in run.outcome.run.rule.assignments)
     columns = [(name, at) for name in targets for at in run.symbols.positions(name, run.worked.shown)]
-    return columns if len(columns) < 2 * MOST_COLUMNS else [each for each in columns if each[0] in (G, X)]
+    return columns if len(columns) <= MOST_VALUES else [each for each in columns if each[0] in (G, X)]

@@ -91,13 +91,13 @@ def _compiler(system_fonts: bool) -> Any:
     return Compiler(ignore_system_fonts=not system_fonts)
 
 
-def picture(svg: str) -> bytes:
-    """A figure as a PDF of its own, which saves drawing it a second time."""
+def picture(svg: str, form: str = "pdf") -> bytes:
+    """A figure as a PDF or PNG of its own, which saves drawing it a second time."""
     page = (
         b'#set page(width: auto, height: auto, margin: 0pt)\n#set document(date: none)\n#image("figure.svg")'
     )
     return bytes(
-        _compiler(False).compile({"main.typ": page, "figure.svg": svg.encode()}, format="pdf", pdf_tags=False)
+        _compiler(False).compile({"main.typ": page, "figure.svg": svg.encode()}, format=form, pdf_tags=False)
     )
 
 

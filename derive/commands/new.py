@@ -1,0 +1,16 @@
+"""`derive new`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from derive import api
+
+
+@click.command("new")
+@click.argument("path", default="problem.toml", type=click.Path(path_type=Path), metavar="[FILE]")
+def command(path: Path) -> None:
+    """Write a commented problem file to start from, and the schema for your editor beside it."""
+    path = api.new(path)
+    click.echo(f"wrote {path}\nTo see it as you edit: derive watch {shlex.quote(str(path))}")

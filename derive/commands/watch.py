@@ -1,0 +1,34 @@
+"""`derive watch`."""
+
+import contextlib
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from derive.commands.common import build_options
+from derive.commands.progress import Terminal
+from derive.course.build import refuse_missing
+from derive.course.plan import Options
+
+
+@click.command("watch")
+@build_options("html")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 8000, or else any free one]"
+)
+@click.option("--open", "in_browser", is_flag=True, help="Open the page in a browser.")
+def command(paths: tuple[Path, ...], port: int | None, in_browser: bool, **options: Any) -> None:
+    """Show handouts in a browser, and build them again at each save. Only this machine can connect."""
+    from derive.course.watch import Watcher
+
+    def ready(address: str) -> None:
+        click.echo(f"serving {address} (Ctrl-C stops it)")
+        if in_browser:
+            click.launch(address)
+
+    refuse_missing(paths)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), Terminal(chatty=True) as terminal:
+        Watcher(paths, Options.of(**options), terminal).run(port, ready)

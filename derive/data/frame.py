@@ -1,0 +1,93 @@
+"""A table in memory: a data frame, a structured array, or a mapping of lists and arrays."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from derive import limits
+from derive.data.table import Array, Column
+from derive.errors import InputError
+
+MOST_QUICK_DECIMALS = 12
+
+
+class Frame:
+    """It answers as a `Sheet` does. A float is the decimal that Python prints for it: 0.1 is one tenth."""
+
+    def __init__(self, table: Any, read_cell: Callable[[Any], Fraction]) -> None:
+        """`read_cell` gives the value of a cell that is neither a float nor a whole number."""
+        self.table, self.read_cell = table, read_cell
+        names = getattr(getattr(table, "dtype", None), "names", None) or getattr(table, "column_names", None)
+        self.keys = list(names or getattr(table, "columns", table if hasattr(table, "keys") else ()))
+        if not self.keys:
+            raise InputError(
+                "the data has no named columns", 'Give data={"x": xs, "y": ys}, or a data frame.'
+            )
+
+    def labels(self) -> list[str]:
+        return [str(key) for key in self.keys]
+
+    def columns(self, wanted: Sequence[str]) -> list[Column]:
+        return [self._column(label) for label in wanted]
+
+    def _column(self, label: str) -> Column:
+        keys = [key for key in self.keys if str(key) == label]
+        if len(keys) != 1:
+            message = f"the data has {len(keys) or 'no'} column{'s' * bool(keys)} named {label}"
+            raise InputError(message, f"Its columns are {', '.join(self.labels()[:20])}.")
+        given = self.table[keys[0]]
+        # NumPy would turn a list's whole numbers into floats, and drop a mask.
+        cells = np.asarray(given, object if isinstance(given, list | tuple) else None)
+        if cells.ndim != 1 or not 1 <= len(cells) <= limits.TABLE_ROWS:
+            raise InputError(f"the column {label} must be a flat list of 1 to {limits.TABLE_ROWS:,} numbers")
+        if cells.dtype == object and all(
+            type(x) is float or (type(x) is int and abs(x) < 2**53) for x in cells
+        ):
+            cells = cells.astype(float)
+        if np.ma.is_masked(given):
+            raise _bad_cell(label, int(np.ma.getmaskarray(given).argmax()), "it is masked")
+        if cells.dtype.kind in "biuf":
+            return _numeric(cells, label)
+        numbers = []
+        for row, cell in enumerate(cells):
+            try:
+                numbers.append(self.read_cell(cell))
+            except InputError as error:
+                raise _bad_cell(label, row, error.message) from None
+        return Column.of(numbers, label)
+
+
+def _bad_cell(label: str, row: int, cause: str) -> InputError:
+    return InputError(
+        f"the column {label} has no number at position {row}: {cause}", "Fill or drop that row."
+    )
+
+
+def _numeric(cells: Array, label: str) -> Column:
+    sizes = np.abs(cells.astype(float))
+    usable = (sizes == 0) | (
+        (sizes >= 10.0**-limits.NUMBER_EXPONENT) & (sizes <= 10.0**limits.NUMBER_EXPONENT)
+    )
+    if not usable.all():
+        raise _bad_cell(label, row := int(usable.argmin()), f"it is {cells[row]}")
+    if cells.dtype.kind != "f" or cells.dtype == np.float64:
+        # Up to 15 digits, only one decimal gives each double.
+        for places in range(MOST_QUICK_DECIMALS if sizes.max() < 1e15 else 0):
+            digits = np.rint(sizes * 10**places)
+            if digits.max() < 1e15 and (digits / 10**places == sizes).all():
+                return Column.of_decimals(
+                    cells < 0, digits.astype(np.int64), np.full(len(cells), -places), label
+                )
+    texts = map(str, cells.tolist() if cells.dtype == np.float64 else cells)
+    wholes, exponents = zip(*map(_digits_and_exponent, texts), strict=True)
+    return Column.of_decimals(
+        cells < 0, np.array(wholes, np.uint64 if max(wholes) < 2**64 else object), np.array(exponents), label
+    )
+
+
+def _digits_and_exponent(text: str) -> tuple[int, int]:
+    digits, _, exponent = text.partition("e")
+    whole, _, decimals = digits.partition(".")
+    return abs(int(whole + decimals)), int(exponent or 0) - len(decimals)

@@ -1,0 +1,94 @@
+"""The JSON Schema of a problem file, made from the types that read it."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from derive.problem.spec import Numeric, ProblemSpec
+
+# What an editor shows beside each key.
+_PROBLEM = {
+    "objective": "The function to minimise, as plain text or LaTeX. A left side names it: y = (z - 2)^2.",
+    "title": "The handout's title.",
+    "start": "The variables, in order, with their first values. Without it there is no descent.",
+    "maximize": "Seek the maximum, by gradient ascent.",
+    "domain": "Bounds on single variables: x > 0, or 0 <= x <= 3.",
+    "data": "A table of columns, or the path of a CSV, TSV or xlsx file. Column x is x_i in a sum.",
+    "columns": "For a name in the formula, the header of its column.",
+    "sheet": "The worksheet of an xlsx file that holds the data.",
+    "where": "Named constants and intermediates.",
+    "descent": "One run, or several to compare.",
+    "expect": "Lines that you believe, which every build checks: z_2 = 0.72.",
+    "vary": "The choices for each variant: of a [where] constant, a variable's start, or rate.",
+    "course": "The course's name, below the title.",
+    "author": "The author's name, below the title.",
+    "date": "The date, below the title.",
+    "paper": "The paper size.",
+    "introduction": "Markdown with $maths$, before the problem.",
+    "notes": "Markdown with $maths$, at the end. A worksheet leaves it out.",
+    "omit": "The parts to leave out.",
+}
+_DESCENT = {
+    "method": "The update rule. The default is gd.",
+    "rate": "The learning rate. The default is 0.1, or 1 for newton and backtracking.",
+    "steps": "Alone, exactly this many updates. With tolerance, the most.",
+    "tolerance": "Stop once the absolute change in cost is below this.",
+    "batch": "The rows of data for each update. The default is all of them.",
+    "shuffle": "A seed with which the rows are shuffled before each pass.",
+    "worked": "How many iterations are written in full.",
+    "rows": "The most iterations in the table before its middle is left out.",
+    "decimals": "The decimals shown.",
+    "carry": "With rounded, each named value is rounded before it is used again, as on paper.",
+    "rule": "Your own update rule, in place of method: v = beta*v - rate*g, then x = x + v.",
+    "state": "The first values of the rule's state. Each is 0 unless given.",
+    "label": "What the run is called.",
+    "rate_symbol": "The letter for the learning rate.",
+    "iterates": "Where an iterate carries its number.",
+}
+_SETTINGS = {
+    "beta": "The decay of momentum, nesterov and rmsprop.",
+    "beta1": "Adam's decay for the gradient.",
+    "beta2": "Adam's decay for the squared gradient.",
+    "eps": "What keeps adagrad, rmsprop and adam from dividing by zero.",
+    "shrink": "What backtracking multiplies the rate by.",
+    "c": "The constant of the Armijo condition.",
+}
+
+
+def schema() -> dict[str, Any]:
+    """In draft 7, which every TOML editor reads."""
+    _, types = msgspec.json.schema_components([ProblemSpec], ref_template="#/definitions/{name}")
+    problem, descent = _described(types["ProblemSpec"], _PROBLEM), _described(types["DescentSpec"], _DESCENT)
+    # The reader gathers a run's other keys into `settings`, and takes a lone run as a list of one.
+    number = msgspec.json.schema(Numeric)
+    del descent["properties"]["settings"]
+    descent["properties"] |= {key: number | {"description": words} for key, words in _SETTINGS.items()}
+    descent |= {"title": "A run", "description": "Any other key is a setting of the rule."}
+    runs = problem["properties"]["descent"]["items"]
+    problem["properties"]["descent"] = {
+        "description": _PROBLEM["descent"],
+        "anyOf": [runs, {"type": "array", "items": runs}],
+    }
+    problem["properties"]["date"]["type"] = ["string", "integer"]
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        **problem,
+        "title": "A derive problem file",
+        "additionalProperties": False,
+        "definitions": {"DescentSpec": descent | {"additionalProperties": number}},
+    }
+
+
+def schema_text() -> str:
+    return json.dumps(schema(), indent=2) + "\n"
+
+
+def _described(struct: dict[str, Any], descriptions: dict[str, str]) -> dict[str, Any]:
+    """With each key's description, and without the nulls that TOML does not have."""
+    for key, field in struct["properties"].items():
+        field |= {"description": descriptions[key]} if key in descriptions else {}
+        if field.get("default", "") is None:
+            del field["default"]
+            field["anyOf"].remove({"type": "null"})
+    return struct

@@ -1,0 +1,182 @@
+"""A worked problem as a Python object: exact values, arrays, a notebook display, and files."""
+
+import json
+import os
+from base64 import b64encode
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from derive.descend.run import Stop
+from derive.errors import InputError
+from derive.files import write_files
+from derive.notation.tree import Node
+from derive.problem.model import Problem
+from derive.report.result import Outcome, Result
+from derive.solve.result import Answer, Kind, Point
+
+if TYPE_CHECKING:
+    from sympy import Expr
+
+    from derive.report.document import Document
+    from derive.report.worksheet import Exercise
+
+KNOWN_DIGITS = 30
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """One run. A long one keeps its first thousand iterates, ever fewer after that, and its last."""
+
+    method: str
+    stop: Stop
+    iterations: int
+    reached: bool
+    """Whether it really ended at a minimum, which a stopping rule does not prove."""
+    k: NDArray[np.int64] = field(repr=False)
+    path: NDArray[np.float64] = field(repr=False)
+    """A row for each `k`, and a column for each variable."""
+    values: NDArray[np.float64] = field(repr=False)
+
+
+def _trajectory(outcome: Outcome) -> Trajectory:
+    run = outcome.run
+    ks, values, points = zip(*((at.k, at.value, at.point) for at in run.path), strict=True)
+    arrays = np.array(ks, np.int64), np.array(points, np.float64), np.array(values, np.float64)
+    return Trajectory(run.rule.method, run.stop, run.last.k, outcome.reached, *arrays)
+
+
+class Worked:
+    """What `derive.handout` returns. Under `maximize`, read maximum for minimum."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    @property
+    def problem(self) -> Problem:
+        return self._result.problem
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.problem.spelled.values())
+
+    @property
+    def kind(self) -> Kind:
+        """`global` (attained, and proved), `none` (proved that there is none) or `undecided`."""
+        return self._result.solution.kind
+
+    @property
+    def infinite(self) -> bool:
+        """Whether there are infinitely many minimisers, of which `points` holds at least one."""
+        return self._result.solution.infinite
+
+    @property
+    def value(self) -> "Expr | None":
+        """The least value, if there is one."""
+        return next((self._exact(point.value) for point in self._result.solution.best), None)
+
+    @property
+    def points(self) -> "list[dict[str, Expr]]":
+        """Every global minimiser. A number with no closed form is a `Float` of 30 digits."""
+        return [self._named(point) for point in self._result.solution.best]
+
+    @property
+    def local(self) -> "list[dict[str, Expr]]":
+        """The other local minimisers that were found."""
+        return [self._named(point) for point in self._result.solution.points if point.role == "local"]
+
+    @cached_property
+    def runs(self) -> list[Trajectory]:
+        return [_trajectory(outcome) for outcome in self._result.outcomes]
+
+    @property
+    def path(self) -> NDArray[np.float64]:
+        """The first run's iterates."""
+        if not self.runs:
+            raise InputError("there is no descent without a start", 'Add the first values: start={"z": 0}')
+        return self.runs[0].path
+
+    def as_json(self) -> dict[str, Any]:
+        return self._result.as_json()
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        document: Literal["handout", "worksheet", "key"] = "handout",
+        templates: str | os.PathLike[str] | None = None,
+    ) -> Path:
+        """Write it in the format that the suffix names. LaTeX and Markdown get a folder of figures too."""
+        from derive.report.render import RENDERERS, render
+
+        path, exercise = Path(path), self._exercise
+        form = format or path.suffix.removeprefix(".").lower()
+        documents = {"handout": lambda: self._document, "worksheet": exercise.sheet, "key": exercise.key}
+        if form not in (*RENDERERS, "json"):
+            raise InputError(
+                f"{form!r} is not a format", f"The formats are {', '.join(RENDERERS)}, json.", str(path)
+            )
+        if document not in documents or (form == "json" and document != "handout"):
+            raise InputError(
+                f"there is no {document} in {form}", f"The documents are {', '.join(documents)}."
+            )
+        if form == "json":
+            files = {path.name: json.dumps(self.as_json()).encode()}
+        else:
+            files = render(documents[document](), path.stem, [form], Path(templates) if templates else None)
+        write_files({path.parent / name if "/" in name else path: content for name, content in files.items()})
+        return path
+
+    def __str__(self) -> str:
+        from derive.report.terminal import as_text
+
+        return as_text(self._exercise.document(figures=False))
+
+    def __repr__(self) -> str:
+        from derive.report.phrases import as_plain
+
+        return "\n".join(map(as_plain, self._exercise.brief))
+
+    def _repr_markdown_(self) -> str:
+        """Every notebook front end typesets Markdown's maths, and shows a PNG that is inside it."""
+        from derive.report.formats import markdown, pdf
+
+        files = markdown.files(self._document, "notebook", None)
+        page = files.pop("notebook.md").decode()
+        for name, svg in files.items():
+            image = b64encode(pdf.picture(svg.decode(), "png")).decode()
+            page = page.replace(f"]({name})", f"](data:image/png;base64,{image})")
+        return page
+
+    @cached_property
+    def _exercise(self) -> "Exercise":
+        from derive.report.worksheet import Exercise
+
+        return Exercise(self._result)
+
+    @cached_property
+    def _document(self) -> "Document":
+        return self._exercise.document()
+
+    def _named(self, point: Point) -> "dict[str, Expr]":
+        return dict(zip(self.variables, map(self._exact, point.coordinates), strict=True))
+
+    def _exact(self, answer: Answer) -> "Expr":
+        import sympy
+
+        amount = sympy.Rational(answer.value.amount.numerator, answer.value.amount.denominator)
+        if answer.value.exact:
+            return amount
+        return sympy.Float(amount, KNOWN_DIGITS) if answer.form is None else self._to_sympy(answer.form)
+
+    def _to_sympy(self, form: Node) -> "Expr":
+        from derive.notation.bridge import to_sympy
+
+        known: dict[Node, Expr] = {}
+        for name, constant in self.problem.constants.items():
+            known[name] = to_sympy(constant.written, known)
+        return to_sympy(form, known)
