@@ -17,6 +17,8 @@ from derive.problem.settings import DEFAULT_TOLERANCE
 
 TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
+QUICK = 60
+"""A trial that works within this many iterations ends the search."""
 TIGHT_TOLERANCE = "1e-12"
 
 
@@ -33,17 +35,18 @@ def working_setting(run: Run, works: Callable[[Run], bool], smaller: bool) -> Ru
     trials: list[tuple[Quantity | None, Quantity]] = [(rate, usual) for rate in rates]
     if tight.amount < usual.amount:
         trials += [(rate, tight) for rate in [*([run.rule.settings.get(RATE)] * (not smaller)), *rates]]
+    best = None
     for rate, tolerance in trials:
-        if budget < 50:
+        if budget < 50 or (best and (best.last.k <= QUICK or tolerance != best.descent.tolerance)):
             break
-        spec = msgspec.structs.replace(run.descent.spec, steps=min(DEFAULT_STEPS, budget // 2), carry="full")
+        steps = min(best.last.k if best else DEFAULT_STEPS, budget // 2)
+        spec = msgspec.structs.replace(run.descent.spec, steps=steps, carry="full")
         settings = run.rule.settings | ({RATE: rate} if rate else {})
         descent = replace(run.descent, spec=spec, tolerance=tolerance)
         trial = run_descent(surface, descent, replace(run.rule, settings=settings), exact=False)
-        if trial.stop == "tolerance" and works(trial):
-            return trial
+        best = trial if trial.stop == "tolerance" and works(trial) else best
         budget -= trial.last.k
-    return None
+    return best
 
 
 def _rates(run: Run, smaller: bool) -> Iterator[Quantity]:

@@ -144,13 +144,17 @@ class Forecast:
 
         return bisect_left(range(FARTHEST_PREDICTION), True, key=arrived)
 
-    def items(self) -> list[Item]:
+    def items(self, derive: bool) -> list[Item]:
+        """`derive` shows why the formula holds, which is needed only once."""
         if not self.modes:
             return [say("theory.already")]
         one = len(self.run.problem.variables) == 1
-        return [*(self._one_variable() if one else self._several()), Paragraph(tuple(self._prediction()))]
+        return [
+            *(self._one_variable(derive) if one else self._several()),
+            Paragraph(tuple(self._prediction())),
+        ]
 
-    def _one_variable(self) -> list[Item]:
+    def _one_variable(self, derive: bool) -> list[Item]:
         symbols, name = self.run.symbols, _eigenvalue_name(self.run)
         now, last, best = (
             symbols.variable(0, None),
@@ -168,13 +172,11 @@ class Forecast:
         general = Add((best, Mul((subtract(symbols.variable(0, 0), best), Pow(r, symbols.counter)))))
         written = self._closed_form(0)
         formula = Relation((now, general, written), ("=", "=")) if written else relation(now, "=", general)
-        step = Mul((symbols.rate, name, subtract(last, best)))
-        return [
-            say("theory.recurrence", step=step),
+        why: list[Item] = [
+            say("theory.recurrence", step=Mul((symbols.rate, name, error))),
             Stack((recurrence,)),
-            say("theory.factor", factor=value),
-            given(formula),
         ]
+        return [*(why if derive else []), say("theory.factor", factor=value), given(formula)]
 
     def _several(self) -> list[Item]:
         symbols, variables, decimals = self.run.symbols, self.run.problem.variables, self.run.decimals

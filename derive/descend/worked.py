@@ -76,7 +76,15 @@ class WorkedRun:
             ):
                 items[-1] = Stack(items[-1].chains + self._lines(assignment, trace, k, in_full=True))
             else:
-                items.append(say("iteration.update" if target == X else "iteration.state"))
+                items.append(
+                    say(
+                        "iteration.update"
+                        if target == X
+                        else "iteration.state"
+                        if items
+                        else "iteration.first"
+                    )
+                )
                 items.append(Stack(self._lines(assignment, trace, k, in_full=True)))
             if target == G and self.run.rule.search:
                 items += search_items(self.run, self.symbols, trace, k)

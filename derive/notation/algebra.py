@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from derive.notation.evaluate import Undefined, evaluate
+from derive.notation.measure import is_tall
 from derive.notation.numbers import decimal, decimal_places, fraction, literal
 from derive.notation.tree import (
     ONE,
@@ -112,7 +113,7 @@ def join_product(coefficient: Fraction, factors: Factors, decimals: bool = False
     top, bottom = multiply(above), multiply(below)
     if bottom == ONE:
         node = multiply([*above, *sums])
-    elif isinstance(bottom, Number) and any(isinstance(base, Add) for base in factors):
+    elif any(isinstance(base, Add) and (isinstance(bottom, Number) or is_tall(base)) for base in above):
         node = multiply([Div(above[0], bottom), *above[1:], *sums])
     else:
         node = multiply([Div(top, bottom), *sums])

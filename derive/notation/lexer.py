@@ -118,7 +118,11 @@ def normalise(text: str) -> str:
 
 def words(text: str) -> Iterator[tuple[str, str]]:
     """Each run of letters, with the raised index that follows it."""
-    return ((found["word"], found["index"] or "") for found in _TOKEN.finditer(text) if found["word"])
+    for found in _TOKEN.finditer(text):
+        if found["word"]:
+            yield found["word"], found["index"] or ""
+            # What looks like an index may be an exponent with names of its own.
+            yield from words(found["index"] or "")
 
 
 def function_named(name: Name | None) -> str | None:

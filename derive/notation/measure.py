@@ -72,7 +72,7 @@ def width(node: Node) -> float:
         case Group():
             return total + (1.4 if is_tall(node) else 0.8)
         case Sum(body):
-            return total + 1.9 + isinstance(body, Add | Neg)
+            return total + 2.5 + isinstance(body, Add | Neg)
         case Derivative(of, by):
             below = sum(0.6 + width(name) for name in by)
             return 0.3 + (max(below, total + 1) if isinstance(of, Name) else below + total + 1.5)

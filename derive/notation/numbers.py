@@ -100,6 +100,11 @@ def rounded(value: Fraction, decimals: int, exact: bool = True) -> tuple[Node, b
     return _written(round_half_away(value, places), places) if value else Number("0"), False
 
 
+def roughly(value: Fraction) -> Node:
+    """A number that is not zero, to two significant digits."""
+    return decimal(round_half_away(value, 1 - magnitude(value)))
+
+
 def literal(node: Node) -> Fraction | None:
     """The value of a written number: `2`, `-0.5` or `1/3`."""
     match node:

@@ -14,6 +14,7 @@ from derive.notation.parser import parse
 from derive.notation.printers import plain
 from derive.notation.tree import (
     INFINITY,
+    Div,
     Matrix,
     Name,
     Node,
@@ -99,6 +100,8 @@ def refuse_impossible_numbers(node: Node, constants: Mapping[Name, Quantity]) ->
             )
             if fixed[part]:
                 quantity(part, constants)
+            elif isinstance(part, Div) and inner[1] and not quantity(part.bottom, constants).amount:
+                raise InputError("this is a division by zero", text=plain(part))
             elif (
                 isinstance(part, Pow)
                 and inner[1]

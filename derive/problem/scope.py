@@ -115,13 +115,24 @@ class Scope(Vocabulary):
                 self.index.stem,
                 "ⁱ",
             )
-            if (row_like and (self.headers or self.open_columns)) or _is_called(word, texts):
+            if row_like and (self.headers or self.open_columns):
+                self._discover_coefficient(word, index)
+                continue
+            if _is_called(word, texts):
                 continue
             if self._may_be_product(name):
                 letters = "*".join(name.stem)
                 hint = f"Write {letters} for a product, or name the variables in start or on the left side."
                 raise InputError(f"{word} could be one name or a product", hint, text=word)
             self.declared[name], self.typed[name] = name, word
+
+    def _discover_coefficient(self, word: str, index: str) -> None:
+        """In `ax_i`, where x is a column and ax is not, `a` is a name."""
+        for cut in range(1, len(word)):
+            name = read_name(word[:cut])
+            if name and _letter_count(word[:cut]) == 1 and splits(word[cut:] + index, self):
+                self.declared[name], self.typed[name] = name, word[:cut]
+                return
 
     def _may_be_product(self, name: Name) -> bool:
         stem = name.stem

@@ -213,7 +213,7 @@ class Handout:
         items = rate_items(first.worked, quadratic, local=False)
         for run, name in plain:
             items += [Heading(say("theory.run", name=name))] * (len(self.runs) > 1)
-            items += Forecast(run.worked, quadratic).items()
+            items += Forecast(run.worked, quadratic).items(derive=run is first)
         return items
 
     def _conclusion(self) -> Content:

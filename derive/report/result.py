@@ -42,7 +42,9 @@ def outcome_of(run: Run, solution: Solution) -> Outcome:
     near = nearest_point(
         run.updater.surface.problem, solution, [*map(float, start if run.stop == "diverged" else end)]
     )
-    known = [*solution.points, *([near] if near else [])]
+    # Of infinitely many minimisers, the solution lists only an example.
+    known = [point for point in solution.points if not (solution.infinite and point.role == "global")]
+    known += [near] if near else []
 
     def is_at(point: Point) -> bool:
         on_it = 1e-14 * max(abs(float(answer.value.amount)) for answer in point.coordinates)

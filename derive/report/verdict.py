@@ -2,17 +2,19 @@
 
 import math
 from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 
 from derive.descend.advice import working_setting
 from derive.descend.compiled import absolute, dot
 from derive.descend.curvature import Curvature, curvature_at_minimum, quadratic_curvature
-from derive.descend.rules import RATE
+from derive.descend.rules import RATE, X
+from derive.descend.run import Run
 from derive.descend.setup import cost_change, count_of
 from derive.descend.surface import as_value
 from derive.notation.evaluate import Value
 from derive.notation.names import iterate as at_iteration
-from derive.notation.numbers import literal, rounded
+from derive.notation.numbers import literal, roughly
 from derive.notation.tree import Mul, Name, names_in, relation, walk
 from derive.report.answer import MOST_IN_A_SENTENCE, height, where
 from derive.report.iterations import Iterations
@@ -40,7 +42,11 @@ class Verdict:
             return {"global": "reached", "local": "local"}.get(outcome.landed.role, "stationary")
         if run.stop in ("diverged", "undefined"):
             falls = self.sense * run.last.value < self.sense * run.path[0].value
-            return "runs-off" if run.stop == "diverged" and falls and run.last.k > 1 else run.stop
+            return (
+                "runs-off"
+                if run.stop == "diverged" and falls and self.result.solution.kind != "global"
+                else run.stop
+            )
         if self._limit_passed() and self.sense * run.last.value > self.sense * run.path[0].value:
             return "growing"
         if self._bounces():
@@ -65,7 +71,7 @@ class Verdict:
         if len(run.path) < 2 or run.rule.state or run.updater.batch(1) is not None:
             return False
         try:
-            following = run.trace(run.last).values[Name("x")]
+            following = run.trace(run.last).values[X]
         except ArithmeticError:
             return False
         there, here, back = (
@@ -80,8 +86,8 @@ class Verdict:
     def ending(self) -> Remark:
         """Where the run ended, in one sentence."""
         run, label = self.run, self.problem.objective.label
-        if self.behaviour in ("diverged", "runs-off") and run.cause != "proved":
-            return say("ending.diverged", count=count_of(run.last.k))
+        if run.stop == "diverged" and run.cause != "proved":
+            return say("ending.diverged", count=count_of(max(run.last.k, 1)))
         point = self.worked.where(self.worked.symbols.point(run.last.k), run.last.point)
         cost = stated(
             at_iteration(label, run.last.k, self.worked.symbols.raised),
@@ -95,6 +101,8 @@ class Verdict:
                 self.worked.decimals,
             )
             return say("ending.cost", count=count_of(run.last.k), first=first, cost=cost)
+        if not run.last.k:
+            return say("ending.start", point=point, cost=cost)
         return say("ending.at", count=count_of(run.last.k), point=point, cost=cost)
 
     def remarks(self) -> list[Remark]:
@@ -160,42 +168,49 @@ class Verdict:
         return [*remarks, say(f"compare.local-{solution.kind}")]
 
     def _causes(self) -> list[Remark]:
-        run, behaviour = self.run, self.behaviour
-        remarks: list[Remark] = []
-        if self._limit_passed() and behaviour in ("diverged", "growing"):
-            remarks.append(say("cause.above-limit", rate=self._rate(), limit=self._about(self.quadratic)))
-        elif behaviour == "diverged":
-            remarks.append(say("cause.overshoots"))
-        elif behaviour == "runs-off":
-            remarks.append(say("cause.runs-off"))
-        elif behaviour == "undefined" and run.outside is not None:
-            remarks.append(say("cause.outside", point=self.worked.where(self.problem.variables, run.outside)))
-        elif behaviour == "undefined":
-            remarks.append(say(f"cause.{_NO_UPDATE.get(run.cause, 'no-update')}"))
-        elif behaviour == "bounces":
-            other = self.worked.where(self.problem.variables, run.path[-2].point)
-            remarks.append(say("cause.bounces", point=other))
-            remarks += [say("cause.same-cost")] * (run.stop == "tolerance")
-        elif behaviour == "stalled":
-            stuck = run.updater.rounds and list(run.last.point) == list(run.path[-2].point)
-            remarks.append(
-                say(
-                    "cause.rounded"
-                    if stuck
-                    else "cause.stalled"
-                    if run.stop == "tolerance"
-                    else "cause.still"
-                )
-            )
-        elif behaviour == "short" and self.outcome.target and run.last.k:
-            closing = distance(run.last.point, self.outcome.target) < distance(
-                run.path[-2].point, self.outcome.target
-            )
-            remarks.append(say("cause.closing" if closing else "cause.not-closing"))
-            remarks += [say("cause.batches")] * (run.updater.batch(1) is not None)
-        if behaviour in ("reached", "local", "short", "stalled") and self._zigzags():
+        remarks = self._main_cause()
+        if self.behaviour in ("reached", "local", "short", "stalled") and self._zigzags():
             remarks.append(say("cause.zigzag" if len(self.problem.variables) > 1 else "cause.overshoot-each"))
         return [*remarks, *self._conditioning()]
+
+    def _main_cause(self) -> list[Remark]:
+        run, target, variables = self.run, self.outcome.target, self.problem.variables
+        match self.behaviour:
+            case "diverged" | "growing" if self._limit_passed():
+                key = "cause.above-limit" if len(variables) == 1 else "cause.above-limit-many"
+                return [say(key, rate=self._rate(), limit=self._about(self.quadratic))]
+            case "diverged":
+                return [say("cause.overshoots" if self._better_run or self._zigzags() else "cause.grows")]
+            case "runs-off":
+                return [say("cause.runs-off")]
+            case "undefined" if run.outside is not None:
+                return [say("cause.outside", point=self.worked.where(variables, run.outside))]
+            case "undefined":
+                return [say(f"cause.{_NO_UPDATE.get(run.cause, 'no-update')}")]
+            case "bounces":
+                other, following = run.path[-2], run.trace(run.last).values[X]
+                for_ever = (
+                    run.is_plain
+                    and float not in map(type, following)
+                    and list(following) == list(other.point)
+                )
+                remarks = [
+                    say(
+                        "cause.bounces" + "-for-ever" * for_ever,
+                        point=self.worked.where(variables, other.point),
+                    )
+                ]
+                same = "same-cost" if for_ever and other.value == run.last.value else "close-cost"
+                return [*remarks, say(f"cause.{same}")] if run.stop == "tolerance" else remarks
+            case "stalled" if run.updater.rounds and list(run.last.point) == list(run.path[-2].point):
+                return [say("cause.rounded")]
+            case "stalled":
+                return [say("cause.stalled" if run.stop == "tolerance" else "cause.still")]
+            case "short" if target and run.last.k:
+                closing = distance(run.last.point, target) < distance(run.path[-2].point, target)
+                remarks = [say("cause.closing" if closing else "cause.not-closing")]
+                return remarks if run.updater.batch(1) is None else [*remarks, say("cause.batches")]
+        return []
 
     def _rate(self) -> Inline:
         return relation(self.worked.symbols.rate, "=", self.rate.written) if self.rate else ""
@@ -226,11 +241,15 @@ class Verdict:
         curvature = self.quadratic or curvature_at_minimum(self.result.surface, at)
         if not curvature or curvature.condition < ILL_CONDITIONED:
             return []
-        remarks = [say("cause.valley", condition=rounded(Fraction(curvature.condition), 1, False)[0])]
+        remarks = [say("cause.valley", condition=roughly(Fraction(curvature.condition)))]
+        unscaled = {}
         for name, column in problem.columns.items():
             size, spread = float(abs(column.values).mean()), float(column.values.std())
             if spread and (size > 3 * spread or not 0.1 < spread < 10) and self._is_feature(name):
-                return [*remarks, say("cause.scale", column=name, size=rounded(Fraction(size), 1, False)[0])]
+                unscaled[name] = size
+        if unscaled:
+            worst = max(unscaled, key=lambda name: abs(math.log(unscaled[name])))
+            remarks.append(say("cause.scale", column=worst, size=roughly(Fraction(unscaled[worst]))))
         return remarks
 
     def _is_feature(self, column: Name) -> bool:
@@ -241,32 +260,42 @@ class Verdict:
             variables.intersection(product.factors) and column in names_in(product) for product in products
         )
 
-    def _advice(self) -> list[Remark]:
-        run, behaviour, solution = self.run, self.behaviour, self.result.solution
-        if behaviour == "stationary":
-            return [say("advice.start")]
+    @cached_property
+    def _better_run(self) -> Run | None:
+        """A run with other settings that does reach a minimum, if this one's were at fault."""
+        run, behaviour = self.run, self.behaviour
         too_large = behaviour in ("diverged", "growing", "bounces", "undefined")
-        crawls = behaviour == "stalled" or (
-            behaviour == "short" and bool(run.descent.tolerance) and not run.descent.spec.steps
-        )
+        crawls = behaviour == "stalled" or (behaviour == "short" and run.descent.spec.steps is None)
         if not (too_large or crawls) or not self.outcome.target or (crawls and run.updater.rounds):
-            return []
-        trial = working_setting(run, lambda trial: outcome_of(trial, solution).reached, smaller=too_large)
+            return None
+        return working_setting(run, lambda trial: outcome_of(trial, self.result.solution).reached, too_large)
+
+    def _advice(self) -> list[Remark]:
+        run, trial = self.run, self._better_run
+        if self.behaviour == "stationary":
+            return [say("advice.start")]
         if trial is None:
-            return []
+            return (
+                [say("advice.go-on")]
+                if self.behaviour == "stalled" and run.stop == "tolerance" and not run.updater.rounds
+                else []
+            )
         changes: list[Inline] = []
         if trial.rule.settings.get(RATE) is not run.rule.settings.get(RATE):
             changes.append(relation(self.worked.symbols.rate, "=", trial.rule.settings[RATE].written))
-        if trial.descent.tolerance and trial.descent.tolerance != run.descent.tolerance:
+        if (
+            run.descent.tolerance
+            and trial.descent.tolerance
+            and trial.descent.tolerance != run.descent.tolerance
+        ):
             changes.append(say("advice.tolerance", tolerance=trial.descent.tolerance.written))
-        found = outcome_of(trial, solution).landed
-        return [
-            say(
-                f"advice.{found.role if found else 'global'}",
-                changes=tuple(changes),
-                count=count_of(trial.last.k),
-            )
-        ]
+        found = outcome_of(trial, self.result.solution).landed
+        goal = say(f"advice.{found.role if found else 'global'}")
+        return (
+            [say("advice.works", changes=tuple(changes), goal=goal, count=count_of(trial.last.k))]
+            if changes
+            else []
+        )
 
 
 def _apart(value: Value, other: Fraction, places: int) -> bool:

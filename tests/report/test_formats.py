@@ -1,0 +1,180 @@
+"""The files of each format, read back by the tools that people use on them."""
+
+import html
+import io
+import re
+import subprocess
+import warnings
+from pathlib import Path
+
+import pytest
+from fontTools.ttLib import TTFont
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from derive.errors import InputError
+from derive.files import write_files
+from derive.problem.load import load_problem
+from derive.report.handout import Handout
+from derive.report.render import RENDERERS, render
+from derive.report.result import compute
+from tests.support import LINE, PARABOLA, SOLVER, document_of
+
+ROOT = Path(__file__).parents[2]
+HOSTILE = r"R&D 50% #1 <b>x</b> \input{x} {{7*7}} $a_b$ ~^ @ref [*] -- #panic()"
+VOICE = rf"""
+title = '{HOSTILE}'
+course = "Übung θ"
+date = 2027-01-11
+paper = "letter"
+introduction = '''
+Take **care** with $\|x\|_2 \in \mathbb{{R}}$, which costs $5 or $10. <script>alert(1)</script>
+$$\begin{{pmatrix}} \hat{{a}} & \frac{{1}}{{2}} \\ \sqrt[3]{{α}} & \text{{if }} \end{{pmatrix}}$$
+
+1. one [link](https://example.org/a_b)
+   - `two_{{2}}`
+'''
+notes = "| a | b |\n|---|---|\n| 1 | *last* |"
+{PARABOLA}[descent]
+steps = 2
+"""
+LONG = " + ".join(f"{n}.25(x - {n}y)^2/(1 + x^2 + {n}y^2 + x^4)" for n in range(1, 9))
+WIDE = f"""
+objective = "sqrt(1 + {LONG})"
+start = {{ x = 1, y = 2 }}
+descent = {{ method = "adam", steps = 60, worked = 1 }}
+"""
+
+
+def written(document, folder, *formats, templates=None):
+    files = render(document, "p", formats, templates)
+    write_files({folder / name: content for name, content in files.items()})
+    return files
+
+
+def run(*command, cwd):
+    done = subprocess.run(
+        command, cwd=cwd, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 0, done.stdout[-800:]
+    return done.stdout
+
+
+def pdf_text(tool, path):
+    return re.sub(r"\s", "", run(tool("pdftotext"), "-layout", path, "-", cwd=path.parent))
+
+
+def compile_latex(tool, folder, source="p.tex"):
+    log = run(tool("pdflatex"), "-interaction=nonstopmode", "-jobname=latex", source, cwd=folder)
+    assert not [pt for pt in re.findall(r"Overfull \\hbox \(([\d.]+)pt", log) if float(pt) > 2]
+    return folder / "latex.pdf"
+
+
+@pytest.fixture(
+    scope="module",
+    params=[*sorted((ROOT / "reports").glob("*.toml")), WIDE],
+    ids=lambda p: getattr(p, "stem", "wide"),
+)
+def example(request):
+    if isinstance(request.param, str):
+        return document_of(request.param, figures=True)
+    return Handout(compute(load_problem(request.param), SOLVER)).document()
+
+
+def test_latex_compiles_with_nothing_in_the_margin(example, tool, tmp_path):
+    written(example, tmp_path, "tex")
+    assert "Conclusion" in pdf_text(tool, compile_latex(tool, tmp_path))
+
+
+def test_the_pdf_is_tagged_and_stays_inside_its_margins(example, tool, tmp_path):
+    written(example, tmp_path, "pdf")
+    assert re.search(r"Tagged:\s+yes", run(tool("pdfinfo"), "p.pdf", cwd=tmp_path))
+    assert b"pdfuaid" in (tmp_path / "p.pdf").read_bytes()
+    boxes = run(tool("pdftotext"), "-bbox", "p.pdf", "-", cwd=tmp_path)
+    assert max(map(float, re.findall(r'xMax="([\d.]+)"', boxes))) < 595.3 - 68
+
+
+def test_the_embedded_font_has_every_sign_on_the_page(example):
+    page = render(example, "p", ["html"])["p.html"].decode()
+    font = TTFont(io.BytesIO((ROOT / "templates/html/maths.woff2").read_bytes()))
+    maths = html.unescape(re.sub("<[^>]+>", "", "".join(re.findall("<math.*?</math>", page))))
+    italics = "ℎ𝑎𝑧𝐴𝑍𝛼𝜔𝜕"
+    assert "MATH" in font
+    assert {c for c in maths + italics if ord(c) not in font.getBestCmap()} == set()
+    assert not re.search(r"""<merror|(src=|<link|url\()["']?(https?:)?//""", page)
+
+
+def test_the_same_input_gives_the_same_bytes():
+    first, second = (render(document_of(LINE, figures=True), "p", RENDERERS) for _ in range(2))
+    assert first == second
+
+
+def test_the_authors_text_stays_text(tool, tmp_path):
+    files = written(document_of(VOICE), tmp_path, "html", "tex", "pdf", "md")
+    markdown = MarkdownIt("commonmark").enable("table").use(dollarmath_plugin).render(files["p.md"].decode())
+    texts = [pdf_text(tool, tmp_path / "p.pdf"), pdf_text(tool, compile_latex(tool, tmp_path))]
+    for page in (files["p.html"].decode(), markdown):
+        assert "<script>alert" not in page and "<strong>care</strong>" in page and "<em>last</em>" in page
+        texts.append(re.sub(r"\s", "", html.unescape(re.sub("<[^>]+>", "", page))))
+    for text in texts:
+        for words in (
+            HOSTILE.replace(" ", ""),
+            "2027-01-11",
+            "$5or$10",
+            "<script>alert(1)</script>",
+            "two_{2}",
+        ):
+            assert words in text
+    assert "612 x 792" in run(tool("pdfinfo"), "p.pdf", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "maths", [r"\input{x}", r"\newcommand{\a}{b}", "x^^41", "50%", r"\begin{document}", "{x"]
+)
+def test_the_authors_maths_cannot_run_commands(maths):
+    with pytest.raises(InputError) as refusal:
+        document_of(f"{PARABOLA}notes = '${maths}$'")
+    assert refusal.value.line == 3
+
+
+def test_a_character_without_a_font_is_never_dropped_silently(tool, tmp_path):
+    document = document_of('title = "A \U0010fffd B"\n' + PARABOLA)
+    with pytest.raises(InputError, match="no font can draw"):
+        render(document, "p", ["pdf"])
+    with pytest.warns(UserWarning, match="pdflatex cannot draw"):
+        written(document, tmp_path, "tex")
+    assert "A[U+10FFFD]B" in pdf_text(tool, compile_latex(tool, tmp_path))
+
+
+def test_the_fragment_drops_into_other_notes(tool, tmp_path):
+    with warnings.catch_warnings(action="ignore"):
+        written(document_of('title = "Part 中"\n' + PARABOLA, figures=True), tmp_path, "tex-fragment")
+    packages = re.search(r"\\usepackage\S+", (tmp_path / "p-fragment.tex").read_text("utf-8"))[0]
+    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern}" + packages
+    (tmp_path / "notes.tex").write_text(
+        preamble + r"\begin{document}Before\input{p-fragment}After\end{document}"
+    )
+    run(tool("pdflatex"), "-interaction=nonstopmode", "notes.tex", cwd=tmp_path)
+    assert re.search("Before.*Part.U.4E2D.*0.72.*After", pdf_text(tool, tmp_path / "notes.pdf"))
+
+
+@pytest.mark.parametrize(
+    ("form", "file", "marks"),
+    [("html", "html/page.html", "{%%}"), ("md", "md/page.md", "{%%}"), ("tex", "tex/page.tex", "<%%>")],
+)
+def test_one_block_of_a_template_can_be_overridden(tmp_path, form, file, marks):
+    def tag(words):
+        return f"{marks[:2]} {words} {marks[2:]}"
+
+    override = (
+        tag(f'extends "derive/{Path(file).name}"') + tag("block footer") + "Our footer" + tag("endblock")
+    )
+    write_files({tmp_path / file: override.encode()})
+    page = render(document_of(PARABOLA), "p", [form], tmp_path)[f"p.{form}"].decode()
+    assert "Our footer" in page and "0.72" in page
+
+
+def test_a_broken_template_is_a_clear_error(tmp_path):
+    write_files({tmp_path / "html/page.html": b"ok\n{% if %}"})
+    with pytest.raises(InputError, match=r"page.html:2: the template fails"):
+        render(document_of(PARABOLA), "p", ["html"], tmp_path)

@@ -1,0 +1,123 @@
+"""What the handout says about a run."""
+
+import pytest
+
+from tests.support import LINE, PARABOLA, document_of, result_of, text_of
+
+
+def test_the_lesson():
+    text = text_of(PARABOLA)
+    for line in (
+        "2(z - 2) = 0 z = 2",
+        "z_1 = z_0 - α · dy/dz = 0 - 0.1 × (-4) = 0.4",
+        "| 2 | z_2 = 0.4 - 0.1 × (-3.2) = 0.72 | 1.6384 | z* = 2 | 1.28 |",
+        "abs(y_k - y_{k-1}) < 1e-6",
+        "= 2 - 2(0.8)^k",
+        "fires at iteration 33, and in the run it fires at iteration 33",
+        "the two routes agree",
+    ):
+        assert line in text
+
+
+def test_the_line_fit_has_residuals_and_its_exact_answer():
+    text = text_of(LINE + "[descent]\nsteps = 20")
+    assert "| 3 | 3 | 5 | 5 | 25 | 15 | | Sum | | | 10 | 38 | 23 |" in text
+    assert "b* = 1/3 ≈ 0.3333" in text
+    assert "has not reached the minimum" in text
+
+
+@pytest.mark.parametrize(
+    ("toml", "reached", "sayings"),
+    [
+        (PARABOLA + "[descent]\nrate = 1", False, ["for ever", "The cost is the same", "With α = 0.5"]),
+        (PARABOLA + "[descent]\nrate = 1.1", False, ["above the limit α_max = 1", "With α = 0.5"]),
+        (PARABOLA + "[descent]\nrate = 1e-8", False, ["gain so little", "With α = 0.5"]),
+        (PARABOLA + "[descent]\nrate = 0.5", True, ["exactly the closed-form answer"]),
+        (PARABOLA + "[descent]\nrate = 0.9", True, ["alternate sides"]),
+        (PARABOLA + '[descent]\nrule = "x = x + rate*g"', False, ["The run diverges."]),
+        (PARABOLA + '[descent]\ncarry = "rounded"\ndecimals = 1', False, ["rounds away"]),
+        ('objective = "x^2 + 10y^2"\nstart = { x = 9, y = 1 }\n[descent]\nrate = 0.09', True, ["zigzags"]),
+        ('objective = "x^2 - y^2"\nstart = { x = 1, y = 0 }', False, ["saddle point", "another start"]),
+        ('objective = "-x^2"\nstart = { x = 1 }', False, ["no learning rate"]),
+        (
+            'objective = "x log(x)"\nstart = { x = 2 }\n[descent]\nrate = 2',
+            False,
+            ["outside the domain", "With α ="],
+        ),
+        ('objective = "(x + y - 1)^2"\nstart = { x = 3, y = 2 }', True, ["Other points are equally good"]),
+        ('objective = "sin(x)"\nstart = { x = 20 }', True, ["17.2788"]),
+        (
+            'objective = "3x^4 - 4x^3 - 12x^2"\nstart = { x = -2 }\n[descent]\nrate = 0.005',
+            True,
+            ["only local", "only near"],
+        ),
+        (
+            'maximize = true\nobjective = "4 - (x - 1)^2"\nstart = { x = 0 }',
+            True,
+            ["Gradient ascent converges on the maximum"],
+        ),
+        (
+            LINE.replace("[1, 2, 3]", "[98, 94, 79]") + "[descent]\nrate = 0.001",
+            False,
+            ["Scaling that feature"],
+        ),
+    ],
+)
+def test_it_says_what_really_happened(toml, reached, sayings):
+    assert result_of(toml).outcomes[0].reached == reached
+    text = text_of(toml)
+    assert [saying for saying in sayings if saying not in text] == []
+
+
+def test_the_middle_of_a_long_run_is_left_out_unless_asked_for():
+    slow = PARABOLA + "[descent]\nrate = 0.01\nsteps = 80\n"
+    assert "Iterations 41 to 70 are left out." in text_of(slow)
+    assert "left out" not in text_of(slow + 'rows = "all"')
+
+
+def test_rounding_error_is_not_shown_as_working():
+    text = text_of(PARABOLA + '[descent]\nsteps = 400\nrows = "all"')
+    assert "less than the arithmetic can resolve" in text
+    assert "e-16)" not in text
+
+
+def test_the_author_chooses_the_symbols():
+    text = text_of(PARABOLA + '[descent]\nrate_symbol = "eta"\niterates = "superscript"\nsteps = 1')
+    assert "z^(1) = z^(0) - η · dy/dz" in text
+
+
+def test_a_methods_names_give_way_to_the_problems():
+    text = text_of(
+        'objective = "(m - 1)^2 + alpha^2"\nstart = { m = 0, alpha = 1 }\n[descent]\nmethod = "adam"'
+    )
+    assert "u_m^(1) = β_1 u_m^(0)" in text
+    assert "η = 0.1" in text
+
+
+def test_runs_are_compared_in_one_table_and_one_figure():
+    document = document_of(PARABOLA + "[[descent]]\nrate = 0.1\n[[descent]]\nrate = 1.1", figures=True)
+    assert [(figure.name, list(figure.marks)) for figure in document.figures] == [
+        ("curve", [0, 1]),
+        ("error", [0, 1]),
+    ]
+    assert "comparison" in [section.key for section in document.sections]
+
+
+def test_sections_can_be_left_out():
+    document = document_of('omit = ["derivative", "theory", "figures"]\n' + PARABOLA, figures=True)
+    assert [section.key for section in document.sections] == ["problem", "minimum", "descent", "conclusion"]
+    assert not document.figures
+
+
+@pytest.mark.parametrize(
+    ("toml", "figures"),
+    [
+        (PARABOLA, ["curve", "error"]),
+        (LINE, ["contours", "fit", "error"]),
+        ('objective = "x + 1/x"', ["curve"]),
+    ],
+)
+def test_figures_have_alt_text(toml, figures):
+    found = document_of(toml, figures=True).figures
+    assert [figure.name for figure in found] == figures
+    assert all(len(figure.alt) > 15 for figure in found)
