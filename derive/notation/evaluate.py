@@ -98,7 +98,7 @@ class Evaluator:
     def value(self, node: Node, row: int | None) -> Fraction:
         match node:
             case Number():
-                return _number(node.text)
+                return node.value
             case Name():
                 return self._name(node, row)
             case Group(inner):
@@ -231,11 +231,6 @@ def _in_domain(condition: str, argument: Fraction) -> bool:
     domain = pattern(condition)
     assert isinstance(domain, Relation)
     return holds(domain, Bindings({_U: argument}))
-
-
-@lru_cache(maxsize=4096)
-def _number(text: str) -> Fraction:
-    return Fraction(text)
 
 
 @cache

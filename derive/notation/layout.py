@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from derive.notation.measure import is_tall, width
@@ -114,7 +115,13 @@ class Printer(ABC):
 
     signs: dict[str, str]
 
+    def __init__(self) -> None:
+        self._remembered = lru_cache(maxsize=8192)(self._print)
+
     def __call__(self, node: Node) -> str:
+        return self._remembered(node)
+
+    def _print(self, node: Node) -> str:
         match node:
             case Number():
                 return self.number(node)

@@ -9,17 +9,29 @@ SMALLEST_PLAIN_EXPONENT = -5
 LARGEST_PLAIN_EXPONENT = 11
 
 
+def _shifted(value: Fraction, places: int) -> tuple[int, int]:
+    """The size of value × 10^places, as a numerator and a denominator."""
+    top, bottom = abs(value.numerator), value.denominator
+    return (top * 10**places, bottom) if places >= 0 else (top, bottom * 10**-places)
+
+
 def magnitude(value: Fraction) -> int:
     """The exponent of the leading digit of a number that is not zero."""
-    value = abs(value)
-    guess = math.floor(math.log10(value.numerator) - math.log10(value.denominator) + 1e-9)
-    return guess - (value < Fraction(10) ** guess)
+    guess = math.floor(math.log10(abs(value.numerator)) - math.log10(value.denominator) + 1e-9)
+    top, bottom = _shifted(value, -guess)
+    return guess - (top < bottom)
+
+
+def _units(value: Fraction, places: int) -> int:
+    """How many units of the last place the number rounds to."""
+    top, bottom = _shifted(value, places)
+    return (2 * top + bottom) // (2 * bottom) * (-1 if value.numerator < 0 else 1)
 
 
 def round_half_away(value: Fraction, places: int) -> Fraction:
     """Round as on paper: ties go away from zero."""
-    unit = Fraction(10) ** -places
-    return (math.floor(abs(value) / unit + Fraction(1, 2)) * unit) * (-1 if value < 0 else 1)
+    units = _units(value, places)
+    return Fraction(units, 10**places) if places >= 0 else Fraction(units * 10**-places)
 
 
 def decimal_places(value: Fraction) -> int | None:
@@ -36,16 +48,17 @@ def last_place(number: Number) -> int:
     return len(digits.partition(".")[2]) - int(exponent or 0)
 
 
-def _written(value: Fraction, places: int) -> Node:
-    """A multiple of 10^-places, with all those places written."""
-    digits = str(abs(int(value * Fraction(10) ** places)))
+def at_places(value: Fraction, places: int) -> Node:
+    """The number rounded to `places`, with all those places written."""
+    units = _units(value, places)
+    digits = str(abs(units))
     exponent = len(digits) - 1 - places
-    if value and (places < 0 or not exponent >= SMALLEST_PLAIN_EXPONENT):
+    if units and (places < 0 or not exponent >= SMALLEST_PLAIN_EXPONENT):
         text = f"{digits[0]}.{digits[1:]}".rstrip(".") + f"e{exponent}"
     else:
         digits = digits.zfill(places + 1)
         text = f"{digits[:-places]}.{digits[-places:]}" if places > 0 else digits
-    return Neg(Number(text)) if value < 0 else Number(text)
+    return Neg(Number(text)) if units < 0 else Number(text)
 
 
 def decimal(value: Fraction) -> Node:
@@ -57,7 +70,7 @@ def decimal(value: Fraction) -> Node:
         digits = str(value.numerator)
         zeros = len(digits) - len(digits.rstrip("0"))
         places = -zeros if zeros > 5 else 0
-    return _written(value, places)
+    return at_places(value, places)
 
 
 def fraction(value: Fraction | int) -> Node:
@@ -94,10 +107,10 @@ def rounded(value: Fraction, decimals: int, exact: bool = True) -> tuple[Node, b
     `exact` says whether `value` is itself exact. An exact number loses its trailing zeros.
     """
     places = places_for(value, decimals)
-    needed = decimal_places(value)
-    if exact and needed is not None and (needed <= places or value == round_half_away(value, places)):
+    top, bottom = _shifted(value, places)
+    if exact and not top % bottom:
         return decimal(value), True
-    return _written(round_half_away(value, places), places) if value else Number("0"), False
+    return at_places(value, places) if value else Number("0"), False
 
 
 def roughly(value: Fraction) -> Node:

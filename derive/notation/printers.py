@@ -184,8 +184,8 @@ class Latex(_Typeset):
     }
     _OPERATORS = frozenset("exp log ln sin cos tan sinh cosh tanh arctan max min".split())  # noqa: SIM905
 
-    def __call__(self, node: Node) -> str:
-        text = super().__call__(node)
+    def _print(self, node: Node) -> str:
+        text = super()._print(node)
         return text.replace("  ", " ") if isinstance(node, Derivative | Mul | Name) else text
 
     def script(self, sign: str, text: str) -> str:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+_exactly = lru_cache(maxsize=4096)(Fraction)
 
 
 class Node(Struct, frozen=True, cache_hash=True):
@@ -18,7 +21,7 @@ class Number(Node, frozen=True):
 
     @property
     def value(self) -> Fraction:
-        return Fraction(self.text)
+        return _exactly(self.text)
 
 
 class Name(Node, frozen=True):

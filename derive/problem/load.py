@@ -14,7 +14,7 @@ from derive.errors import InputError
 from derive.files import decode, read_bytes
 from derive.notation.names import read_name, spelling, unused
 from derive.notation.parser import ROW_COUNT, Parser
-from derive.notation.tree import Apply, Name, Node, Number, Sum, depth, names_in, walk
+from derive.notation.tree import PI, Apply, E, Name, Node, Number, Sum, depth, names_in, walk
 from derive.problem import formulas
 from derive.problem.model import Problem, Quantity
 from derive.problem.scope import Scope, declared_name, sum_labels
@@ -76,7 +76,7 @@ class _Loader:
         self._declare_counts()
         if spec.start is None:
             with source.at("objective"):
-                scope.declared |= {name: name for name in self.arguments if not scope.find(name)}
+                scope.declared |= {name: name for name in self.arguments if scope.find(name) in (None, E, PI)}
                 scope.discover(self.texts)
         formula = self._parse(self.text, "objective")
         with source.at("where"):

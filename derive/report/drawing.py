@@ -1,31 +1,37 @@
 """A plot as SVG, drawn once with matplotlib for every format.
 
-Shape and dash tell series apart, so that colour is never needed.
+Lines, ticks and text go straight to matplotlib's renderer. The layout is fixed, and an `Axes` would
+spend four times as long working it out. Shape and dash tell series apart, so colour is never needed.
 """
 
 import io
+import math
 import re
-import warnings
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from contourpy import contour_generator
+from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, IdentityTransform
+from numpy.typing import ArrayLike
 
 from derive.report.plots import Array, Plot, Series
 
 WIDTH, HEIGHT, LEGEND_ROW = 410, 205, 14
 """In points."""
-LEFT, RIGHT, BOTTOM, TOP = 54, 10, 36, 8
+LEFT, RIGHT, BOTTOM, TOP = 50, 12, 32, 8
+KEY_LINE, KEY_GAP = 18, 14
 INK, GREY = "#1a1a1a", "#8c8c8c"
 _COLOURS = ("#0b5cad", "#c2410c", "#15803d", "#7e22ce", "#a16207", "#be185d")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "<")
 _DASHES = ("-", "--", ":", "-.")
 _STYLES: dict[str, dict[str, Any]] = {
-    "curve": {"color": INK, "linewidth": 1.2, "zorder": 2},
+    "curve": {"color": INK, "linewidth": 1.2},
     "data": {"linestyle": "", "marker": "o", "markersize": 4, "color": "#555555", "markeredgewidth": 0},
     "start": {"linestyle": "", "marker": "o", "markersize": 9, "color": INK, "markerfacecolor": "none"},
     "global": {"linestyle": "", "marker": "*", "markersize": 13, "color": INK, "markerfacecolor": "#facc15"},
@@ -40,87 +46,159 @@ _STYLES: dict[str, dict[str, Any]] = {
         "markerfacecolor": "white",
     },
 }
+# The user's own matplotlibrc must not change the bytes.
 _SETTINGS: dict[Any, Any] = {
-    "font.size": 8.5,
-    "text.parse_math": False,
-    "svg.fonttype": "path",
-    "svg.hashsalt": "derive",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.7,
-    "lines.markeredgewidth": 0.8,
-    "contour.negative_linestyle": "solid",
-}
+    key: value
+    for key, value in dict.items(matplotlib.rcParamsDefault)
+    if key.startswith(("lines.", "markers.", "path.", "svg.", "text."))
+} | {"svg.hashsalt": "derive", "lines.markeredgewidth": 0.8, "path.simplify_threshold": 0.05}
+_FONT = FontProperties(fname=f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size=8.5)
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Marks = dict[int, dict[int, tuple[float, float]]]
 
 
 def draw(plot: Plot, name: str) -> tuple[str, Marks]:
     """The SVG, and where each run's iterations lie in it."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_SETTINGS)
-        warnings.filterwarnings("ignore", message="No contour levels")
-        labels = [series.label for series in plot.series if series.label]
-        labels = labels if len(labels) > 1 else []
-        columns = max(1, min(len(labels), int((WIDTH - 20) / (4.8 * max(map(len, labels), default=0) + 38))))
-        top = TOP + LEGEND_ROW * -(-len(labels) // columns)
-        height = HEIGHT + top - TOP
-        figure = Figure((WIDTH / 72, height / 72), dpi=72, frameon=False)
-        axes = figure.add_axes(
-            (LEFT / WIDTH, BOTTOM / height, 1 - (LEFT + RIGHT) / WIDTH, 1 - (BOTTOM + top) / height)
-        )
-        _frame(axes, plot)
+    with matplotlib.rc_context(_SETTINGS):
+        sheet = _Sheet(plot)
+        sheet.axes()
         if plot.contours:
-            _contours(axes, *plot.contours)
+            sheet.contours(*plot.contours)
         for series in plot.series:
-            axes.plot(series.x, series.y, label=series.label, scalex=False, scaley=False, **_style(series))
-        if labels:
-            lines = [line for line, series in zip(axes.lines, plot.series, strict=True) if series.label]
-            figure.legend(lines, labels, loc="upper center", ncols=columns, frameon=False, borderaxespad=0)
-        out = io.StringIO()
-        FigureCanvasSVG(figure).print_svg(out, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+            sheet.line(*sheet.placed(series.x, series.y), clipped=True, **_style(series))
+        sheet.legend()
+        sheet.renderer.finalize()
     marks: Marks = {}
-    for series in plot.series:
-        if series.iterations:
-            places = axes.transData.transform(np.column_stack([series.x, series.y]))
-            marks[series.run] = {
-                k: (round(x, 1), round(height - y, 1))
-                for k, (x, y) in zip(series.iterations, places.tolist(), strict=True)
-            }
-    return _tidied(out.getvalue(), name), marks
+    for series in (each for each in plot.series if each.iterations):
+        across, up = sheet.placed(series.x, series.y)
+        places = zip(across.round(1).tolist(), (sheet.height - up).round(1).tolist(), strict=True)
+        marks[series.run] = dict(zip(series.iterations, places, strict=True))
+    return _tidied(sheet.out.getvalue(), name), marks
 
 
-def _frame(axes: Axes, plot: Plot) -> None:
-    axes.set(xlim=plot.x_range, ylim=plot.y_range, facecolor="none")
-    # Fixed places save the passes in which matplotlib would measure every tick label.
-    axes.set_title("", y=1)
-    axes.set_xlabel(plot.x_label)
-    axes.set_ylabel(plot.y_label)
-    axes.xaxis.set_label_coords(0.5, -0.125)
-    axes.yaxis.set_label_coords(-0.115, 0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=plot.logarithmic))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.logarithmic))
-    if plot.logarithmic:
-        axes.yaxis.set_major_formatter(
-            FuncFormatter(lambda power, _: "10" + f"{power:.0f}".translate(_RAISED))
+class _Sheet:
+    """Places are in points, from the lower left."""
+
+    def __init__(self, plot: Plot) -> None:
+        self.plot, self.out = plot, io.StringIO()
+        keyed = [series for series in plot.series if series.label]
+        self.key_rows: list[list[Series]] = []
+        for series in keyed if len(keyed) > 1 else ():
+            if not self.key_rows or sum(map(_key_width, [*self.key_rows[-1], series])) > WIDTH:
+                self.key_rows.append([])
+            self.key_rows[-1].append(series)
+        self.height = HEIGHT + LEGEND_ROW * len(self.key_rows)
+        self.ticks = [_ticks(plot.x_range, 7, plot.logarithmic), _ticks(plot.y_range, 6, plot.logarithmic)]
+        if plot.logarithmic:
+            self.ticks[1] = {at: "10" + f"{at:.0f}".translate(_RAISED) for at in self.ticks[1]}
+        widest = max(map(len, self.ticks[1].values()), default=0)
+        self.box = Bbox.from_extents(LEFT + 5 * max(widest - 4, 0), BOTTOM, WIDTH - RIGHT, HEIGHT - TOP)
+        metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        self.renderer = RendererSVG(WIDTH, self.height, self.out, metadata=metadata)
+
+    def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+        def along(values: ArrayLike, shown: tuple[float, float], start: float, length: float) -> Array:
+            share = (np.asarray(values, float) - shown[0]) / (shown[1] - shown[0])
+            return (start + length * share.clip(-50, 50)).round(2)
+
+        box = self.box
+        return along(x, self.plot.x_range, box.x0, box.width), along(y, self.plot.y_range, box.y0, box.height)
+
+    def line(self, x: ArrayLike, y: ArrayLike, clipped: bool = False, **style: Any) -> None:
+        line = Line2D(x, y, transform=IdentityTransform(), snap=False, **style)
+        line.set_clip_box(self.box if clipped else None)
+        line.draw(self.renderer)
+
+    def text(self, words: str, x: float, y: float, anchor: float = 0.5, upright: bool = False) -> None:
+        """`anchor` is the share of the text's length that comes before the place."""
+        shift = anchor * self.renderer.get_text_width_height_descent(words, _FONT, False)[0] if anchor else 0
+        x, y = (x, y - shift) if upright else (x - shift, y)
+        self.renderer.draw_text(
+            self.renderer.new_gc(), round(x, 2), round(self.height - y, 2), words, _FONT, 90 * upright
         )
-        axes.grid(axis="y", color="#dddddd", linewidth=0.5)
-    else:
-        axes.ticklabel_format(scilimits=(-3, 5))
 
+    def axes(self) -> None:
+        box, (x_ticks, y_ticks) = self.box, self.ticks
+        across, up = self.placed(list(x_ticks), list(y_ticks))
+        if self.plot.logarithmic:
+            self.line(
+                np.tile([box.x0, box.x1, np.nan], len(up)), up.repeat(3), color="#dddddd", linewidth=0.5
+            )
+        x = [
+            box.x0,
+            box.x0,
+            box.x1,
+            np.nan,
+            *across.repeat(3),
+            *np.tile([box.x0, box.x0 - 3, np.nan], len(up)),
+        ]
+        y = [
+            box.y1,
+            box.y0,
+            box.y0,
+            np.nan,
+            *np.tile([box.y0, box.y0 - 3, np.nan], len(across)),
+            *up.repeat(3),
+        ]
+        self.line(x, y, color=INK, linewidth=0.7)
+        for at, label in zip(across, x_ticks.values(), strict=True):
+            self.text(label, at, box.y0 - 13)
+        for at, label in zip(up, y_ticks.values(), strict=True):
+            self.text(label, box.x0 - 6, at - 3, anchor=1)
+        self.text(self.plot.x_label, (box.x0 + box.x1) / 2, 6)
+        # A name of a letter or two reads better unturned.
+        self.text(self.plot.y_label, 12, (box.y0 + box.y1) / 2, upright=len(self.plot.y_label) > 3)
 
-def _contours(axes: Axes, x: Array, y: Array, heights: Array) -> None:
-    finite = heights[np.isfinite(heights)]
-    if finite.size:
+    def contours(self, x: Array, y: Array, heights: Array) -> None:
+        finite = heights[np.isfinite(heights)]
         # Levels at quantiles spread the lines over the picture, however steep its edges are.
-        levels = np.unique(np.quantile(finite, np.linspace(0.12, 0.98, 12) ** 2))
-        axes.contour(x, y, heights, levels=levels, colors=GREY, linewidths=0.6, zorder=1)
+        levels = np.unique(np.quantile(finite, np.linspace(0.12, 0.98, 12) ** 2)) if finite.size else []
+        tracer = contour_generator(x, y, np.ma.masked_invalid(heights), line_type="ChunkCombinedNan")
+        traced: list[Any] = [tracer.lines(level)[0][0] for level in levels]
+        if lines := [
+            part for points in traced if points is not None for part in (points, [[np.nan, np.nan]])
+        ]:
+            self.line(*self.placed(*np.concatenate(lines).T), color=GREY, linewidth=0.6)
+
+    def legend(self) -> None:
+        for number, row in enumerate(self.key_rows):
+            x, y = (
+                max(WIDTH - sum(map(_key_width, row)) + KEY_GAP, 0) / 2,
+                self.height - 8 - LEGEND_ROW * number,
+            )
+            for series in row:
+                self.line([x, x + KEY_LINE / 2, x + KEY_LINE], [y] * 3, **_style(series) | {"markevery": [1]})
+                self.text(_key_label(series), x + KEY_LINE + 4, y - 3, anchor=0)
+                x += _key_width(series)
+
+
+def _key_label(series: Series) -> str:
+    return series.label if len(series.label) <= 70 else series.label[:69] + "…"
+
+
+def _key_width(series: Series) -> float:
+    return (
+        KEY_LINE
+        + 4
+        + text_to_path.get_text_width_height_descent(_key_label(series), _FONT, False)[0]
+        + KEY_GAP
+    )
+
+
+def _ticks(shown: tuple[float, float], most: int, whole: bool) -> dict[float, str]:
+    places = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(*shown)
+    step, size = float(places[1] - places[0]), max(map(abs, shown))
+    digits = math.floor(math.log10(size)) - math.floor(math.log10(step) + 1e-9) + 1
+    # Long labels need more room between them.
+    if digits > 5 and most > 3:
+        return _ticks(shown, 3, whole)
+    inside = [float(round(at / step) * step) for at in places if shown[0] <= at <= shown[1]]
+    return {at: re.sub(r"e\+?(-?)0*", r"e\1", f"{at:.{max(digits, 6)}g}").replace("-", "−") for at in inside}
 
 
 def _style(series: Series) -> dict[str, Any]:
     if series.kind not in ("run", "fit"):
-        return {"zorder": 4} | _STYLES[series.kind]
+        return _STYLES[series.kind]
     colour = _COLOURS[series.run % len(_COLOURS)]
     if series.kind == "fit":
         return {"color": colour, "linewidth": 1.3, "linestyle": _DASHES[1 + series.run % 3]}
@@ -133,7 +211,6 @@ def _style(series: Series) -> dict[str, Any]:
         "color": colour,
         "linewidth": 1.0,
         "linestyle": _DASHES[series.run % len(_DASHES)],
-        "zorder": 3,
     } | marker
 
 

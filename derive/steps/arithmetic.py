@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.numbers import (
+    at_places,
     decimal,
     decimal_places,
     last_place,
@@ -110,7 +111,7 @@ def worked(
     true = Value(amount, exact and all(value.exact for value in operands.values()))
     answer = shown(true, decimals)
     if result is not None and result.amount != amount:
-        answer = Link("≈", _padded(result.amount, decimals))
+        answer = Link("≈", at_places(result.amount, decimals))
     links = [Link("=", formula)] if show_formula and formula != target and operands else []
     if found := _substitution(formula, operands, typed or {}, decimals, answer.side):
         numbers, exact_operands = found
@@ -123,12 +124,6 @@ def worked(
         # On paper this rounds to zero. The line shows what it was, and the next line uses the zero.
         return worked(target, formula, operands, decimals, typed=typed, show_formula=show_formula)
     return Checker(bindings).at({target: amount}).chain(target, *links)
-
-
-def _padded(amount: Fraction, decimals: int) -> Node:
-    digits = f"{abs(amount) * 10**decimals}".zfill(decimals + 1)
-    number = Number(f"{digits[:-decimals]}.{digits[-decimals:]}" if decimals else digits)
-    return Neg(number) if amount < 0 else number
 
 
 def _substitution(
@@ -161,4 +156,8 @@ def _calculator_gives(amount: Fraction, answer: Node) -> bool:
     """Unlike `rounds_to`, a tie must go the way that it does on paper."""
     number = answer.operand if isinstance(answer, Neg) else answer
     assert isinstance(number, Number)
-    return rounds_to(amount, answer) and round_half_away(amount, last_place(number)) == literal(answer)
+    return (
+        round_half_away(amount, last_place(number)) == literal(answer)
+        if number.value
+        else rounds_to(amount, answer)
+    )

@@ -9,6 +9,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, compare, evaluate
@@ -185,4 +186,9 @@ def rounds_to(amount: Fraction, written: Node) -> bool:
     if not number.value:
         return number is written and abs(amount) <= _SAME
     shown = number.value if number is written else -number.value
-    return abs(amount - shown) * 2 <= Fraction(10) ** -last_place(number) * (1 + _SAME_SLOPE)
+    return abs(amount - shown) <= _half_unit(last_place(number))
+
+
+@cache
+def _half_unit(place: int) -> Fraction:
+    return Fraction(10) ** -place * (1 + _SAME_SLOPE) / 2

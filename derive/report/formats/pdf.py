@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from derive.errors import InputError
+from derive.notation.layout import is_scientific
 from derive.notation.measure import width
 from derive.notation.printers import plain, typst
-from derive.notation.tree import Node, Relation
+from derive.notation.tree import Add, Group, Mul, Neg, Node, Number, Relation, children
 from derive.report.document import Cell, Display, Document, TableColumn
 from derive.report.formats.common import INLINE_WIDTH, digits, lone_formula, needs_room, printable
 from derive.report.formats.templating import Templates
@@ -44,6 +45,13 @@ def text(spans: Text) -> str:
     return "".join(map(part, spans))
 
 
+def _is_flat(node: Node) -> bool:
+    """Arithmetic on plain numbers, with nothing raised or stacked."""
+    if isinstance(node, Number):
+        return not is_scientific(node)
+    return isinstance(node, Add | Neg | Mul | Group) and all(map(_is_flat, children(node)))
+
+
 def cell(lines: Cell, column: TableColumn) -> str:
     shown: list[str] = []
     for spans in lines:
@@ -51,6 +59,15 @@ def cell(lines: Cell, column: TableColumn) -> str:
             shown.append(text(spans))
         elif number := digits(node):
             shown.append(f'#"{number}"')
+        elif (
+            isinstance(node, Relation) and width(node) <= column.width and all(map(_is_flat, node.sides[1:]))
+        ):
+            # Typst sets text many times faster than maths, and a row of plain arithmetic looks the same.
+            name = node.sides[0]
+            rest = "".join(
+                f" {sign} {plain(side)}" for sign, side in zip(node.signs, node.sides[1:], strict=True)
+            )
+            shown.append(f"#box[#{_inline(typst(name), name)}#{string(rest.replace('-', '−'))}]")
         else:
             parts = [line.strip() for line in typst.lines(node, column.width)]
             if needs_room(node):

@@ -1,7 +1,7 @@
 """Finding and running the templates, ours and the author's."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,9 @@ class Templates:
 
     def __init__(self, folder: str, filters: Mapping[str, Callable[..., Any]]) -> None:
         self.folder, self.filters = folder, filters
-        self._environment = cache(self._new_environment)
+        self._environment = lru_cache(4)(self._new_environment)
 
-    def _new_environment(self, overrides: Path | None) -> jinja2.Environment:
+    def _new_environment(self, overrides: Path | None, _version: object) -> jinja2.Environment:
         ours = jinja2.FileSystemLoader(TEMPLATES / self.folder)
         loader: jinja2.BaseLoader = ours
         kind = jinja2.Environment
@@ -58,7 +58,10 @@ class Templates:
 
     def render(self, file: str, overrides: Path | None = None, **values: Any) -> str:
         try:
-            return self._environment(overrides).get_template(file).render(values)
+            # Jinja never notices a new override of a template that it has loaded already.
+            own = (overrides / self.folder).resolve().rglob("*") if overrides else ()
+            version = frozenset((path, path.read_bytes()) for path in own if path.is_file())
+            return self._environment(overrides, version).get_template(file).render(values)
         except Exception as error:
             if not overrides:
                 raise
