@@ -1,0 +1,1 @@
+"""Reading a hand calculation, judging each link of it, and naming the slips."""

@@ -1,0 +1,157 @@
+"""Checking workings against a problem: the part that the command line and Python callers share."""
+
+import re
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from derive import limits
+from derive.check.glossary import Glossary
+from derive.check.judge import Judge
+from derive.check.ledger import OutOfTime
+from derive.check.markup import Table
+from derive.check.quantities import Quantities
+from derive.check.reader import Heading, Item, Reader, Statement
+from derive.check.result import Claim, Marked
+from derive.check.stationary import Landscape
+from derive.check.tables import Tables
+from derive.descend.rules import rule_for
+from derive.descend.surface import Surface
+from derive.errors import InputError
+from derive.files import decode, read_bytes
+from derive.notation.tree import Name
+from derive.problem.model import Descent, Problem
+from derive.problem.spec import DescentSpec
+from derive.steps.working import say
+
+SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
+_NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0", b"GIF8", b"{\\rtf")
+
+
+class Marker:
+    """A problem, prepared once for any number of workings."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, surface = problem, Surface(problem)
+        descents = problem.descents or (Descent(DescentSpec(), 0, None, None, {}, {}, Name("alpha")),)
+        self.readers = [
+            Reader(Glossary(Quantities(surface, each, rule_for(problem, each)))) for each in descents
+        ]
+        self.landscape = cache(lambda: Landscape(surface))
+
+    def check_text(self, text: str, suffix: str = ".txt", name: str = "") -> Marked:
+        """`suffix` matters only for LaTeX, where `%` starts a comment."""
+        claims = self._claims(lambda reader: reader.read(text, suffix.lstrip(".").lower() == "tex"))
+        return Marked(name, claims, tuple(text.removesuffix("\n").split("\n")))
+
+    def check_bytes(self, raw: bytes, suffix: str = ".txt", name: str = "") -> Marked:
+        if len(raw) > limits.WORK_BYTES:
+            raise InputError(
+                f"the working is larger than the limit of {limits.WORK_BYTES / 1e6:g} MB", file=name
+            )
+        if raw.startswith(_NOT_TEXT) or "\0" in (text := decode(raw)):
+            raise InputError(
+                "this is not text", "Save the working as plain text, Markdown, LaTeX, CSV or xlsx.", name
+            )
+        return self.check_text(text, suffix, name)
+
+    def check_file(self, path: Path) -> Marked:
+        """A file that cannot be read gives a result with its `error`, and raises nothing."""
+        try:
+            raw = read_bytes(path, limits.WORK_BYTES)
+            if path.suffix.lower() not in SPREADSHEETS:
+                return self.check_bytes(raw, path.suffix, str(path))
+            from derive.data.sheet import read_cells
+
+            rows = read_cells(path)
+        except InputError as error:
+            return Marked(str(path), error=str(error))
+        lines = {number: " | ".join(cells).rstrip(" |") for number, cells in rows}
+        shown = tuple(lines.get(number, "") for number in range(1, max(lines, default=0) + 1))
+        return Marked(str(path), self._claims(lambda reader: reader.read_rows(rows)), shown)
+
+    def _claims(self, read: Callable[[Reader], list[Item]]) -> tuple[Claim, ...]:
+        """Where a problem compares runs, each stretch of the working is held to the run that it fits best."""
+        deadline = time.monotonic() + limits.WORK_SECONDS
+        if len(self.readers) == 1:
+            return tuple(self._judged(self.readers[0], read(self.readers[0]), deadline))
+        readings = [read(reader) for reader in self.readers]
+        cuts = [0, *_restarts(readings[0]), 10**9]
+        claims: list[Claim] = []
+        for first, last in zip(cuts, cuts[1:], strict=False):
+            options = [
+                self._judged(reader, [item for item in items if first <= _line(item) < last], deadline)
+                for reader, items in zip(self.readers, readings, strict=True)
+            ]
+            claims += max(
+                options,
+                key=lambda found: (
+                    sum(claim.status == "correct" for claim in found)
+                    - sum(claim.status == "wrong" for claim in found)
+                ),
+            )
+        return tuple(claims)
+
+    def _judged(self, reader: Reader, items: list[Item], deadline: float) -> list[Claim]:
+        judge = Judge(reader.glossary, self.landscape, deadline)
+        units = {item.mention.unit for item in items if isinstance(item, Heading)}
+        judge.ahead = ahead = items[::-1]
+        while ahead:
+            item = ahead.pop()
+            try:
+                if time.monotonic() > deadline:
+                    raise OutOfTime
+                if isinstance(item, Statement):
+                    if (
+                        item.when
+                        and item.when.unit == "step"
+                        and units - {"step", "update"}
+                        and not item.when.after
+                    ):
+                        item.when = None
+                    judge.statement(item)
+                elif isinstance(item, Table):
+                    ahead += Tables(judge, reader).judge_table(item)[::-1]
+                # Beside numbered iterations, numbered steps are the parts of a method.
+                elif isinstance(item, Heading) and (
+                    item.mention.unit != "step" or not units - {"step", "update"}
+                ):
+                    judge.heading(item.mention)
+            except OutOfTime:
+                reason = say("check.unread.time", seconds=limits.WORK_SECONDS)
+                return [*judge.findings.claims, Claim(_line(item), "unread", "", (reason,))]
+        return judge.findings.claims
+
+
+def _line(item: Item) -> int:
+    if isinstance(item, Statement):
+        return item.sides[0].line
+    return item.rows[0].number if isinstance(item, Table) else item.line
+
+
+def _restarts(items: list[Item]) -> list[int]:
+    """The lines at which a working turns to another run."""
+    cuts, since, reached = [], 0, 0
+    for item in items:
+        numbers = []
+        if isinstance(item, Heading) and item.mention.number is not None and not item.mention.after:
+            numbers = [item.mention.number]
+        elif isinstance(item, Statement) and (
+            found := re.search(r"(?:_\{?|\^\{?\()(\d+)[)}]*$", item.sides[0].text)
+        ):
+            numbers = [int(found[1])] * (len(item.sides) > 1)
+        elif isinstance(item, Table):
+            numbers = [int(row.cells[0]) for row in item.rows if re.fullmatch("[0-9]{1,9}", row.cells[0])]
+        if numbers and numbers[0] <= 1 < reached:
+            cuts.append(since or _line(item))
+            reached = 0
+        if numbers:
+            reached, since = max(reached, *numbers), 0
+        elif not isinstance(item, Statement) or _line(item) > since:
+            since = since or (_line(item) if not isinstance(item, Statement) else 0)
+    return cuts
+
+
+def check_text(problem: Problem, text: str, suffix: str = ".txt") -> Marked:
+    return Marker(problem).check_text(text, suffix)

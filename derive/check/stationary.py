@@ -1,0 +1,134 @@
+"""Points at which some equations hold, found numerically so that no check waits for algebra."""
+
+import math
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from derive.descend.surface import Surface
+from derive.notation.functions import FUNCTIONS
+from derive.notation.tree import Call, walk
+
+Point = tuple[float, ...]
+System = Callable[[Sequence[float]], Sequence[float]]
+MOST_POINTS, MOST_NEWTON_STEPS, FARTHEST = 24, 120, 1e7
+
+
+def _misses(system: System, point: Sequence[float]) -> list[float] | None:
+    try:
+        misses = [float(miss) for miss in system([float(x) for x in point])]
+    except (ArithmeticError, ValueError):
+        return None
+    return misses if math.isfinite(sum(misses)) else None
+
+
+def _tidied(system: System, point: Point, miss: float) -> Point:
+    """A repeated root is found only roughly, so a simple fraction close by is tried."""
+    for most in (1, 12, 1000):
+        simple = tuple(float(Fraction(x).limit_denominator(most)) for x in point)
+        if (
+            math.dist(simple, point) < 1e-3
+            and (misses := _misses(system, simple))
+            and math.hypot(*misses) <= miss + 1e-14
+        ):
+            return simple
+    return point
+
+
+def _newton(system: System, start: Sequence[float]) -> Point | None:
+    point, misses = np.array(start, float), _misses(system, start)
+    for _ in range(MOST_NEWTON_STEPS if misses else 0):
+        assert misses
+        nudges = 1e-7 * np.maximum(np.abs(point), 1e-3)
+        moved = [_misses(system, (point + nudge).tolist()) for nudge in np.diag(nudges)]
+        if not all(moved) or np.abs(point).max() > FARTHEST:
+            return None
+        slopes = (np.array(moved) - misses).T / nudges
+        step, size = np.linalg.lstsq(slopes, misses, rcond=1e-9)[0], math.hypot(*misses)
+        for share in (1, 0.5, 0.1, 0.01):
+            if (after := _misses(system, (point - share * step).tolist())) and math.hypot(*after) < size:
+                point, misses = point - share * step, after
+                break
+        else:
+            close = np.abs(step).max() < 1e-6 * (1 + np.abs(point).max())
+            scale = 1 + float(np.abs(slopes).max() * np.abs(point).max())
+            # Far out on a flat tail everything is small, and nothing is a root.
+            real = np.abs(point).max() < 20 or np.abs(slopes).max() > 1e-9
+            return (
+                _tidied(system, tuple(point.tolist()), size)
+                if close and real and size < 1e-10 * scale
+                else None
+            )
+    near_zero = misses and np.abs(point).max() < 20 and math.hypot(*misses) < 1e-20
+    return _tidied(system, tuple(point.tolist()), 1e-20) if near_zero else None
+
+
+def _crossings(system: System) -> Iterator[Point]:
+    """Where one equation in one variable changes sign, which finds kinks too."""
+    sizes = [1.1 ** (power / 2) * 1.0007 for power in range(-100, 150)]
+    grid = [
+        (x, misses[0]) for x in (*(-s for s in reversed(sizes)), *sizes) if (misses := _misses(system, [x]))
+    ]
+    for (low, below), (high, above) in pairwise(grid):
+        if below * above < 0:
+            while (
+                low < (middle := (low + high) / 2) < high
+                and high - low > 1e-18
+                and (misses := _misses(system, [middle]))
+            ):
+                low, high = (middle, high) if misses[0] * below > 0 else (low, middle)
+            if (misses := _misses(system, [low])) and abs(misses[0]) <= 2 * max(abs(below), abs(above)):
+                simple = float(Fraction(low).limit_denominator(1000))
+                yield (simple if abs(simple - low) < 1e-12 else low,)
+
+
+def starts(surface: Surface, count: int) -> list[Point]:
+    problem, draw = surface.problem, random.Random(0)
+    first = [tuple(float(x.amount) for x in problem.start.values())] if problem.start else []
+    scales = [(1, 3, 10, 0.3, 3, 100)[attempt % 6] for attempt in range(count)]
+    return [*first, *(tuple(draw.uniform(-scale, scale) for _ in problem.variables) for scale in scales)]
+
+
+def solutions(system: System, guesses: Iterable[Sequence[float]], scan: bool = False) -> list[Point]:
+    found: list[Point] = []
+    with np.errstate(all="ignore"):
+        points = [*(_crossings(system) if scan else ()), *(_newton(system, guess) for guess in guesses)]
+    for point in points:
+        if point and all(math.dist(point, other) > 1e-5 * (1 + math.hypot(*point)) for other in found):
+            found.append(point)
+    return sorted(found, key=lambda point: math.hypot(*point))[:MOST_POINTS]
+
+
+class Landscape:
+    """The stationary points of a problem, and which of them are its optima."""
+
+    def __init__(self, surface: Surface) -> None:
+        self.surface, problem = surface, surface.problem
+        self.sense, size = -1 if problem.maximize else 1, len(problem.variables)
+        quadratic = surface.polynomial and surface.polynomial.degree <= 2
+        count = 2 if quadratic else 4 if size > 6 or problem.rows > 200 else 12 if size == 1 else 48
+        self.points = solutions(self.gradient, starts(surface, count), scan=size == 1 and not quadratic)
+        kinked = any(isinstance(p, Call) and FUNCTIONS[p.function].kinked for p in walk(problem.inlined))
+        self.is_plain = size == 1 or not (kinked or problem.domain)
+        """Whether every optimum is a point that this search looks for."""
+        bounds = [problem.domain.get(name) for name in problem.variables]
+        if size == 1 and bounds[0]:
+            self.points += [(float(end.amount),) for end in (bounds[0].low, bounds[0].high) if end]
+
+    def gradient(self, point: Sequence[float]) -> Sequence[float]:
+        return [float(slope) for slope in self.surface.gradient(point)]
+
+    def height(self, point: Sequence[float]) -> float:
+        found = _misses(lambda at: [float(self.surface.value(at))], point)
+        return self.sense * found[0] if found else math.inf
+
+    def is_optimum(self, point: Point) -> bool:
+        """Whether no point close by is better."""
+        draw, here = random.Random(0), self.height(point)
+        nearby = ([x + draw.uniform(-1, 1) * 1e-3 * (1 + abs(x)) for x in point] for _ in range(40))
+        return here < math.inf and all(
+            self.height(other) >= here - 1e-13 * (1 + abs(here)) for other in nearby
+        )

@@ -1,0 +1,137 @@
+"""`derive check`."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from derive import limits
+from derive.commands.common import FORMULA_MAY_START_WITH_A_MINUS, problem_argument, start_and_rate
+from derive.errors import InputError
+
+if TYPE_CHECKING:
+    from derive.check.result import Marked
+    from derive.problem.model import Problem
+
+WRONG, UNUSABLE, UNSURE = 1, 2, 3
+MOST_SHOWN_IN_FULL = 5
+PAGE_FORMATS = ("html", "pdf")
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command("check", context_settings=FORMULA_MAY_START_WITH_A_MINUS)
+@click.argument("problem", metavar="PROBLEM")
+@click.argument("work", nargs=-1, required=True, metavar="WORK...")
+@start_and_rate
+@click.option("--json", "as_json", is_flag=True, help="Print every claim as JSON.")
+@click.option("--all", "every_line", is_flag=True, help="Show every claim of every file, the right ones too.")
+@click.option("--feedback", type=_PATH, metavar="DIR", help="Write a feedback page for each working.")
+@click.option("--format", "formats", default="html,pdf", show_default=True, help="The feedback's formats.")
+@click.option("--gradebook", type=_PATH, metavar="CSV", help="Write the marks, with follow-through credit.")
+@click.option("--junit", type=_PATH, metavar="XML", help="Write the verdicts as JUnit XML.")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Workers.  [default: one for each core]")
+def command(
+    problem: str,
+    work: tuple[str, ...],
+    start: tuple[str, ...],
+    rate: str | None,
+    as_json: bool,
+    every_line: bool,
+    feedback: Path | None,
+    formats: str,
+    gradebook: Path | None,
+    junit: Path | None,
+    jobs: int | None,
+) -> None:
+    """Check hand calculations: files, folders, or - for standard input.
+
+    \b
+    derive check parabola.toml ada.txt
+    derive check "y = (z - 2)^2" --start z=0 --rate 0.1 class/ --gradebook marks.csv
+    """
+    from derive.report import marks
+
+    pages = [each.strip().lower() for each in formats.split(",")]
+    if unknown := [each for each in pages if each not in PAGE_FORMATS]:
+        raise InputError(
+            f"feedback cannot be written as {unknown[0]!r}", "Use --format html, pdf or html,pdf."
+        )
+    if option := next((each for each in work if each.startswith("--") and not Path(each).exists()), None):
+        raise click.NoSuchOption(option)
+    loaded = problem_argument(problem, start, rate)
+    results = _check(loaded, work, [path for path in (feedback, gradebook, junit) if path], jobs)
+    if as_json:
+        click.echo(json.dumps(marks.as_json(results)))
+    elif every_line or len(results) <= MOST_SHOWN_IN_FULL:
+        click.echo("\n\n".join("\n".join(marks.in_full(marked, every_line)) for marked in results))
+    else:
+        click.echo("\n".join(marks.for_a_class(results)))
+    for marked in results:
+        if marked.error:
+            click.echo("error: " + "\n".join(map(marks.harmless, marked.error.split("\n"))), err=True)
+    _write(loaded, results, feedback, pages, gradebook, junit)
+    verdicts = {marked.verdict for marked in results}
+    if any(marked.error for marked in results):
+        sys.exit(UNUSABLE)
+    sys.exit(WRONG if "wrong" in verdicts else UNSURE if "unsure" in verdicts else 0)
+
+
+def _check(problem: "Problem", work: Sequence[str], outputs: list[Path], jobs: int | None) -> list["Marked"]:
+    from derive.check.batch import check_files, find_workings
+    from derive.check.marking import Marker
+
+    inputs = [problem.source.folder / problem.spec.data] if isinstance(problem.spec.data, str) else []
+    paths = find_workings([Path(each) for each in work if each != "-"], [*outputs, *inputs])
+    for output in outputs:
+        if output.is_file() and any(path.is_file() and path.samefile(output) for path in [*paths, *inputs]):
+            raise InputError(
+                "this is an input, so it is not overwritten", "Choose another name.", str(output)
+            )
+    with _progress("Checking", len(paths)) as done:
+        results = check_files(problem, paths, done, jobs) if paths else []
+    if "-" in work:
+        raw = sys.stdin.buffer.read(limits.WORK_BYTES + 1)
+        results.insert(min(work.index("-"), len(results)), Marker(problem).check_bytes(raw, name="-"))
+    return results
+
+
+def _write(
+    problem: "Problem",
+    results: list["Marked"],
+    feedback: Path | None,
+    pages: list[str],
+    gradebook: Path | None,
+    junit: Path | None,
+) -> None:
+    from derive.files import write_files
+
+    if gradebook or junit:
+        from derive.report.gradebook import gradebook_csv, junit_xml
+
+        write_files(
+            {path: make(results) for path, make in ((gradebook, gradebook_csv), (junit, junit_xml)) if path}
+        )
+    if feedback:
+        from derive.report.feedback import feedback_files, page_names
+
+        with _progress("Writing feedback", len(results)) as done:
+            for marked, name in zip(results, page_names(results), strict=True):
+                write_files(feedback_files(problem, marked, name, pages, feedback))
+                done(1)
+
+
+@contextmanager
+def _progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
+    if total <= MOST_SHOWN_IN_FULL or not sys.stderr.isatty():
+        yield int
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda count: bar.advance(task, count)

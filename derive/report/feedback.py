@@ -1,0 +1,117 @@
+"""The page that a writer gets back: their working, marked up beside the right one."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path, PurePath
+
+from derive.check.result import Claim, Marked
+from derive.notation.tree import relation
+from derive.problem.model import Problem
+from derive.report.document import (
+    Block,
+    Callout,
+    Cell,
+    Code,
+    Document,
+    Prose,
+    Section,
+    Table,
+    TableColumn,
+    TableRow,
+)
+from derive.report.marks import SIGNS, harmless, message, verdict_of
+from derive.report.phrases import Span, Text, phrase
+from derive.report.render import render
+from derive.steps.working import Inline, say
+
+MOST_ROWS = 400
+_COLUMNS = (
+    TableColumn(2, False, False),
+    TableColumn(17, True, False),
+    TableColumn(4, False, False),
+    TableColumn(17, True, False),
+)
+
+
+def _text(key: str, **values: Inline) -> Text:
+    return phrase(say(f"check.page.{key}", **values))
+
+
+def _maths(claim: Claim) -> Text:
+    """A claim set as mathematics where it could be read, and as it was typed where not."""
+    return (Span(claim.tree or " ".join(textwrap.wrap(harmless(claim.text), 36))),)
+
+
+def _row(claims: Sequence[Claim]) -> TableRow:
+    first = claims[0]
+    right: Cell = ()
+    if first.status != "correct":
+        fixed = [
+            (Span(claim.corrected_tree or harmless(claim.corrected)),) for claim in claims if claim.corrected
+        ]
+        reasons = [(Span(harmless(message(first), 600)),)] * (first.status != "carried")
+        right = (*fixed, *reasons)
+    mark = (Span(f"{SIGNS[first.status]} ", first.status == "wrong"), *_text(first.status))
+    return TableRow(
+        (((Span(str(first.line)),),), tuple(map(_maths, claims)), (mark,), right or ((Span(""),),))
+    )
+
+
+def feedback_document(problem: Problem, marked: Marked) -> Document:
+    credit, out_of = marked.credit
+    summary = [(Span(verdict_of(marked)),), *[_text("credit", credit=credit, total=out_of)] * bool(out_of)]
+    blocks: list[Block] = [
+        Prose(
+            phrase(
+                say("check.page.problem", objective=relation(problem.head, "=", problem.objective.formula)),
+                problem.maximize,
+            )
+        ),
+        Callout(_text(f"verdict-{marked.verdict}"), tuple(summary)),
+    ]
+    claims = sorted(marked.claims, key=lambda claim: claim.line)
+    together = groupby(claims, lambda c: (c.line, c.status, c.reasons if c.status != "carried" else ()))
+    rows = [_row(list(group)) for _, group in together]
+    if len(rows) > MOST_ROWS:
+        rows[MOST_ROWS:] = [TableRow(notice=_text("more", count=len(rows) - MOST_ROWS))]
+    if rows:
+        header = tuple((_text(key),) for key in ("line", "yours", "mark", "right"))
+        blocks.append(Table((), _COLUMNS, header, tuple(rows)))
+    worst = {claim.line: claim.status for status in SIGNS for claim in claims if claim.status == status}
+    worst |= {claim.line: claim.status for claim in marked.having("wrong")}
+    listing = [
+        f"{SIGNS.get(worst.get(number, ''), ' ')} {number:>3}  {harmless(line.expandtabs())}"
+        for number, line in enumerate(marked.lines[:MOST_ROWS], 1)
+    ]
+    sections = [Section("feedback", (), tuple(blocks))]
+    if listing:
+        sections.append(
+            Section("working", (), (Prose(_text("as-written"), leads_in=True), Code(tuple(listing))))
+        )
+    return Document(_text("title", file=harmless(PurePath(marked.file).name)), tuple(sections))
+
+
+def page_names(results: Sequence[Marked]) -> list[str]:
+    """A different name for each page, even where two students both handed in `work.txt`."""
+    paths = [PurePath(marked.file) for marked in results]
+    options = (
+        [p.stem for p in paths],
+        [f"{p.parent.name}-{p.stem}" for p in paths],
+        [f"{p.parent.name}-{p.name}" for p in paths],
+    )
+    for names in options:
+        names = [re.sub(r"[^\w.-]+", "-", name).strip("-.")[:100] or "working" for name in names]
+        if len({name.casefold() for name in names}) == len(names):
+            return [f"{name}-feedback" for name in names]
+    return [f"{name}-{number}-feedback" for number, name in enumerate(names, 1)]
+
+
+def feedback_files(
+    problem: Problem, marked: Marked, name: str, formats: Iterable[str], out: Path
+) -> dict[Path, bytes]:
+    return {
+        out / path: content
+        for path, content in render(feedback_document(problem, marked), name, formats).items()
+    }

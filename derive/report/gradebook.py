@@ -1,0 +1,83 @@
+"""A class's marks as a CSV gradebook and as JUnit XML."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from derive.check.result import Marked
+from derive.report.marks import harmless, message, verdict_of
+
+COLUMNS = (
+    "file",
+    "verdict",
+    "credit",
+    "out_of",
+    "percent",
+    "correct",
+    "carried",
+    "wrong",
+    "unread",
+    "first_wrong_line",
+    "slips",
+    "note",
+)
+
+
+def gradebook_row(marked: Marked) -> dict[str, object]:
+    credit, out_of = marked.credit
+    first = marked.first_mistake
+    counts = [len(marked.having(status)) for status in ("correct", "carried", "wrong", "unread")]  # type: ignore[arg-type]
+    # A share of only the lines that could be read would look like a mark, and is not one.
+    percent = round(100 * credit / out_of) if out_of and not marked.having("unread") else ""
+    note = marked.error or (message(first) if first else verdict_of(marked) * (marked.verdict != "correct"))
+    cells = (
+        marked.file,
+        marked.verdict,
+        credit,
+        out_of,
+        percent,
+        *counts,
+        first.line if first else "",
+        " ".join(marked.slips),
+        note,
+    )
+    return dict(zip(COLUMNS, cells, strict=True))
+
+
+def gradebook_csv(results: Sequence[Marked]) -> bytes:
+    """With the byte-order mark that Excel needs, and no cell that it would run as a formula."""
+    text = io.StringIO()
+    rows = [
+        [re.sub(r"^(?=\s*[-=+@])", "'", harmless(str(cell))) for cell in gradebook_row(m).values()]
+        for m in results
+    ]
+    csv.writer(text).writerows([COLUMNS, *rows])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def junit_xml(results: Sequence[Marked]) -> bytes:
+    """One test for each file. A wrong working fails, an unsure one is skipped, and an unreadable file is an error."""
+    tags = [
+        "error" if m.error else {"wrong": "failure", "unsure": "skipped"}.get(m.verdict, "") for m in results
+    ]
+    counts = {
+        "errors": tags.count("error"),
+        "failures": tags.count("failure"),
+        "skipped": tags.count("skipped"),
+    }
+    root = ElementTree.Element("testsuites")
+    totals = {name: str(count) for name, count in (counts | {"tests": len(results)}).items()}
+    suite = ElementTree.SubElement(root, "testsuite", totals, name="derive check")
+    for marked, tag in zip(results, tags, strict=True):
+        name = harmless(marked.file)
+        case = ElementTree.SubElement(suite, "testcase", classname="derive.check", name=name, file=name)
+        if tag:
+            fault = ElementTree.SubElement(case, tag, message=harmless(marked.error or verdict_of(marked)))
+            listed = [claim for claim in marked.claims if claim.status in ("wrong", "unread")]
+            fault.text = "\n".join(
+                harmless(f"{claim.line}: {claim.text}: {message(claim)}", 1000) for claim in listed
+            )
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
