@@ -201,7 +201,8 @@ class Evaluator:
             if exponent < 0:
                 raise Undefined("division by zero")
             return Fraction(not exponent)
-        if base < 0 and exponent.denominator % 2 == 0:
+        # An exponent with a huge denominator stands for an irrational one.
+        if base < 0 and (exponent.denominator % 2 == 0 or exponent.denominator > 10**9):
             raise Undefined("an even root of a negative number")
         sign, size = (-1 if base < 0 and exponent.numerator % 2 else 1), abs(base)
         if (root := exact_root(size, exponent.denominator)) is not None:

@@ -102,6 +102,8 @@ class Scope(Vocabulary):
         runs = [run for text in texts for run in words(normalise(text))]
         for word, index in sorted(dict.fromkeys(runs), key=lambda run: _letter_count(run[0])):
             name = read_name(word)
+            if name is None and not splits(word + index, self):
+                self._discover_coefficient(word, index)
             if name is None or function_named(name) not in (None, "sigmoid"):
                 continue
             if name.stem == "sigma" and not any(
@@ -127,7 +129,7 @@ class Scope(Vocabulary):
             self.declared[name], self.typed[name] = name, word
 
     def _discover_coefficient(self, word: str, index: str) -> None:
-        """In `ax_i`, where x is a column and ax is not, `a` is a name."""
+        """In `ax_i`, where x is a column and ax is not, `a` is a name. So is `θ₁` in `θ₁xᵢ`."""
         for cut in range(1, len(word)):
             name = read_name(word[:cut])
             if name and _letter_count(word[:cut]) == 1 and splits(word[cut:] + index, self):

@@ -11,6 +11,7 @@ from derive.notation.numbers import (
     last_place,
     literal,
     neatest,
+    places_for,
     round_half_away,
     rounded,
 )
@@ -110,6 +111,8 @@ def worked(
     amount, exact = evaluate(formula, bindings)
     true = Value(amount, exact and all(value.exact for value in operands.values()))
     answer = shown(true, decimals)
+    # A huge number is shown by its leading digits, however it was rounded.
+    result = result if places_for(amount, decimals) >= decimals else None
     if result is not None and result.amount != amount:
         answer = Link("≈", at_places(result.amount, decimals))
     links = [Link("=", formula)] if show_formula and formula != target and operands else []

@@ -125,7 +125,8 @@ class Checker:
                 values += (evaluate(side, bindings, row) for side in sides[:1])
                 values += (evaluate(side, bindings, row) for side in sides[1:])
             except Undefined as error:
-                if values and not isinstance(error, OutOfRange):
+                # The rules say nothing where they divide by zero, as for sqrt(relu(x)) below 0.
+                if values and not isinstance(error, OutOfRange) and not isinstance(sides[0], Derivative):
                     raise FalseStep(f"{plain(sides[0])} is defined where its next form is not") from None
                 continue
             yield values

@@ -1,0 +1,89 @@
+"""Seeded inputs for the benchmarks. Each function writes into a folder."""
+
+import json
+import random
+
+PARABOLA = 'objective = "y = (z - 2)^2"\nstart = { z = 0 }\n'
+NOTEBOOK_CELL = """
+import matplotlib.pyplot as plt, numpy as np, sympy as sp
+z = sp.Symbol("z")
+y = (z - 2) ** 2
+display(y.diff(z), sp.solve(y.diff(z)))
+slope, path = sp.lambdify(z, y.diff(z)), [0.0]
+for _ in range(33):
+    path.append(path[-1] - 0.1 * slope(path[-1]))
+path = np.array(path)
+plt.plot(path, (path - 2) ** 2, "o-")
+plt.figure()
+plt.semilogy(abs(path - 2));
+"""
+
+
+def notebook(folder):
+    """The parabola as a notebook: the derivative, the run and two figures, with no working."""
+    cell = {"cell_type": "code", "id": "a", "metadata": {}, "outputs": [], "execution_count": None}
+    book = {"cells": [cell | {"source": NOTEBOOK_CELL}], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    (folder / "peer.ipynb").write_text(json.dumps(book))
+
+
+def parabola(folder, steps=None):
+    (folder / "p.toml").write_text(PARABOLA + (f"[descent]\nrate = 1e-5\nsteps = {steps}\n" if steps else ""))
+
+
+def bowl(folder, variables):
+    terms = [f"{n % 5 + 1}(x_{n} - {n % 7})^2 + x_{n} x_{(n + 1) % variables}/4" for n in range(variables)]
+    start = ", ".join(f"x_{n} = 1" for n in range(variables))
+    (folder / "p.toml").write_text(f'objective = "{" + ".join(terms)}"\nstart = {{ {start} }}\n')
+
+
+def long_formula(folder, terms):
+    formula = " + ".join(f"ln(1 + (x - {n / 8})^2)/{terms}" for n in range(terms))
+    (folder / "p.toml").write_text(f'objective = "x^2 + {formula}"\nstart = {{ x = 3 }}\n')
+
+
+def line_fit(folder, rows):
+    draw = random.Random(rows)
+    xs = [draw.uniform(-3, 3) for _ in range(rows)]
+    (folder / "rows.csv").write_text(
+        "u,v\n" + "".join(f"{x:.3f},{draw.gauss(2 * x - 1, 1):.3f}\n" for x in xs)
+    )
+    (folder / "p.toml").write_text(
+        'objective = "mean((m u_i + c - v_i)^2)"\nstart = { m = 0, c = 0 }\ndata = "rows.csv"\n'
+        "[descent]\nrate = 0.01\nsteps = 1000\n"
+    )
+
+
+def course(folder, files):
+    draw = random.Random(files)
+    (folder / "course").mkdir()
+    for n in range(files):
+        a, b, c = (draw.randint(2, 9) for _ in range(3))
+        problem = [
+            f'objective = "(t + {a})^2/{b} - {n}"\nstart = {{ t = {c} }}\n',
+            f'objective = "e^(x/{a}) + (x - {b})^2"\nstart = {{ x = {c} }}\n',
+            f'objective = "(x - {a})^2 + {b}(y - x/{c})^2"\nstart = {{ x = 0, y = 1 }}\n',
+            'objective = "mean((w x_i + b - y_i)^2)"\nstart = { w = 0, b = 0 }\n'
+            f"[data]\nx = [0, 1, 2]\ny = [{a}, {b}, {n}]\n",
+        ][n % 4]
+        (folder / "course" / f"{n}.toml").write_text(f"{problem}[descent]\nrate = 0.05\nsteps = 30\n")
+
+
+def workings(folder, files, lines=10):
+    parabola(folder)
+    draw = random.Random(files)
+    (folder / "class").mkdir()
+    for n in range(files):
+        z, places, text = 0.0, draw.randint(3, 6), ""
+        for k in range(1, lines + 1):
+            slope = round(2 * (z - 2), places)
+            after = round(z - 0.1 * slope + (0.25 if draw.random() < 0.03 else 0), places)
+            text, z = f"{text}z_{k} = {z} - 0.1 × ({slope:f}) = {after}\n", after
+        (folder / "class" / f"{n}.txt").write_text(text, "utf-8")
+
+
+def exercise(folder):
+    choices = f"h = {list(range(2, 30))}\nz = {list(range(-20, 0))}\nrate = [0.1, 0.2, 0.3]"
+    (folder / "p.toml").write_text(
+        'objective = "(z - h)^2"\nstart = { z = 0 }\n[where]\nh = 2\n'
+        f"[descent]\nsteps = 5\n[vary]\n{choices}\n"
+    )

@@ -1,0 +1,70 @@
+"""The manual's examples work, and its links and limits are current."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from derive.errors import InputError
+from derive.notation.evaluate import evaluate
+from derive.problem.spec import DescentSpec, ProblemSpec
+from derive.report.render import render
+from tests.support import PARABOLA, document_of, problem_of
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+}
+DATA = "[data]\nx = [1, 2]\ny = [3, 7]\n"
+
+
+def examples(language):
+    return [code for text in PAGES.values() for code in re.findall(rf"(?s)```{language}\n(.*?)```", text)]
+
+
+def table_after(page, heading):
+    rows = PAGES[ROOT / "docs" / page].partition(heading)[2].partition("\n## ")[0].splitlines()
+    return [cells for row in rows if row.startswith("|") and (cells := re.findall("`([^`]+)`", row))]
+
+
+@pytest.mark.parametrize(
+    "toml", [code for code in examples("toml") if "objective" in code and ".csv" not in code]
+)
+def test_problem_files_build(toml):
+    assert b"<math" in render(document_of(toml), "p", ["html"])["p.html"]
+
+
+def test_the_three_styles_are_one_formula():
+    problems = [
+        problem_of(f"objective = '{text}'\n{DATA}") for (text,) in table_after("formulas.md", "# Formulas")
+    ]
+    values = [
+        evaluate(p.objective.formula, p.bindings.at(dict.fromkeys(p.variables, 1))).amount for p in problems
+    ]
+    assert values == [17 / 4] * 3
+
+
+@pytest.mark.parametrize("row", table_after("formulas.md", "## What is refused"), ids=lambda row: row[0])
+def test_refused_formulas_and_their_readings(row):
+    refused, *readings = (f"objective = '{text}'\n{DATA * ('sum' in text)}" for text in row)
+    with pytest.raises(InputError, match="ambiguous"):
+        problem_of(refused)
+    assert len({problem_of(reading).objective.formula for reading in readings}) == 2
+
+
+def test_the_template_example(tmp_path):
+    (tmp_path / "html").mkdir()
+    (tmp_path / "html" / "page.html").write_text(examples("jinja")[0])
+    assert b"course forum" in render(document_of(PARABOLA), "p", ["html"], tmp_path)["p.html"]
+
+
+def test_every_key_is_documented():
+    manual = "".join(PAGES.values())
+    keys = {*ProblemSpec.__struct_fields__, *DescentSpec.__struct_fields__} - {"settings"}
+    assert [key for key in keys if not re.search(rf"`\[?{key}\]?`", manual)] == []
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^):#]+)[#)]", text)]
+    assert len(links) > 10
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
