@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from derive.course.build import Progress
     from derive.course.results import Report
     from derive.problem.model import Problem
+    from derive.report.marking import Marking
     from derive.report.worked import Worked
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -54,6 +55,21 @@ def handout(
     loaded = load(problem, start=start, data=data, method=method, rate=rate, steps=steps, **keys)
     with Solver() as solver:
         return Worked(compute(loaded, solver))
+
+
+def mark(problem: Given, work: PathLike, **keys: Any) -> "Marking":
+    """Check a hand calculation, given as its text or as a file. The keys are as for `handout`."""
+    from derive.check.marking import Marker
+    from derive.report.marking import Marking
+
+    marker = Marker(load(problem, **keys))
+    if isinstance(work, str) and not os.path.isfile(work):
+        marked = marker.check_bytes(work.encode(errors="replace"), name="working")
+    else:
+        marked = marker.check_file(Path(work))
+    if marked.error:
+        raise InputError(marked.error)
+    return Marking(marker.problem, marked)
 
 
 def new(path: PathLike = "problem.toml") -> Path:

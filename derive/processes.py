@@ -20,6 +20,10 @@ DIED = (OSError, EOFError, pickle.UnpicklingError)
 """What `ask` raises if the child dies."""
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def start(module: str) -> subprocess.Popen[bytes]:
     # The caller may have put this copy of the package on `sys.path` by hand.
     home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))

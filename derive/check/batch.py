@@ -57,8 +57,7 @@ def check_files(
     chunks = [paths[at : at + FILES_AT_A_TIME] for at in range(0, len(paths), FILES_AT_A_TIME)]
     results: dict[int, list[Marked]] = {}
     waiting = iter(range(len(chunks)))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    helpers = min((jobs or cores) - 1, len(paths) // FILES_FOR_A_WORKER)
+    helpers = min((jobs or processes.cores()) - 1, len(paths) // FILES_FOR_A_WORKER)
     children = [processes.start(__name__) for _ in range(helpers)]
 
     def feed(number: int) -> None:

@@ -38,6 +38,8 @@ class Marked(Struct, frozen=True):
     lines: tuple[str, ...] = ()
     error: str = ""
     """Why the file could not be checked at all."""
+    student: dict[str, str] = {}
+    """With a roster: the writer's id, name, email and variant."""
 
     def having(self, status: Status) -> list[Claim]:
         return [claim for claim in self.claims if claim.status == status]

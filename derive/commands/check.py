@@ -15,6 +15,7 @@ from derive.errors import InputError
 
 if TYPE_CHECKING:
     from derive.check.result import Marked
+    from derive.course.submissions import Submissions
     from derive.problem.model import Problem
 
 WRONG, UNUSABLE, UNSURE = 1, 2, 3
@@ -33,6 +34,8 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--format", "formats", default="html,pdf", show_default=True, help="The feedback's formats.")
 @click.option("--gradebook", type=_PATH, metavar="CSV", help="Write the marks, with follow-through credit.")
 @click.option("--junit", type=_PATH, metavar="XML", help="Write the verdicts as JUnit XML.")
+@click.option("--roster", type=_PATH, metavar="CSV", help="Mark each file against its student's variant.")
+@click.option("--out", type=_PATH, default="out", metavar="DIR", help="Where the variants were built.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Workers.  [default: one for each core]")
 def command(
     problem: str,
@@ -45,6 +48,8 @@ def command(
     formats: str,
     gradebook: Path | None,
     junit: Path | None,
+    roster: Path | None,
+    out: Path,
     jobs: int | None,
 ) -> None:
     """Check hand calculations: files, folders, or - for standard input.
@@ -63,7 +68,13 @@ def command(
     if option := next((each for each in work if each.startswith("--") and not Path(each).exists()), None):
         raise click.NoSuchOption(option)
     loaded = problem_argument(problem, start, rate)
-    results = _check(loaded, work, [path for path in (feedback, gradebook, junit) if path], jobs)
+    if roster and (start or rate or "-" in work or not loaded.source.file):
+        raise InputError("--roster needs a problem file as it was built, and files named for their students")
+    group = _submissions(loaded, roster, out)
+    results = _check(loaded, work, [path for path in (feedback, gradebook, junit) if path], jobs, group)
+    for student in group.absent if group else ():
+        who = " ".join(filter(None, (student["id"], student["name"]))) or student["email"]
+        click.echo(f"warning: there is no file from {marks.harmless(who)}", err=True)
     if as_json:
         click.echo(json.dumps(marks.as_json(results)))
     elif every_line or len(results) <= MOST_SHOWN_IN_FULL:
@@ -73,18 +84,38 @@ def command(
     for marked in results:
         if marked.error:
             click.echo("error: " + "\n".join(map(marks.harmless, marked.error.split("\n"))), err=True)
-    _write(loaded, results, feedback, pages, gradebook, junit)
+    _write(loaded, results, feedback, pages, gradebook, junit, group)
     verdicts = {marked.verdict for marked in results}
     if any(marked.error for marked in results):
         sys.exit(UNUSABLE)
     sys.exit(WRONG if "wrong" in verdicts else UNSURE if "unsure" in verdicts else 0)
 
 
-def _check(problem: "Problem", work: Sequence[str], outputs: list[Path], jobs: int | None) -> list["Marked"]:
+def _submissions(problem: "Problem", roster: Path | None, out: Path) -> "Submissions | None":
+    if not (roster or problem.spec.vary):
+        return None
+    from derive.course.submissions import Submissions, written_rosters
+
+    source = Path(problem.source.file)
+    if not roster and (found := written_rosters(source, out)):
+        click.echo(
+            f"warning: marking against the usual values. For the variants, add --roster {found[0]}", err=True
+        )
+    return Submissions(source, roster, out) if roster else None
+
+
+def _check(
+    problem: "Problem",
+    work: Sequence[str],
+    outputs: list[Path],
+    jobs: int | None,
+    group: "Submissions | None",
+) -> list["Marked"]:
     from derive.check.batch import check_files, find_workings
     from derive.check.marking import Marker
 
     inputs = [problem.source.folder / problem.spec.data] if isinstance(problem.spec.data, str) else []
+    inputs += group.rosters if group else []
     paths = find_workings([Path(each) for each in work if each != "-"], [*outputs, *inputs])
     for output in outputs:
         if output.is_file() and any(path.is_file() and path.samefile(output) for path in [*paths, *inputs]):
@@ -92,6 +123,8 @@ def _check(problem: "Problem", work: Sequence[str], outputs: list[Path], jobs: i
                 "this is an input, so it is not overwritten", "Choose another name.", str(output)
             )
     with _progress("Checking", len(paths)) as done:
+        if group:
+            return group.check(paths, done)
         results = check_files(problem, paths, done, jobs) if paths else []
     if "-" in work:
         raw = sys.stdin.buffer.read(limits.WORK_BYTES + 1)
@@ -106,21 +139,22 @@ def _write(
     pages: list[str],
     gradebook: Path | None,
     junit: Path | None,
+    group: "Submissions | None",
 ) -> None:
     from derive.files import write_files
 
     if gradebook or junit:
         from derive.report.gradebook import gradebook_csv, junit_xml
 
-        write_files(
-            {path: make(results) for path, make in ((gradebook, gradebook_csv), (junit, junit_xml)) if path}
-        )
+        files = {gradebook: gradebook_csv(results, group.absent if group else ())} if gradebook else {}
+        write_files(files | ({junit: junit_xml(results)} if junit else {}))
     if feedback:
         from derive.report.feedback import feedback_files, page_names
 
         with _progress("Writing feedback", len(results)) as done:
             for marked, name in zip(results, page_names(results), strict=True):
-                write_files(feedback_files(problem, marked, name, pages, feedback))
+                own = group.problems.get(marked.file, problem) if group else problem
+                write_files(feedback_files(own, marked, name, pages, feedback))
                 done(1)
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,17 +74,21 @@ class _Build:
         own = [options.templates] if options.templates else []
         self.code = tree_digest(PACKAGE, TEMPLATES, *own)
         self.students, self.solver = students, solver
+        self._place = lru_cache(None)(partial(path_from, self.out))
+        self.earlier: dict[str, list[str]] = {}
+        """For each problem file, its entries in the cache when the build began."""
         self.handouts: list[Built] = []
         self.owners: dict[str, tuple[str, str]] = {}
         """For each file in the output folder, the handout and the problem file that it belongs to."""
 
     def run(self, paths: Sequence[Path]) -> Report:
-        problems = self._problems(paths)
+        problems, named = self._problems(paths), set(paths)
         self._forget_deleted(paths)
         for name, entry in self.cache.entries.items():
+            self.earlier.setdefault(entry.source, []).append(name)
             if name != INDEX_ENTRY and (self.out / entry.source).exists():
                 self.owners |= dict.fromkeys(map(_folded, entry.files), (name, entry.source))
-        jobs = [job for source, name in problems for job in self._stale_jobs(source, name, source in paths)]
+        jobs = [job for source, name in problems for job in self._stale_jobs(source, name, source in named)]
         if jobs:
             from derive.course.workers import make_all
 
@@ -111,7 +116,7 @@ class _Build:
                 self._tell(Built(path.name, path, error=as_fault(error, path)))
                 continue
             for source, name in found:
-                if (place := path_from(self.out, source)) not in written or source == path:
+                if (place := self._place(source)) not in written or source == path:
                     problems.setdefault(place, (source, name))
         return list(problems.values())
 
@@ -125,7 +130,7 @@ class _Build:
 
     def _stale_jobs(self, source: Path, name: str, named: bool) -> list[Job]:
         """In a folder, a file without `[vary]` is built as usual even if variants are asked for."""
-        job, place = Job(source, name, b""), path_from(self.out, source)
+        job, place = Job(source, name, b""), self._place(source)
         for failure in [n for n, entry in self._entries_of(place).items() if not entry.files]:
             self.cache.forget(failure)
         try:
@@ -140,18 +145,21 @@ class _Build:
             return []
 
     def _entries_of(self, source: str) -> dict[str, Entry]:
-        return {name: entry for name, entry in self.cache.entries.items() if entry.source == source}
+        entries = ((name, self.cache.entries.get(name)) for name in self.earlier.get(source, ()))
+        return {name: entry for name, entry in entries if entry and entry.source == source}
 
     def _stale_variants(self, usual: Job, source: str) -> list[Job]:
         jobs, roster = variant_jobs(usual, self.options, self.students)
         listing = replace(usual, name=usual.name + ROSTER)
         for job in jobs:
             self._claim(job, job.wanted(self.options))
-        self._claim(listing, list(roster))
+        if roster:
+            self._claim(listing, list(roster))
         stale = with_choices([job for job in jobs if not self._reuse(job)], self.options.seed)
-        names = {job.name for job in jobs}
-        for name, entry in self._entries_of(source).items():
-            if (entry.variant and name not in names) or (name == listing.name and not roster):
+        names, earlier = {job.name for job in jobs}, self._entries_of(source)
+        # Variants that were handed out are needed for marking, so only a new roster removes them.
+        if roster or listing.name not in earlier:
+            for name in [name for name, entry in earlier.items() if entry.variant and name not in names]:
                 self.cache.forget(name)
         if roster:
             write_files({self.out / file: content for file, content in roster.items()})
@@ -160,9 +168,9 @@ class _Build:
         return stale
 
     def _claim(self, job: Job, files: list[str]) -> None:
-        source = path_from(self.out, job.source)
+        source = self._place(job.source)
         held = self.cache.entries.get(job.name)
-        for file in files:
+        for file in [*files, *(held.files if held and held.source != source else ())]:
             name, other = self.owners.get(_folded(file), (job.name, source))
             entry = self.cache.entries.get(name)
             gone = entry and entry.files and not any((self.out / each).exists() for each in entry.files)
@@ -180,7 +188,7 @@ class _Build:
         self.owners |= dict.fromkeys(map(_folded, files), (job.name, source))
 
     def _recipe(self, job: Job) -> str:
-        variant = (self.options.seed, job.variant, job.student) if job.variant else ()
+        variant = (self.options.seed, job.variant, job.student, job.checks_expect) if job.variant else ()
         return digest(ascii((self.code, digest(job.content), variant)).encode())
 
     def _reuse(self, job: Job) -> bool:
@@ -200,17 +208,10 @@ class _Build:
 
     def _fail(self, job: Job, error: InputError) -> None:
         """The files of its last good build stay where they are, and the index stops offering them."""
-        source = path_from(self.out, job.source)
-        left = [
-            each
-            for each in self._entries_of(source).values()
-            if each.variant == job.variant or not job.variant
-        ]
-        self._tell(
-            Built(
-                job.name, job.source, error=error, stale=[self.out / f for each in left for f in each.files]
-            )
-        )
+        source = self._place(job.source)
+        earlier = self._entries_of(source).values()
+        stale = [self.out / f for each in earlier if job.variant in (None, each.variant) for f in each.files]
+        self._tell(Built(job.name, job.source, error=error, stale=stale))
         entry = self.cache.entries.get(job.name, Entry(source, job.variant, job.student))
         if entry.source == source and os.path.lexists(job.source):
             inputs = {source: file_digest(job.source)}
@@ -225,8 +226,8 @@ class _Build:
         except InputError as error:
             self._fail(job, as_fault(error, job.source))
             return
-        source = path_from(self.out, job.source)
-        inputs = {path_from(self.out, path): was for path, was in made.data.items()}
+        source = self._place(job.source)
+        inputs = {self._place(path): was for path, was in made.data.items()}
         entry = Entry(source, job.variant, job.student, self._recipe(job))
         entry.inputs = {source: digest(job.content), **inputs}
         entry.files = {file: digest(content) for file, content in made.files.items()}
@@ -246,11 +247,7 @@ class _Build:
     def _settle(self, earlier: Entry, entry: Entry) -> None:
         """Files in formats that were not asked for this time stay if they are still right, and else go."""
         others = [file for file in earlier.files if file not in entry.files]
-        if (earlier.recipe, earlier.inputs, earlier.cut_short) == (
-            entry.recipe,
-            entry.inputs,
-            entry.cut_short,
-        ):
+        if all(getattr(earlier, key) == getattr(entry, key) for key in ("recipe", "inputs", "cut_short")):
             entry.files |= {f: earlier.files[f] for f in others if self.cache.is_intact(earlier, f)}
             entry.warnings = list(dict.fromkeys([*entry.warnings, *earlier.warnings]))
             if not entry.title:

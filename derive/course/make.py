@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from derive.report.result import Result
     from derive.solve.worker import Solver
 
-CUT_SHORT = ("verdict.time", "verdict.crash")
+CUT_SHORT = ("solve.verdict.time", "solve.verdict.crash")
 
 
 @dataclass
@@ -78,6 +78,8 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     if isinstance(data := table.get("data"), str):
         made.data[source.folder / data] = file_digest(source.folder / data)
     problem = problem_from(table, source)
+    if problem.spec.expect and job.checks_expect:
+        made.wrong = _wrong_expectations(problem)
     if not (problem.spec.vary or job.variant):
         return problem
     from derive.problem.variants import Variations, as_toml
@@ -91,6 +93,19 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     heading = f"{VARIANT_MARK} variant {job.variant}, seed {options.seed}.\n"
     made.files[f"{job.name}.toml"] = (heading + as_toml(resolved)).encode()
     return problem
+
+
+def _wrong_expectations(problem: "Problem") -> list[InputError]:
+    from derive.check.expect import check_expectations
+    from derive.report.marks import message
+
+    return [
+        InputError(
+            f"this line of expect is wrong. {message(claim)}", "", problem.source.file, claim.line, claim.text
+        )
+        for claim in check_expectations(problem)
+        if claim.status in ("wrong", "carried")
+    ]
 
 
 def _add_pages(made: Made, job: Job, options: Options, result: "Result", pages: list[str]) -> None:

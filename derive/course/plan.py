@@ -81,6 +81,8 @@ class Job:
     student: str = ""
     choices: tuple[int, ...] = ()
     """For a variant, the position of its choice in each list of `[vary]`."""
+    checks_expect: bool = True
+    """`expect` is about the usual values, so one variant checks it for all."""
 
     def wanted(self, options: Options) -> list[str]:
         """Every file that it is asked for, figures aside."""

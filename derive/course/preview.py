@@ -4,7 +4,6 @@ import asyncio
 import os
 import socket
 import threading
-import uuid
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Self
@@ -18,6 +17,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from derive.course.cache import digest, file_digest
 from derive.course.results import Report
 from derive.errors import InputError
 from derive.report.formats import html
@@ -42,7 +42,6 @@ class Preview:
         self.out, self.socket = out, _listening(port)
         self.address = f"http://{LOOPBACK}:{self.socket.getsockname()[1]}/"
         self.report, self.version = Report(), ""
-        self._shown: object = None
         routes = [Route("/.version", self._versions), Route("/{path:path}", self._file)]
         # Another site's page must not read the keys by pointing its own name at this machine.
         hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
@@ -59,13 +58,12 @@ class Preview:
         self._thread.join(2)
         self.socket.close()
 
-    def show(self, report: Report, pages_too: bool = True) -> None:
-        """Reload if what failed has changed or, with `pages_too`, if anything was built."""
-        shown = [(built.name, built.faults) for built in report.handouts]
-        self.report = report
-        rebuilt = not all(built.unchanged or built.error for built in report.handouts)
-        if shown != self._shown or (pages_too and rebuilt):
-            self._shown, self.version = shown, uuid.uuid4().hex
+    def show(self, report: Report) -> None:
+        """The version changes, and so every page reloads, only if a page or a failure has changed."""
+        files = [report.index, *(file for built in report.handouts for file in built.files)]
+        pages = [file_digest(file) for file in files if file and file.suffix == ".html"]
+        faults = [built.faults for built in report.handouts]
+        self.report, self.version = report, digest(ascii((pages, faults)).encode())
 
     async def _versions(self, request: Request) -> Response:
         async def events() -> AsyncIterator[str]:

@@ -46,7 +46,11 @@ def variant_jobs(
         students = roster.assign(students, roster.read_roster(path) if ours else [])
         labels |= {student.variant: student.label for student in students if student.variant}
         listing[file] = roster.as_csv(students, posixpath.basename(usual.name))
-    jobs = [replace(usual, name=f"{usual.name}-{k}", variant=k, student=labels[k]) for k in sorted(labels)]
+    first = min(labels)
+    jobs = [
+        replace(usual, name=f"{usual.name}-{k}", variant=k, student=labels[k], checks_expect=k == first)
+        for k in sorted(labels)
+    ]
     return jobs, listing
 
 

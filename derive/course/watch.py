@@ -62,7 +62,7 @@ class Watcher:
         pages = replace(self.options, formats=("html",))
         if pages != self.options:
             preview.show(self._report(pages, Progress(), solver))
-        preview.show(self._report(self.options, self.progress, solver), pages_too=pages == self.options)
+        preview.show(self._report(self.options, self.progress, solver))
 
     def _report(self, options: Options, progress: Progress, solver: Solver) -> Report:
         try:

@@ -1,6 +1,5 @@
 """Jobs shared out among worker processes, one for each core."""
 
-import os
 import pickle
 import queue
 import subprocess
@@ -26,8 +25,7 @@ def make_all(jobs: Sequence[Job], options: Options, solver: "Solver | None" = No
 
     A caller that passes a `solver` has the libraries loaded already, and so does a few jobs sooner itself.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(options.workers or cores, len(jobs))
+    count = min(options.workers or processes.cores(), len(jobs))
     if count > 1 and not (solver and len(jobs) < 8):
         yield from _Pool(jobs, options).run(count)
         return

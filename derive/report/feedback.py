@@ -53,7 +53,10 @@ def _row(claims: Sequence[Claim]) -> TableRow:
         ]
         reasons = [(Span(harmless(message(first), 600)),)] * (first.status != "carried")
         right = (*fixed, *reasons)
-    mark = (Span(f"{SIGNS[first.status]} ", first.status == "wrong"), *_text(first.status))
+    mark = (
+        Span(f"{SIGNS[first.status]} ", ("strong",) if first.status == "wrong" else ()),
+        *_text(first.status),
+    )
     return TableRow(
         (((Span(str(first.line)),),), tuple(map(_maths, claims)), (mark,), right or ((Span(""),),))
     )

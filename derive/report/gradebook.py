@@ -46,14 +46,13 @@ def gradebook_row(marked: Marked) -> dict[str, object]:
     return dict(zip(COLUMNS, cells, strict=True))
 
 
-def gradebook_csv(results: Sequence[Marked]) -> bytes:
+def gradebook_csv(results: Sequence[Marked], absent: Sequence[dict[str, str]] = ()) -> bytes:
     """With the byte-order mark that Excel needs, and no cell that it would run as a formula."""
     text = io.StringIO()
-    rows = [
-        [re.sub(r"^(?=\s*[-=+@])", "'", harmless(str(cell))) for cell in gradebook_row(m).values()]
-        for m in results
-    ]
-    csv.writer(text).writerows([COLUMNS, *rows])
+    rows = [marked.student | gradebook_row(marked) for marked in results]
+    rows += [student | dict.fromkeys(COLUMNS, "") | {"verdict": "missing"} for student in absent]
+    cells = [[re.sub(r"^(?=\s*[-=+@])", "'", harmless(str(cell))) for cell in row.values()] for row in rows]
+    csv.writer(text).writerows([list(rows[0]) if rows else COLUMNS, *cells])
     return text.getvalue().encode("utf-8-sig")
 
 

@@ -35,6 +35,7 @@ def as_json(results: Sequence[Marked]) -> dict[str, Any]:
 
     files = [
         {"file": marked.file, "verdict": marked.verdict, "error": marked.error or None}
+        | ({"student": marked.student} if marked.student else {})
         | dict(zip(("credit", "out_of"), marked.credit, strict=True))
         | {"claims": [claim(each) for each in sorted(marked.claims, key=lambda each: each.line)]}
         for marked in results

@@ -1,0 +1,117 @@
+"""A kill, a full disk, a read-only folder or a second build loses nothing, and the next build is right."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+COUNT = 5
+BUILD = "build c --format json --jobs 2"
+
+
+@pytest.fixture
+def slow(course):
+    """Each problem takes a moment, and needs a solver process below its worker."""
+    for n in range(1, COUNT + 1):
+        course.write(
+            f"c/p{n}.toml",
+            f'objective = "(x - {n})^4"\nstart = {{ x = 0 }}\n[descent]\nrate = 1e-4\nsteps = 20000',
+        )
+    return course
+
+
+def alive_in(folder):
+    """Each process that works in this folder, with its command line."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cwd").readlink() == folder:
+                found[int(process.name)] = (process / "cmdline").read_bytes()
+    return found
+
+
+def assert_whole_after_another_build(course):
+    course.until(lambda: not alive_in(course.folder))
+    for path in course.out.glob("*.json"):
+        assert json.loads(path.read_text())["runs"]
+    course.run(BUILD)
+    points = {name: json.loads(content)["minimum"]["points"] for name, content in course.files().items()}
+    assert points == {f"p{n}.json": [{"x": n}] for n in range(1, COUNT + 1)}
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", None)])
+def test_a_stopped_build_leaves_no_process_and_no_half_file(slow, how):
+    build = slow.start(BUILD, start_new_session=True)
+    assert build.stdout.readline().startswith("[1/")
+    # A terminal sends Ctrl-C to the whole group.
+    (os.killpg if how == signal.SIGINT else os.kill)(build.pid, how)
+    assert "Traceback" not in build.communicate()[1]
+    assert build.returncode == (-how if how == signal.SIGKILL else 130)
+    assert_whole_after_another_build(slow)
+
+
+def test_a_killed_worker_fails_one_file_only(slow):
+    build = slow.start(BUILD)
+    build.stdout.readline()
+    os.kill(next(pid for pid, line in alive_in(slow.folder).items() if b"workers" in line), signal.SIGKILL)
+    stdout, stderr = build.communicate()
+    assert build.returncode == 2 and "ended early" in stderr
+    assert f"{COUNT - 1} built, 1 failed" in stdout
+    assert_whole_after_another_build(slow)
+
+
+def test_two_builds_at_once_take_turns(slow):
+    builds = [slow.start(BUILD) for _ in range(2)]
+    endings = {build.communicate()[0].splitlines()[-1] for build in builds}
+    assert endings == {f"{COUNT} built: out", f"{COUNT} unchanged: out"}
+    assert_whole_after_another_build(slow)
+
+
+def test_a_kill_while_writing_leaves_no_draft_for_long(course):
+    course.parabola("p.toml")
+    killed = "import os, pathlib; pathlib.Path.replace = lambda *_: os._exit(9)"
+    course.run("build p.toml --format md", code=9, before=killed)
+    assert all(name.endswith(".part") for name in course.files()) and course.files()
+    course.run("build p.toml --format md")
+    assert not any(name.endswith(".part") for name in course.files())
+
+
+@pytest.mark.parametrize("room", [0, 30_000])
+def test_a_full_disk_loses_nothing(course, room):
+    course.parabola("p.toml")
+    course.run("build p.toml --format html,json")
+    earlier = course.files()
+    course.parabola("p.toml", 5)
+    full = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    assert "free space" in course.run("build p.toml --format html,json", code=2, before=full).stderr
+    assert course.files() == earlier
+    course.run("build p.toml --format html,json")
+    assert json.loads(course.read("p.json"))["minimum"]["points"] == [{"z": 5}]
+
+
+def test_a_read_only_folder_is_named(course):
+    course.parabola("p.toml")
+    course.run("build p.toml --format json")
+    earlier = course.files()
+    course.parabola("p.toml", 5)
+    course.folder.chmod(0o755)
+    (course.out / ".derive-cache").chmod(0o444)
+    course.out.chmod(0o555)
+    # Permissions do not bind root, so root becomes somebody else once the code is loaded.
+    nobody = "import os, click._compat, derive.commands.build\nif not os.getuid(): os.setuid(65534)"
+    assert "permissions" in course.run("build p.toml --format json", code=2, before=nobody).stderr
+    assert course.files() == earlier
+    course.out.chmod(0o755)
+
+
+def test_a_damaged_cache_costs_only_a_build(course):
+    course.parabola("p.toml")
+    course.run("build p.toml --format json")
+    course.write("out/.derive-cache", b"not a database" * 100)
+    assert "1 built" in course.run("build p.toml --format json").stdout
+    assert "1 unchanged" in course.run("build p.toml --format json").stdout

@@ -1,0 +1,90 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from derive import InputError
+from derive.course.roster import Student, read_roster, whose
+
+QUIZ = 'objective = "y = (z - h)^2"\nstart = { z = 0 }\nwhere.h = 2\nvary.h = [1, 2, 3, 4, 5, 6]\n'
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "id,name\n007,Zoë North\n".encode(),
+        "\ufeffStudent ID;Name\r\n007;Zoë North\r\n;\r\n".encode(),
+        "First name\tSurname\tID number\rZoë\tNorth\t007\r".encode("utf-16"),
+        "Autumn term\n\nID, Full name\n007, Zoë\u00a0North \n".encode("cp1252"),
+        "Student,ID,Quiz\n    Points Possible,,10\nZoë North,007,\n".encode(),
+    ],
+)
+def test_a_roster_is_the_same_however_it_was_saved(course, saved):
+    assert read_roster(course.write("class.csv", saved)) == [Student("007", "Zoë North", "")]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("North\nSouth\n", "no header"),
+        ("", "no header"),
+        ("name\n", "from 1 to"),
+        ("name\nNorth\nnorth\n", "class.csv:3: north is on line 2 too"),
+        ("id,name\n1,North, Zoë\n2,South\n", "more cells"),
+        ("id,variant\na,1\nb,1\n", "variant 1 is on line 2"),
+        ("id,variant\na,x\n", "not a variant"),
+    ],
+)
+def test_a_bad_roster_names_the_cause(course, text, said):
+    with pytest.raises(InputError, match=said):
+        read_roster(course.write("class.csv", text))
+
+
+def test_a_late_enrolment_changes_nobodys_exercise(course):
+    def build(*names):
+        course.write("class.csv", "\n".join(["name", *names]))
+        course.run("build q.toml --roster class.csv --worksheet --format md")
+        return {
+            row["name"]: row["problem"] for row in csv.DictReader(course.read("q-roster.csv").splitlines())
+        }
+
+    course.write("q.toml", QUIZ)
+    assert build("North", "South", "=1+1") == {"North": "q-1.toml", "South": "q-2.toml", "'=1+1": "q-3.toml"}
+    sheet = course.read("q-2-worksheet.md")
+    assert "South" in sheet
+    assert build("East", "=1+1", "South") == {"East": "q-4.toml", "South": "q-2.toml", "'=1+1": "q-3.toml"}
+    assert course.read("q-2-worksheet.md") == sheet
+    assert "q-1.toml" not in course.files()
+
+
+CLASS = [
+    Student("1", "Zoë North", "zn@example.edu"),
+    Student("s20417", "Zoë North West", ""),
+    Student("s20418", "South, Kit", ""),
+    Student("s20419", "South, Kit", ""),
+    Student("", "Ray O’East", ""),
+]
+
+
+@pytest.mark.parametrize(
+    ("file", "row"),
+    [
+        ("1.txt", 0),
+        ("zn.txt", 0),
+        ("zoe-north.txt", 0),
+        ("northzoe_88123_5541_quiz.txt", 0),
+        ("Zoë North West_31_assignsubmission_file_/quiz 1.txt", 1),
+        ("quiz-1-S20418.md", 2),
+        ("kit south s20419.txt", 3),
+        ("ray_oeast.txt", 4),
+        ("ray.txt", 4),
+    ],
+)
+def test_a_file_finds_its_student(file, row):
+    assert whose(Path("/work-in", file), CLASS) == CLASS[row]
+
+
+@pytest.mark.parametrize("file", ["quiz-1.txt", "kit-south.txt", "zoe.txt", "s2041.txt", "s20417-s20418.txt"])
+def test_a_doubtful_file_is_never_guessed(file):
+    with pytest.raises(InputError, match="points to"):
+        whose(Path("/work-in", file), CLASS)

@@ -1,0 +1,59 @@
+import csv
+import json
+import re
+import tomllib
+
+QUIZ = 'objective = "y = (z - h)^2"\nstart = { z = 0 }\nwhere.h = 2\nvary.h = [3, 4, 5, 6]\n'
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def working(problem_file):
+    """Two iterations, worked without derive."""
+    table = tomllib.loads(problem_file.read_text("utf-8"))
+    z, h, rate = table["start"]["z"], table["where"]["h"], table.get("descent", {}).get("rate", 0.1)
+    return "".join(f"z_{k} = {h + (z - h) * (1 - 2 * rate) ** k:.4f}\n" for k in (1, 2))
+
+
+def test_the_manual_leads_from_nothing_to_a_gradebook(course, docs):
+    blocks = re.findall(r"```sh\n(.*?)```", (docs / "courses.md").read_text("utf-8"), re.DOTALL)
+    *making, marking = [line.removeprefix("derive ") for block in blocks[:2] for line in block.splitlines()]
+    course.write("class.csv", "id,name\n" + "".join(f"s{n:04},Student {n}\n" for n in range(1, 31)))
+    for line in making:
+        course.run(line)
+    assert len(list(course.out.glob("quiz-*-key.pdf"))) == len(list(course.out.glob("*-worksheet.pdf"))) == 30
+    assert len({path.read_text().partition("\n")[2] for path in course.out.glob("*.toml")}) == 30
+    handed_out = rows_of(course.out / "quiz-roster.csv")
+    for row in handed_out[:28]:
+        course.write(f"submissions/{row['id']}.txt", working(course.out / row["problem"]))
+    course.write(
+        "submissions/s0029.txt",
+        working(course.out / "quiz-29.toml").replace("= ", "= 1", 1).replace("1-", "-1"),
+    )
+    assert "s0030" in course.run(marking, code=1).stderr
+    marks = rows_of(course.folder / "marks.csv")
+    assert [row["verdict"] for row in marks] == [*["correct"] * 28, "wrong", "missing"]
+    assert [(row["id"], row["variant"]) for row in marks] == [
+        (row["id"], row["variant"]) for row in handed_out
+    ]
+
+
+def test_a_copied_answer_is_wrong_and_a_stranger_is_not_marked(course):
+    course.write("c/week/q.toml", QUIZ)
+    course.write("class.csv", "name\nNorth\nSouth\n")
+    assert "q-roster.csv" in course.run("check c/week/q.toml class.csv --roster class.csv", code=2).stderr
+    course.run("build c --roster class.csv --format json")
+    # A build without the roster must not lose who had what.
+    course.run("build c --variants 1 --format json")
+    for name in ("north", "south", "west"):
+        course.write(f"in/{name}.txt", working(course.out / "week/q-1.toml"))
+    for roster in ("class.csv", "out/week/q-roster.csv"):
+        done = course.run(
+            f"check c/week/q.toml in --roster {roster} --json --feedback back --format html", code=2
+        )
+        found = [(each["student"]["name"], each["verdict"]) for each in json.loads(done.stdout)["files"]]
+        assert found == [("North", "correct"), ("South", "wrong"), ("", "unsure")]
+        assert "west.txt" in done.stderr
+    assert "--roster" in course.run("check c/week/q.toml in", code=1).stderr

@@ -1,0 +1,88 @@
+import re
+import signal
+import socket
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import pytest
+from playwright.sync_api import expect
+
+PATIENCE = {"timeout": 60_000}
+fetch = build_opener(ProxyHandler({})).open
+
+
+def titled(title, rest=""):
+    return f'title = "{title}"\nobjective = "(z - 2)^2"\n{rest}'
+
+
+def watching(course, line):
+    process = course.start(f"watch {line} --port 0")
+    return process, next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+
+
+def test_the_page_follows_each_save_and_shows_an_error(course, page):
+    source = course.write("p.toml", titled("First"))
+    process, address = watching(course, "p.toml")
+    page.goto(address)
+    expect(page.locator("h1")).to_have_text("First")
+    source.write_text(titled("Second"))
+    expect(page.locator("h1")).to_have_text("Second", **PATIENCE)
+    source.write_text(titled("Third", 'start = { z = "<b>" }'))
+    expect(page.get_by_role("alert")).to_contain_text(re.compile(r"p.toml:3.*<b>", re.DOTALL), **PATIENCE)
+    assert page.locator("h1").count() == 0
+    # Many editors save by renaming a new file over the old one.
+    course.write(".p.swap", titled("Fourth")).replace(source)
+    expect(page.locator("h1")).to_have_text("Fourth", **PATIENCE)
+    assert page.get_by_role("alert").count() == 0
+    assert "EventSource" not in course.read("p.html")
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 0
+
+
+def test_new_folders_data_and_templates_are_watched(course, page):
+    course.write("c/a.toml", titled("Alpha"))
+    course.write(
+        "c/fit.toml", 'title = "Fit"\nobjective = "sum((y_i - a x_i)^2)"\ndata = "../data/points.csv"'
+    )
+    (course.folder / "mine").mkdir()
+    page.goto(watching(course, "c --templates mine --format html,json")[1])
+    expect(page.get_by_role("alert")).to_contain_text("points.csv")
+    for slope in ("37", "41"):
+        course.write("data/points.csv", f"x,y\n1,{slope}\n")
+        expect(page.locator("article", has_text="Fit")).to_contain_text(slope, **PATIENCE)
+    course.write("c/week/b.toml", titled("Beta"))
+    expect(page.locator("main")).to_contain_text("Beta", **PATIENCE)
+    course.write(
+        "mine/html/index.html", '{% extends "derive/index.html" %}{% block title %}Ours{% endblock %}'
+    )
+    expect(page.locator("h1")).to_have_text("Ours", **PATIENCE)
+    (course.folder / "c/a.toml").unlink()
+    expect(page.locator("main")).not_to_contain_text("Alpha", **PATIENCE)
+    course.until((course.out / "week/b.json").exists)
+
+
+def test_it_serves_only_the_output_and_only_on_loopback(course):
+    course.write("p.toml", titled("First"))
+    address = watching(course, "p.toml --format md")[1]
+    assert address.startswith("http://127.0.0.1:")
+    assert b"# First" in fetch(f"{address}p.md").read()
+    (course.out / "link.toml").symlink_to(course.folder / "p.toml")
+    for path in (
+        "../p.toml",
+        "%2e%2e/p.toml",
+        f"/{course.folder}/p.toml",
+        "link.toml",
+        ".derive-cache",
+        "%00",
+    ):
+        with pytest.raises(HTTPError, match="404"):
+            fetch(address + path)
+    with pytest.raises(HTTPError, match="400"):
+        fetch(Request(address, headers={"Host": "example.org"}))
+
+
+def test_a_port_in_use_is_named(course):
+    course.parabola("p.toml")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in course.run(f"watch p.toml --port {taken.getsockname()[1]}", code=2).stderr

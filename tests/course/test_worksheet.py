@@ -1,0 +1,74 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+
+import derive
+
+# The slope is 6.34 z - 46.3454, the minimum is 4.7 - 169.392437 at 7.31, and z_1 = 4.63454.
+QUIZ = """objective = "y = 3.17z^2 - 46.3454z + 4.7"
+start = { z = 0 }
+notes = "The answer is seven point three one."
+"""
+ANSWERS = ("6.34", "7.31", "164.69", "4.6345", "6.3308", "seven point")
+
+
+def text_of(path):
+    if path.suffix == ".pdf":
+        return subprocess.run(["pdftotext", path, "-"], capture_output=True, text=True, check=True).stdout
+    return re.sub(r"base64,[^)]*", "", path.read_text("utf-8"))
+
+
+def table_of(path):
+    rows = BeautifulSoup(path.read_text("utf-8"), "html.parser").select("table.roomy tbody tr")
+    return [[cell.text.strip().replace("−", "-") for cell in row.select("th, td")] for row in rows]
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler")
+def test_the_key_has_the_answers_and_the_sheet_has_none(course):
+    course.write("q.toml", QUIZ)
+    course.run("build q.toml --worksheet --format html,tex,pdf,md")
+    for form in ("html", "tex", "pdf", "md"):
+        sheet, key = (text_of(course.out / f"q-{kind}.{form}") for kind in ("worksheet", "key"))
+        assert "46.3454" in sheet
+        assert [answer for answer in ANSWERS if answer in sheet.replace("46.3454", "")] == []
+        assert [answer for answer in ANSWERS if answer not in key.replace("46.3454", "")] == ["seven point"]
+    assert not list(course.out.glob("q-worksheet-figures"))
+
+
+@pytest.mark.parametrize("method", ["gd", "newton", "adam", "nesterov", "backtracking", "exact-line-search"])
+def test_sheets_differ_only_in_what_was_set(tmp_path, method):
+    """One run lands at once and one diverges, yet the sheets have the same shape."""
+    pages = []
+    for curvature in ("5", "25"):
+        worked = derive.handout("y = a(z - 2)^2", where={"a": curvature}, start={"z": 0}, method=method)
+        page = worked.save(tmp_path / "sheet.html", document="worksheet").read_text("utf-8")
+        pages.append(page.replace("<mn>25</mn>", "<mn>5</mn>"))
+    assert pages[0] == pages[1]
+
+
+def test_the_keys_table_fills_the_sheets(tmp_path):
+    worked = derive.handout("x^2 + 3y^2", start={"x": 1, "y": 2}, method="momentum", beta=0.5, steps=2)
+    sheet, key = (table_of(worked.save(tmp_path / "p.html", document=kind)) for kind in ("worksheet", "key"))
+    assert key == [
+        ["0", "–", "–", "–", "–", "1", "2", "13"],
+        ["1", "2", "12", "2", "12", "0.8", "0.8", "2.56"],
+        ["2", "1.6", "4.8", "2.6", "10.8", "0.54", "-0.28", "0.5268"],
+    ]
+    assert sheet == [[*key[0][:-1], ""], ["1", *[""] * 7], ["2", *[""] * 7]]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("kind", ["worksheet", "key"])
+def test_latex_compiles(tmp_path, kind):
+    derive.handout(Path(__file__).parents[2] / "reports/least-squares.toml").save(
+        tmp_path / "p.tex", document=kind
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "p.tex"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout[-500:]
+    assert b"Overfull \\hbox" not in done.stdout
