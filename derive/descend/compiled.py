@@ -42,6 +42,11 @@ def _sigmoid(u: float) -> float:
     return 1 / (1 + math.exp(-u)) if u >= 0 else math.exp(u) / (1 + math.exp(u))
 
 
+def _array_sigmoid(u: Any) -> Any:
+    small = np.exp(-np.abs(u))
+    return np.where(u >= 0, 1.0, small) / (1 + small)
+
+
 def _softplus(u: float) -> float:
     return max(u, 0) + math.log1p(math.exp(-abs(u)))
 
@@ -69,8 +74,8 @@ def _array_power(base: Any, exponent: Any) -> Any:
 _DIRECT: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "power": (_power, _array_power),
     "sqrt": (math.sqrt, np.sqrt),
-    "sigmoid": (_sigmoid, lambda u: np.exp(np.minimum(u, 0)) / (1 + np.exp(-np.abs(u)))),
-    "softplus": (_softplus, partial(np.logaddexp, 0.0)),
+    "sigmoid": (_sigmoid, _array_sigmoid),
+    "softplus": (_softplus, lambda u: np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))),
     "abs": (abs, np.abs),
     "max": (max, lambda *args: reduce(np.maximum, args)),
     "min": (min, lambda *args: reduce(np.minimum, args)),
@@ -146,8 +151,11 @@ class _Program:
         if isinstance(node, Number | Constant):
             amount, exact = evaluate(node)
             return self.constant(amount if exact and self.arithmetic == "exact" else float(amount))
-        operands = [self.slot(child) for child in children(node)]
-        array = any(child in self.arrays for child in children(node))
+        parts = children(node)
+        if isinstance(node, Add):
+            parts[1:] = [term.operand if isinstance(term, Neg) else term for term in parts[1:]]
+        operands = [self.slot(part) for part in parts]
+        array = any(part in self.arrays for part in parts)
         if array and not isinstance(node, Sum):
             self.arrays.add(node)
 
@@ -160,11 +168,8 @@ class _Program:
             case Neg():
                 return f"-{operands[0]}"
             case Add(terms):
-                signed = [
-                    f"- {self.slot(t.operand)}" if isinstance(t, Neg) else f"+ {self.slot(t)}"
-                    for t in terms[1:]
-                ]
-                return self._in_parts(operands[0], signed)
+                signs = ("-" if isinstance(term, Neg) else "+" for term in terms[1:])
+                return self._in_parts(operands[0], [*map("{} {}".format, signs, operands[1:])])
             case Mul():
                 return self._in_parts(operands[0], [f"* {operand}" for operand in operands[1:]])
             case Div():

@@ -136,7 +136,7 @@ class _Loop:
     def until(self, steps: int) -> tuple[Stop, str]:
         advance, carried, value_at = self.updater.advance, self.updater.carried, self.surface.value
         _, value, state, arithmetic = self.kept[0]
-        tolerance: Real = self.tolerance
+        tolerance: Real = self.tolerance if arithmetic == "exact" else float(self.tolerance)
         rises, next_kept = 0, 0.0
         for k in range(1, steps + 1):
             try:

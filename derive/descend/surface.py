@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from derive.calculus.rules import Rules
-from derive.descend.compiled import Arithmetic, Compiled, Real, absolute, compile_formulas
+from derive.descend.compiled import Compiled, Real, absolute, compile_formulas
 from derive.descend.polynomial import WholePolynomial
 from derive.descend.stable import stabilised
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
@@ -43,7 +43,10 @@ class Surface:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._formulas: list[list[Node]] = [[stabilised(self.with_constants(problem.inlined))]]
-        self._compiled: dict[tuple[int, Arithmetic], Compiled] = {}
+        self._compiled: dict[tuple[int, bool], Compiled] = {}
+        self._rows = problem.rows
+        # The handout asks again for what the run computed, and each answer costs a pass over the data.
+        self._remembered = lru_cache(maxsize=4096)(self._compute)
         self._bounds = [
             (j, problem.domain[x]) for j, x in enumerate(problem.variables) if x in problem.domain
         ]
@@ -91,34 +94,41 @@ class Surface:
         return [list(entries[row * size : (row + 1) * size]) for row in range(size)]
 
     def _derivatives(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:
-        problem = self.problem
-        if problem.columns and batch is None and self.polynomial:
-            try:
-                return self.polynomial.derivatives(order, point)
-            except OverflowError:
-                raise OutOfRange from None
-        rows = problem.rows if batch is None else len(batch) if problem.columns else 0
+        if self._rows and batch is None:
+            if self.polynomial:
+                try:
+                    return self.polynomial.derivatives(order, point)
+                except OverflowError:
+                    raise OutOfRange from None
+            if self._rows > MOST_EXACT_ROWS:
+                return self._remembered(order, tuple(map(float, point)), None)
+        return self._compute(order, point, batch)
+
+    def _compute(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:
+        rows = self._rows if batch is None else len(batch)
         exact = Fraction in map(type, point)
         if exact and rows > MOST_EXACT_ROWS:
             point, exact = [float(x) for x in point], False
-        key: tuple[int, Arithmetic] = (order, "exact" if exact else "float")
-        if key not in self._compiled:
-            self._compiled[key] = compile_formulas(
-                self._of_order(order), self._inputs, key[1], set(problem.columns)
-            )
+        compiled = self._compiled.get((order, exact)) or self._compile(order, exact)
         try:
-            if not rows:
-                results = self._compiled[key](*point)
-            else:
+            if rows:
                 with np.errstate(all="raise", under="ignore"):
-                    results = self._compiled[key](*point, *self.data(batch, exact))
+                    results = compiled(*point, *self.data(batch, exact))
+            else:
+                results = compiled(*point)
             if exact:
                 results = tuple(r if isinstance(r, Fraction) else float(r) for r in results)
-            if math.isfinite(sum(map(absolute, results))):
+            if all(map(math.isfinite, results)):
                 return results
         except (ArithmeticError, ValueError):
             pass
         return self._slowly(order, point, batch, rows)
+
+    def _compile(self, order: int, exact: bool) -> Compiled:
+        formulas, columns = self._of_order(order), set(self.problem.columns)
+        compiled = compile_formulas(formulas, self._inputs, "exact" if exact else "float", columns)
+        self._compiled[order, exact] = compiled
+        return compiled
 
     def data(self, batch: Batch, exact: bool = False) -> list[Any]:
         """The columns, then the count of rows under each of its names."""

@@ -56,8 +56,8 @@ class Updater:
 
     def batch(self, number: int) -> Batch:
         """The rows that update `number` uses."""
-        size, rows = self.spec.batch, self.surface.problem.rows
-        if not size or size >= rows:
+        size = self.spec.batch
+        if not size or size >= (rows := self.surface.problem.rows):
             return None
         epoch, place = divmod(number - 1, -(-rows // size))
         chosen = np.arange(place * size, min((place + 1) * size, rows))
@@ -123,11 +123,14 @@ class Updater:
         return Pass(self.surface, self.formulas, [as_value(x) for x in point], batch, settle)
 
     def _gradient(self, point: Point, batch: Batch, elsewhere: bool) -> Sequence[Real]:
-        problem = self.surface.problem
         if elsewhere:
             # A derivative's formula can have a value where the objective has none, as 1/x does at -1.
             self.surface.value(point, batch)
-        if self.rounds and problem.objective.intermediates and problem.rows <= MOST_EXACT_ROWS:
+        if (
+            self.rounds
+            and (problem := self.surface.problem).objective.intermediates
+            and problem.rows <= MOST_EXACT_ROWS
+        ):
             on_paper = self.pass_at(point, batch)
             return [on_paper.value(slope).amount for slope in self.formulas.partials]
         return self.surface.gradient(point, batch)

@@ -26,10 +26,13 @@ from derive.notation.tree import (
     Pow,
     Relation,
     Sum,
+    names_in,
 )
 
 PRECISION_BITS = 256
 LARGEST_BITS = 12_000
+LONGEST_INEXACT_BITS = 2_500
+LONG_SUM = 8
 _NUDGE = Fraction(1, 2**70)
 _U = Name("u")
 _COMPARISONS: dict[str, Callable[[Fraction], bool]] = {
@@ -93,7 +96,7 @@ class Evaluator:
     ) -> None:
         self.bindings, self.nudges = bindings, nudges
         self.exact = True
-        self.known: dict[tuple[Name, int | None], Fraction] = {}
+        self.known: dict[tuple[Node, int | None], Fraction] = {}
 
     def value(self, node: Node, row: int | None) -> Fraction:
         match node:
@@ -122,7 +125,9 @@ class Evaluator:
                     return self._call("exp", [self.value(exponent, row)])
                 return self._power(self.value(base, row), self.value(exponent, row))
             case Call(function, args):
-                return self._call(function, [self.value(arg, row) for arg in args])
+                if (node, row) not in self.known:
+                    self.known[node, row] = self._call(function, [self.value(arg, row) for arg in args])
+                return self.known[node, row]
             case Constant("e" | "pi" as name):
                 self.exact = False
                 return _to_fraction(+getattr(_context(), name))
@@ -154,7 +159,7 @@ class Evaluator:
     def _slope(self, node: Derivative, row: int | None) -> Fraction:
         """A central difference, which owes nothing to the rules that it is used to check."""
         name, rest = node.by[0], node.by[1:]
-        inner = Derivative(node.of, rest) if rest else node.of
+        inner = Derivative(node.of, rest) if rest else self._terms_with(name, node.of)
         nudged_row = row if self._varies_by_row(name) else None
         above, below = (
             Evaluator(self.bindings, (*self.nudges, (name, nudged_row, by))).value(inner, row)
@@ -162,6 +167,16 @@ class Evaluator:
         )
         self.exact = False
         return (above - below) / (2 * _NUDGE)
+
+    def _terms_with(self, name: Name, node: Node) -> Node:
+        """Terms that cannot depend on the name cancel in a difference, so a long sum drops them."""
+        definitions = self.bindings.definitions
+        plain = node != name and node not in self.bindings.values and not self.nudges
+        whole = definitions.get(node) if isinstance(node, Name) and plain else node
+        if not isinstance(whole, Add) or len(whole.terms) <= LONG_SUM:
+            return node
+        kept = [t for t in whole.terms if name in _names(t) or not _names(t).isdisjoint(definitions)]
+        return Add(tuple(kept or whole.terms[:1]))
 
     def _varies_by_row(self, name: Name) -> bool:
         try:
@@ -178,7 +193,8 @@ class Evaluator:
 
     def _bounded(self, amount: Fraction) -> Fraction:
         """Round a fraction whose digits would otherwise grow without limit."""
-        if max(amount.numerator.bit_length(), amount.denominator.bit_length()) <= LARGEST_BITS:
+        most = LARGEST_BITS if self.exact else LONGEST_INEXACT_BITS
+        if amount.numerator.bit_length() <= most >= amount.denominator.bit_length():
             return amount
         self.exact = False
         return _to_fraction(_to_real(amount))
@@ -197,6 +213,8 @@ class Evaluator:
         return _transcendental(function.library, args[0])
 
     def _power(self, base: Fraction, exponent: Fraction) -> Fraction:
+        if exponent == 2:
+            return self._bounded(base * base)
         if not base:
             if exponent < 0:
                 raise Undefined("division by zero")
@@ -232,6 +250,11 @@ def _in_domain(condition: str, argument: Fraction) -> bool:
     domain = pattern(condition)
     assert isinstance(domain, Relation)
     return holds(domain, Bindings({_U: argument}))
+
+
+@lru_cache(maxsize=4096)
+def _names(node: Node) -> frozenset[Name]:
+    return frozenset(names_in(node))
 
 
 @cache

@@ -30,6 +30,7 @@ from derive.problem.model import Quantity
 from derive.problem.spec import Numeric
 
 _LEFT_SIDE = re.compile(r"[\s$]*(?:\\[(\[])?([^=()]+?)\s*(?:(?:\\left)?\(([^=()]*?)(?:\\right)?\))?\s*&?:?=")
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,25}(\.[0-9]{1,25})?")
 _LARGEST = Fraction(10) ** limits.NUMBER_EXPONENT
 
 
@@ -86,6 +87,16 @@ def read_quantity(number: Numeric, constants: Mapping[Name, Quantity]) -> Quanti
     if any(isinstance(part, Sum) for part in walk(node)):
         raise InputError("a sum cannot stand here", "Give a number.", text=text)
     return quantity(node, constants)
+
+
+def read_cell(cell: Numeric) -> Fraction:
+    """A number of the inline data. A plain decimal, as nearly all are, needs no parser."""
+    if _PLAIN_DECIMAL.fullmatch(text := str(cell)):
+        return Fraction(text)
+    amount, exact = read_quantity(cell, {}).value
+    if not exact:
+        raise InputError(f"data cannot hold {text}, which is irrational", "Write it as a decimal.")
+    return amount
 
 
 def refuse_impossible_numbers(node: Node, constants: Mapping[Name, Quantity]) -> None:

@@ -211,10 +211,7 @@ class _Loader:
         with self.source.at("data", header):
             if not isinstance(data, dict) or not data.get(header):
                 raise InputError(f"the column {header} has no rows", f"Give its values: {header} = [1, 2, 3]")
-            cells = [formulas.read_quantity(cell, {}) for cell in data[header]]
-            if not all(cell.value.exact for cell in cells):
-                raise InputError(f"the column {header} holds an irrational number", "Write it as a decimal.")
-        return Column.of([cell.amount for cell in cells], header)
+            return Column.of([formulas.read_cell(cell) for cell in data[header]], header)
 
     def _objective(
         self,

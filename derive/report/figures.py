@@ -1,5 +1,6 @@
 """The handout's figures: which there are, what is in view, and how they read aloud."""
 
+import math
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -24,7 +25,8 @@ from derive.report.result import Result, distance
 from derive.solve.result import Point
 from derive.steps.working import Inline, Paragraph, Remark, say
 
-CURVE_POINTS, GRID_POINTS, COARSE_GRID_POINTS = 241, 111, 31
+GRID_POINTS, COARSE_GRID_POINTS, COARSEST_GRID_POINTS = 111, 45, 15
+MOST_ROWS_DRAWN, GRID_WORK = 200_000, 10_000_000
 MOST_STEPS, MOST_DATA, MOST_MARKS = 300, 400, 16
 LARGEST = Fraction(10) ** 300
 FARTHEST_STEP = 6
@@ -104,7 +106,7 @@ class _Figures:
         """The curve for one variable, or the contours for two."""
         variables, surface = self.problem.variables, self.result.surface
         slow = bool(self.problem.columns) and not surface.polynomial
-        if len(variables) > 2 or (slow and self.problem.rows > 100_000):
+        if len(variables) > 2 or (slow and self.problem.rows > MOST_ROWS_DRAWN):
             return None
         paths = [self._in_view(run) for run in self.runs]
         places, points = self._frame(paths, self._marked())
@@ -131,7 +133,7 @@ class _Figures:
         if flat:
             plot = self._curve(labels, ranges[0], series, slow)
         else:
-            axes = [np.linspace(*each, COARSE_GRID_POINTS if slow else GRID_POINTS) for each in ranges]
+            axes = [np.linspace(*each, self._grid_points(slow)) for each in ranges]
             plot = Plot(
                 labels[0],
                 labels[1],
@@ -145,11 +147,16 @@ class _Figures:
             name, plot, say(f"figure.{name}" + "-alone" * (not self.runs), objective=self.label), alt
         )
 
+    def _grid_points(self, slow: bool) -> int:
+        """Fewer points where each one costs a pass over the data."""
+        affordable = math.isqrt(GRID_WORK // max(self.problem.rows, 1))
+        return min(max(affordable, COARSEST_GRID_POINTS), COARSE_GRID_POINTS) if slow else GRID_POINTS
+
     def _curve(
         self, labels: list[str], across: tuple[float, float], series: list[Series], slow: bool
     ) -> Plot:
         marked = [each.x for each in series if each.kind != "run"]
-        x = np.unique(np.concatenate([np.linspace(*across, CURVE_POINTS // (1 + 2 * slow)), *marked]))
+        x = np.unique(np.concatenate([np.linspace(*across, 2 * self._grid_points(slow) + 1), *marked]))
         y = self.result.surface.heights(x)
         finite = y[np.isfinite(y)]
         typical = np.quantile(finite, [0.1, 0.85]) if finite.size else np.zeros(1)
@@ -188,7 +195,7 @@ class _Figures:
         x_name, y_name, formula, sign = model
         x, y = problem.columns[x_name].values, problem.columns[y_name].values
         across = padded(x, 0.08)
-        grid = np.linspace(*across, CURVE_POINTS // 2)
+        grid = np.linspace(*across, GRID_POINTS)
         inputs = [x_name, y_name, *problem.variables, *problem.counts]
         residual = compile_formulas([formula], inputs, "float", set(inputs))
 

@@ -16,6 +16,7 @@ from derive.notation.numbers import (
     rounded,
 )
 from derive.notation.tree import (
+    ZERO,
     Add,
     Call,
     Div,
@@ -28,6 +29,7 @@ from derive.notation.tree import (
     Vector,
     bare,
     point,
+    rebuild,
     rewrite,
     substitute,
 )
@@ -56,7 +58,21 @@ def with_numbers(formula: Node, numbers: Mapping[Node, Node]) -> Node:
         return part
 
     enclosed = {part: Group(n) if isinstance(n, Neg) else n for part, n in numbers.items()}
-    return bare(rewrite(substitute(formula, enclosed), spell))
+    written = bare(rewrite(substitute(formula, enclosed), spell))
+    return _without_minus_zero(written) if ZERO in numbers.values() else written
+
+
+def _without_minus_zero(node: Node) -> Node:
+    """`-0` becomes `0`, and `-0 × 3` becomes `-(0 × 3)`. A subtraction of zero stays."""
+    match node:
+        case Neg(Number("0")):
+            return ZERO
+        case Neg(Mul((Number("0") | Pow(Number("0"), _), *_)) | Pow(Number("0"), _) as operand):
+            return Neg(Group(rebuild(operand, _without_minus_zero)))
+        case Add((first, *rest)):
+            later = (rebuild(term, _without_minus_zero) for term in rest)
+            return Add((_without_minus_zero(first), *later))
+    return rebuild(node, _without_minus_zero)
 
 
 def shown(value: Value, decimals: int) -> Link:

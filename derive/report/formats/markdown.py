@@ -40,7 +40,7 @@ def text(spans: Text) -> str:
     def part(span: Span) -> str:
         if not isinstance(span.content, str):
             return f"${safe(latex(span.content))}$"
-        before, shown, after = span.content.partition(span.content.strip() or span.content)
+        before, shown, after = span.content.partition(span.content.strip() or span.content or " ")
         if "code" in span.styles:
             fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
             shown = f"{fence}{' ' * (len(fence) > 1)}{printable(shown)}{' ' * (len(fence) > 1)}{fence}"
