@@ -29,9 +29,9 @@ def serve() -> None:
     from derive.steps.checker import FalseStep
 
     for request in requests:
-        problem, seconds = pickle.loads(request)
-        _alarm(int(seconds) + GRACE_SECONDS)
         try:
+            problem, seconds = pickle.loads(request)
+            _alarm(int(seconds) + GRACE_SECONDS)
             reply = pickle.dumps(find_minimum(problem))
         except (InputError, FalseStep) as error:
             reply = pickle.dumps(error)

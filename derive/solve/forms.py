@@ -7,7 +7,21 @@ from fractions import Fraction
 from derive.notation.algebra import add, join_product, multiply, negate, terms_of
 from derive.notation.numbers import literal
 from derive.notation.polynomial import CONSTANT, Polynomial, degree, expand, letter, plus, times, to_node
-from derive.notation.tree import ONE, Div, Name, Neg, Node, Pow, Sum, bare, names_in, walk
+from derive.notation.tree import (
+    ONE,
+    Div,
+    Mul,
+    Name,
+    Neg,
+    Node,
+    Pow,
+    Sum,
+    bare,
+    children,
+    names_in,
+    rewrite,
+    walk,
+)
 from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.solve.linear import Row, content, dot
@@ -45,8 +59,26 @@ def may_have_holes(problem: Problem) -> bool:
     return False
 
 
+def _typed_degree(node: Node, variables: Sequence[Name]) -> Fraction:
+    degrees: dict[Node, Fraction] = dict.fromkeys(variables, Fraction(1))
+
+    def note(part: Node) -> Node:
+        inner = [degrees[child] for child in children(part)]
+        power = (literal(bare(part.exponent)) or 1) if isinstance(part, Pow) else 1
+        degrees.setdefault(
+            part,
+            power * (sum(inner, Fraction(0)) if isinstance(part, Mul) else max(inner, default=Fraction(0))),
+        )
+        return part
+
+    return degrees[rewrite(node, note)]
+
+
 def read_quadratic(problem: Problem) -> Quadratic | None:
-    if may_have_holes(problem):
+    # Multiplying out takes a pass over the data for each term, so it is tried only where it can succeed.
+    if may_have_holes(problem) or _typed_degree(problem.inlined, problem.variables) > (
+        2 if problem.columns else 6
+    ):
         return None
     sums = DataSums(problem)
     try:

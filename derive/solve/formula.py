@@ -9,7 +9,7 @@ import msgspec
 
 from derive.calculus.gradient import Objective
 from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, terms_of
-from derive.notation.evaluate import Undefined, evaluate
+from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import decimal, fraction, neatest
 from derive.notation.tree import (
@@ -31,7 +31,7 @@ from derive.notation.tree import (
     ungrouped,
     walk,
 )
-from derive.problem.model import Bounds, Problem
+from derive.problem.model import Bounds, Problem, Quantity
 
 LARGEST_UNROLLED = 3_000
 
@@ -68,6 +68,46 @@ def unrolled(problem: Problem, node: Node) -> Node:
         return add(at_row(problem, part.body, row) for row in range(problem.rows))
 
     return rewrite(node, rule)
+
+
+def interval(low: Fraction | None, high: Fraction | None, is_open: bool = False) -> Bounds:
+    first, last = (None if end is None else Quantity(fraction(end), Value(end)) for end in (low, high))
+    return Bounds(first, last, is_open, is_open)
+
+
+def conditions(node: Node, variables: Sequence[Name]) -> tuple[list[Node], list[Node]]:
+    """What must not be zero in a `stable` formula, and what stands under a root."""
+    nonzero, roots = [], []
+    for part in walk(node):
+        match part:
+            case Div(_, operand) | Call("log", (operand,)):
+                nonzero.append(operand)
+            case Call("tan", args):
+                nonzero.append(Call("cos", args))
+            case Call("sqrt", (operand,)):
+                roots.append(operand)
+            case Pow(base, exponent):
+                power = rational(exponent)
+                nonzero += [base] * (power is not None and power < 0)
+                roots += [base] * (power is None or (power > 0 and power.denominator > 1))
+    return [n for n in nonzero if varies(n, variables)], [r for r in roots if varies(r, variables)]
+
+
+def lies_in(problem: Problem, point: Sequence[Value]) -> bool:
+    """Whether the point is within the bounds. Raises Undecided if rounding could decide that."""
+    pairs = [
+        (x, problem.domain[name])
+        for name, x in zip(problem.variables, point, strict=True)
+        if name in problem.domain
+    ]
+    for x, bounds in pairs:
+        for end in filter(None, (bounds.low, bounds.high)):
+            if (
+                not (x.exact and end.value.exact)
+                and 0 < abs(x.amount - end.amount) < (1 + abs(x.amount)) / 10**40
+            ):
+                raise Undecided
+    return all(x.amount in bounds for x, bounds in pairs)
 
 
 def varies(node: Node, variables: Sequence[Name]) -> bool:
@@ -107,7 +147,9 @@ def summands(
 def weighted(weight: Node, part: Node) -> Node:
     """One of the `summands` as a term again."""
     coefficient, factors = split_product(weight)
-    if factors or not coefficient:
+    if not coefficient:
+        return Mul((weight, part))
+    if factors:
         return (
             negate(multiply([weight.operand, part])) if isinstance(weight, Neg) else multiply([weight, part])
         )
@@ -133,7 +175,7 @@ def _one_plus_exp(node: Node) -> Node | None:
 
 
 def stable(node: Node) -> Node:
-    """The same function with each sigmoid and softplus named, so that it neither overflows nor hides its shape."""
+    """The same function with each sigmoid and softplus named, which shows its shape and cannot overflow."""
 
     def rule(part: Node) -> Node:
         match part:
@@ -156,6 +198,22 @@ def stable(node: Node) -> Node:
         return part
 
     return rewrite(node, rule)
+
+
+def is_polynomial(node: Node, variables: Sequence[Name]) -> bool:
+    """As typed, so that no cancelled factor hides a hole."""
+    match node:
+        case Add(parts) | Mul(parts):
+            return all(is_polynomial(part, variables) for part in parts)
+        case Neg(operand):
+            return is_polynomial(operand, variables)
+        case Div(top, bottom):
+            return is_polynomial(top, variables) and not varies(bottom, variables)
+        case Pow(base, exponent) if (
+            (power := rational(exponent)) is not None and power >= 0 and power.denominator == 1
+        ):
+            return is_polynomial(base, variables)
+    return isinstance(node, Name) or not varies(node, variables)
 
 
 def has_jumps(node: Node) -> bool:

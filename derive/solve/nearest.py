@@ -23,7 +23,7 @@ _SAME_VALUE = 1e-13
 
 
 def nearest_point(problem: Problem, solution: Solution, point: Sequence[float]) -> Point | None:
-    """The closest of the points that are listed, their repeats, and one that polishing finds beside `point`."""
+    """The closest of the listed points, their repeats, and one that polishing finds beside `point`."""
     if not all(map(math.isfinite, point)):
         return None
 

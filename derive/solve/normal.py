@@ -30,7 +30,8 @@ class NormalEquations:
     def write(self, found: Affine | None, answers: Sequence[Answer]) -> None:
         page, size = self.page, len(self.page.variables)
         if size > systems.MOST_BY_HAND:
-            return self._in_bulk(answers)
+            self._in_bulk(answers)
+            return
         cells = [[written(part) for part in row] for row in self.equations]
         normal = joined("and", [equation(combination(row[:-1], page.variables), row[-1]) for row in cells])
         page.say("set-to-zero.several" if size > 1 else "set-to-zero.one")
@@ -54,7 +55,7 @@ class NormalEquations:
         else:
             self._eliminate(normal, cells, totals)
         if found and not found.directions:
-            page.say("normal.answer")
+            page.say("normal.filled" if formulas else "normal.answer")
             page.add(page.state_all(answers))
 
     def _introduction(self, cells: list[list[Node]], order: list[Name]) -> str:
@@ -156,7 +157,8 @@ class NormalEquations:
         checker = page.checker.at({total: value.amount for total, value in totals.items()})
         rows: list[Row] = [[evaluate(cell, checker.bindings).amount for cell in row] for row in cells]
         if not (self.quadratic.sums.exact and systems.are_readable(rows)):
-            return page.say("normal.too-long")
+            page.say("normal.too-long")
+            return
         lines = [Line(normal), Line(systems.as_system(page, rows)), *systems.elimination(page, rows)]
         page.say("normal.numbers")
         page.add(deduce(checker, page.variables, lines, hidden=1))
@@ -172,8 +174,16 @@ class NormalEquations:
                 lines = [page.slopes_vanish()[0], Line(shape)]
                 page.add(deduce(self.problem.checker, page.variables, lines, hidden=1))
             else:
-                header = (remark("table.equation"), *page.variables, remark("table.right"))
-                page.add(Grid(remark("table.system"), header, tuple((k, *r) for k, r in enumerate(cells, 1))))
+                header: tuple[Inline, ...] = (
+                    remark("table.equation"),
+                    *page.variables,
+                    remark("table.right"),
+                )
+                page.add(
+                    Grid(
+                        remark("table.system-of-sums"), header, tuple((k, *r) for k, r in enumerate(cells, 1))
+                    )
+                )
             bindings = self.problem.bindings.at({total: v.amount for total, v in self._totals().items()})
             rows = [[evaluate(cell, bindings).amount for cell in row] for row in cells]
             assert linear.reduced(rows) == linear.reduced(quadratic.rows) or not quadratic.sums.exact

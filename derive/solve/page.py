@@ -1,5 +1,6 @@
 """The working as it is written down: how numbers, points and values are stated, each one checked."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -10,20 +11,22 @@ from derive.notation.measure import width
 from derive.notation.names import starred, unused
 from derive.notation.numbers import decimal, decimal_places, fraction, literal, neatest
 from derive.notation.printers import plain
-from derive.notation.tree import Call, Derivative, Matrix, Name, Node, Vector, point, walk
+from derive.notation.tree import Call, Derivative, Matrix, Name, Node, Number, Vector, point, walk
 from derive.problem.model import Problem
 from derive.solve.formula import has_roots
 from derive.solve.result import Answer, Kind, Point, Solution
 from derive.steps.arithmetic import is_short, shown, with_numbers
 from derive.steps.checker import Checker
-from derive.steps.equations import equation, joined
+from derive.steps.equations import deduce_where_checked, equation, joined
 from derive.steps.working import Chain, Inline, Item, Line, Link, Paragraph, Remark, Stack, say
 
 WIDEST_FORM = 22
+WIDEST_EQUATIONS = 110
 WIDEST_SUBSTITUTION = 34
-LONGEST_DECIMAL = 13
+LONGEST_DECIMAL, LONGEST_IN_FORM = 13, 7
 MOST_LISTED = 6
 MOST_ROWS_CHECKED = 30
+_MINUS_ZERO = re.compile(r"-\(?0(?![.\d])")
 ROLE_ORDER = ("global", "local", "opposite", "saddle", "unclassified")
 
 
@@ -35,6 +38,10 @@ def is_readable(amount: Fraction) -> bool:
     """Whether the exact number is short enough to print."""
     places = decimal_places(amount)
     return is_short(amount) or (places is not None and abs(amount) * 10**places < 10**LONGEST_DECIMAL)
+
+
+def _has_long_numbers(form: Node) -> bool:
+    return any(isinstance(part, Number) and len(part.text) > LONGEST_IN_FORM for part in walk(form))
 
 
 class Page:
@@ -87,7 +94,7 @@ class Page:
     def answer(self, value: Value | Fraction, form: Node | None = None) -> Answer:
         """A form too wide to be useful is dropped, and a short exact number is its own form."""
         value = value if isinstance(value, Value) else Value(value)
-        if form is None or width(form) > WIDEST_FORM or literal(form) is not None:
+        if form is None or width(form) > WIDEST_FORM or literal(form) is not None or _has_long_numbers(form):
             form = self.number(value.amount) if value.exact and is_readable(value.amount) else None
         return Answer(value, form)
 
@@ -138,6 +145,15 @@ class Page:
             lines.append(Line(joined("and", [equation(partial) for partial in partials])))
         return lines
 
+    def set_to_zero(self) -> bool:
+        """Write the equations for a stationary point without solving them, if they are short enough."""
+        lines = self.slopes_vanish()
+        if len(lines) < 2 or width(lines[-1].statement) > WIDEST_EQUATIONS:
+            return False
+        self.say("set-to-zero.several" if len(self.variables) > 1 else "set-to-zero.one")
+        self.add(deduce_where_checked(self.problem.checker, self.variables, lines))
+        return True
+
     def best_value(self, best: Point) -> Chain:
         """`y* = (2 - 2)^2 = 0`, checked against the objective as typed wherever that is cheap."""
         star, links = starred(self.label), self.links(best.value)
@@ -145,7 +161,8 @@ class Page:
         numbers: dict[Node, Node] = {x: c.form for x, c in pairs if c.form and literal(c.form) is not None}
         if len(numbers) == len(pairs) and not self.problem.columns:
             filled = with_numbers(self.problem.inlined, numbers)
-            if width(filled) <= WIDEST_SUBSTITUTION and plain(filled) != plain(links[0].side):
+            is_new = plain(filled) != plain(links[0].side) and not _MINUS_ZERO.search(plain(filled))
+            if width(filled) <= WIDEST_SUBSTITUTION and is_new:
                 links.insert(0, Link("=", filled))
         checker = self.defining({star: self.label}).at({x: c.value.amount for x, c in pairs})
         is_cheap = self.problem.rows <= MOST_ROWS_CHECKED

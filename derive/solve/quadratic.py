@@ -14,6 +14,7 @@ from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.solve import forms, linear, systems
 from derive.solve.forms import Equation, Quadratic
+from derive.solve.formula import Undecided, lies_in
 from derive.solve.linear import Affine, Row, dot
 from derive.solve.normal import NormalEquations
 from derive.solve.page import MOST_ROWS_CHECKED, Page, is_readable, remark
@@ -47,6 +48,8 @@ class _QuadraticSolver:
         if not self._is_in_reach():
             return None
         equations = self._lettered_equations()
+        bending = forms.letters_of([part for row in equations or () for part in row[:-1]])
+        self.exact_hessian = self.exact or bool(equations and not bending)
         closed = self._closed_forms(equations) if found and not found.directions else [None] * (self.size + 1)
         amounts = [*found.base, self.quadratic.at(found.base)] if found else []
         if not self.exact:
@@ -86,10 +89,10 @@ class _QuadraticSolver:
             return True
         if not found or found.directions or self.shape.falling:
             return False
-        return all(
-            x not in problem.domain or a in problem.domain[x]
-            for x, a in zip(problem.variables, found.base, strict=True)
-        )
+        try:
+            return lies_in(problem, [Value(x, self.exact) for x in found.base])
+        except Undecided:
+            return False
 
     def _without_noise(self, amounts: Row) -> Row:
         """Rounded coefficients leave a trace where the answer is zero."""
@@ -227,7 +230,7 @@ class _QuadraticSolver:
 
     def _signed(self, start: Node, amount: Fraction, *steps: Link) -> Chain:
         """`d²y/dz² = 2 > 0`."""
-        answer = self.page.answer(Value(amount, self.exact))
+        answer = self.page.answer(Value(amount, self.exact_hessian))
         last = Link("=", answer.form) if answer.form else shown(answer.value, self.problem.decimals)
         sign = [Link(">" if amount > 0 else "<", ZERO)] if amount else []
         return self.page.checker.chain(start, *steps, last, *sign)
@@ -235,14 +238,14 @@ class _QuadraticSolver:
     def _write_curvature(self) -> None:
         page, hessian, slope = self.page, self.quadratic.hessian, self.problem.objective.slope
         if not any(map(any, hessian)):
-            return page.say("quadratic.constant")
+            page.say("quadratic.constant")
+            return
         if self.size == 1:
             second = self._signed(slope(*page.variables * 2), hessian[0][0])
-            return page.say(
-                "quadratic.wrong-way" if self.shape.falling else "quadratic.parabola", second=second
-            )
+            page.say("quadratic.wrong-way" if self.shape.falling else "quadratic.parabola", second=second)
+            return
         entries = [[page.number(entry) for entry in row] for row in hessian]
-        narrow = self.size <= 4 and self.exact and systems.are_readable(hessian)
+        narrow = self.size <= 4 and self.exact_hessian and systems.are_readable(hessian)
         if narrow and width(systems.matrix(entries)) <= systems.WIDEST_MATRIX:
             page.say("quadratic.hessian")
             page.add(page.hessian(systems.matrix(entries)))
@@ -263,7 +266,7 @@ class _QuadraticSolver:
                 page.say("quadratic.corner", corner=self._signed(slope(corner, corner), a or c))
         elif role == "global" and self.size <= MOST_MINORS:
             pivots = tuple(
-                page.cell(page.answer(Value(page.sign * p, self.exact))) for p in self.shape.pivots
+                page.cell(page.answer(Value(page.sign * p, self.exact_hessian))) for p in self.shape.pivots
             )
             page.say("quadratic.pivots", pivots=pivots)
         elif role == "global":

@@ -13,7 +13,7 @@ from derive.solve.page import Page, is_readable, remark
 from derive.steps.equations import equation, joined
 from derive.steps.working import Grid, Line
 
-MOST_BY_HAND = 3
+MOST_BY_HAND, LARGEST_BY_HAND = 3, 10**7
 WIDEST_MATRIX = 30
 MOST_IN_A_TABLE = 12
 
@@ -55,7 +55,7 @@ def elimination(page: Page, rows: Sequence[Row]) -> list[Line]:
     lines, last = [], linear.reduced(rows)
     if len(page.variables) <= MOST_BY_HAND:
         for column, stage in linear.eliminate(rows):
-            if are_readable(stage):
+            if are_readable(stage) and max(abs(entry) for row in stage for entry in row) < LARGEST_BY_HAND:
                 lines.append(
                     Line(as_system(page, stage), remark("step.eliminate", name=page.variables[column]))
                 )

@@ -1,10 +1,13 @@
 """Beyond quadratics: each technique in turn, chosen by the formula's structure, until one gives a proof."""
 
 from collections.abc import Callable, Iterator
+from typing import Any, cast
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from derive.notation.polynomial import TooManyTerms
+from derive.notation.tree import Call, Node, rewrite, walk
 from derive.problem.model import Problem
 from derive.solve.forms import read_quadratic
 from derive.solve.formula import Undecided, has_jumps
@@ -12,7 +15,7 @@ from derive.solve.numeric.scouting import is_refuted, local_minima
 from derive.solve.page import remark
 from derive.solve.quadratic import solve_quadratic
 from derive.solve.result import Solution
-from derive.solve.several import convex, kinks, reduce
+from derive.solve.several import convex, kinks, orthants, reduce
 from derive.solve.several.study import Study
 from derive.steps.checker import Unchecked
 from derive.steps.working import Grid
@@ -29,24 +32,39 @@ def _techniques(study: Study) -> Iterator[Technique]:
     problem, size = study.problem, len(study.variables)
     if has_jumps(study.formula):
         return
-    for_data = [kinks.by_subgradient, convex.by_convexity, convex.by_separation]
+    for_data = [kinks.by_subgradient, convex.by_convexity, orthants.by_orthants, convex.by_separation]
     if problem.columns and (size > 1 or problem.rows > MOST_ROWS_TABULATED or study.is_smooth):
         yield from (*for_data, reduce.by_level_direction)
         for_data = []
 
     from derive.solve.one.search import by_sign_table
-    from derive.solve.several import boxes, compose, escape, lowest, parts, squares
+    from derive.solve.several import boxes, compose, decay, escape, lowest, parts, squares
 
     if size == 1:
-        yield from (lambda study: by_sign_table(study.problem), *for_data, escape.by_falling_curve)
+        yield from (
+            lambda study: by_sign_table(study.problem),
+            *for_data,
+            compose.by_composition,
+            reduce.by_writing_out,
+        )
     elif problem.columns:
         yield from (reduce.by_writing_out, parts.by_separate_variables, escape.by_falling_curve)
     else:
         if size > 2 or not study.is_smooth or study.stationary is None:
             yield from (squares.by_squares, parts.by_separate_variables)
         yield from (kinks.by_subgradient, squares.by_squares, escape.by_falling_curve, lowest.by_growth)
-        yield from (convex.by_convexity, lowest.by_exhaustion, parts.by_separate_variables)
-        yield from (escape.by_unreached_bound, compose.by_composition, reduce.by_level_direction)
+        yield from (
+            convex.by_convexity,
+            lowest.by_exhaustion,
+            parts.by_separate_variables,
+            orthants.by_orthants,
+        )
+        yield from (
+            escape.by_unreached_bound,
+            decay.by_decay,
+            compose.by_composition,
+            reduce.by_level_direction,
+        )
         yield from (reduce.by_inner_parabola, convex.by_separation, squares.by_sweep)
     yield from (escape.by_steady_slope, boxes.by_boxes, reduce.by_wider_domain)
     if size > 1:
@@ -87,19 +105,41 @@ class _Search:
 
 
 def decide(problem: Problem) -> Solution:
+    solution = _decided(problem)
+    writes_log = any(isinstance(part, Call) and part.function == "log" for part in walk(problem.inlined))
+    return solution if writes_log else cast(Solution, _with_ln(solution))
+
+
+def _with_ln(item: Any) -> Any:
+    """SymPy calls the natural logarithm log, which only an author who does so should see."""
+    if isinstance(item, Node):
+        return rewrite(
+            item,
+            lambda part: Call("ln", part.args) if isinstance(part, Call) and part.function == "log" else part,
+        )
+    if isinstance(item, Struct):
+        return type(item)(*map(_with_ln, astuple(item)))
+    if isinstance(item, dict):
+        return {key: _with_ln(value) for key, value in item.items()}
+    return tuple(map(_with_ln, item)) if type(item) is tuple else item
+
+
+def _decided(problem: Problem) -> Solution:
     search = _Search()
     study = Study(problem, search.smaller)
     try:
         solution = search.proved(study)
     except BEYOND:
         return _undecided(study)
+    if not problem.domain and not solution.infinite and not solution.complete and study.has_listed:
+        return replace(solution, complete=len(solution.points) == len(study.stationary or ()))
     if solution.kind == "none" and not (solution.points or solution.complete) and study.stationary is None:
         return replace(solution, points=tuple(local_minima(study.land)))
     return solution
 
 
 def _undecided(study: Study) -> Solution:
-    page, verdict = study.page(), remark("verdict.no-proof")
+    page, verdict = study.page(settled=False), remark("verdict.no-proof")
     points = study.stationary
     if points is None:
         points = local_minima(study.land)

@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import sympy
@@ -13,7 +13,7 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined
 from derive.solve import linear
 from derive.solve.exact.factors import factored, polynomial_forms, real_roots, require_small
-from derive.solve.exact.symbols import CLOSE, Symbols, are_close, as_fraction, as_rational, shortest
+from derive.solve.exact.symbols import Symbols, are_close, as_fraction, as_rational, cancels, shortest
 from derive.solve.exact.zeros import in_order, with_forms
 from derive.solve.formula import Undecided
 from derive.solve.result import Answer
@@ -134,7 +134,7 @@ def _roots(symbols: Symbols, polynomial: Expr) -> list[Answer]:
         )
     amounts = sorted(root.value.amount for root in roots)
     # Coordinates are paired up by their digits, which needs them to be well apart.
-    if any(b - a < (1 + abs(a)) / 10**15 for a, b in zip(amounts, amounts[1:], strict=False)):
+    if any(b - a < (1 + abs(a)) / 10**15 for a, b in pairwise(amounts)):
         raise Undecided
     return in_order(roots)
 
@@ -147,9 +147,7 @@ def _vanishes(terms: list[tuple[tuple[int, ...], Fraction]], point: Solution) ->
         if abs(sum(rough)) > 1e-9 * max(map(abs, rough)) + 1e-250:
             return False
     values = [c * math.prod(map(pow, amounts, powers)) for powers, c in terms]
-    return bool(
-        abs(sum(values)) <= (0 if all(each.value.exact for each in point) else CLOSE * max(map(abs, values)))
-    )
+    return not sum(values) if all(each.value.exact for each in point) else cancels(values)
 
 
 def independent(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]:

@@ -17,6 +17,7 @@ from derive.solve.result import Answer
 HIGHEST_DEGREE = 120
 MOST_TERMS = 3_000
 HIGHEST_KERNEL_POWER = 12
+MOST_FACTORED = 60
 ROOT_BITS = 240
 
 
@@ -31,7 +32,7 @@ def masked(expr: Expr, variables: tuple[Expr, ...]) -> Masked:
     """Related parts share a letter: e^(2x) is the square of e^x, and x is the square of √x."""
     parts = list(dict.fromkeys(_kernels(expr)))
     families: dict[tuple[bool, Expr], dict[Expr, Expr]] = {}
-    swaps, kernels = {}, {}
+    swaps, kernels = dict[Expr, Expr](), dict[Expr, Expr]()
 
     def letter(kernel: Expr) -> Expr:
         name = sympy.Symbol(f"#{len(kernels)}", real=True)
@@ -109,7 +110,7 @@ def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
     for part in sympy.Mul.make_args(top):
         base, power = part.as_base_exp() if part.is_Pow else (part, 1)
         require_small(base)
-        coefficient, factors = sympy.factor_list(base) if base.free_symbols else (base, [])
+        coefficient, factors = _factor_list(base) if base.free_symbols else (base, [])
         number *= coefficient**power
         for factor, count in factors:
             powers[factor] = powers.get(factor, 0) + int(count * power)
@@ -117,8 +118,19 @@ def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
     for base, power in bottom.as_powers_dict().items():
         if shared := min(powers.get(base, 0), power):
             powers[base], bottom = powers[base] - int(shared), bottom / base**shared
-    factors = tuple((factor.xreplace(kernels), power) for factor, power in powers.items() if power)
-    return Factored(number / scale, factors, bottom.xreplace(kernels))
+    found = tuple((factor.xreplace(kernels), power) for factor, power in powers.items() if power)
+    return Factored(number / scale, found, bottom.xreplace(kernels))
+
+
+def _factor_list(expr: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
+    """Only common letters are taken out of a large polynomial, which could take minutes to factor."""
+    polynomial = sympy.Poly(expr, *sorted(expr.free_symbols, key=str))
+    letters, count = len(polynomial.gens), polynomial.length()
+    if letters == 1 or letters * count <= (MOST_FACTORED if letters > 2 else 2 * MOST_FACTORED):
+        number, factors = polynomial.factor_list()
+        return number, [(factor.as_expr(), power) for factor, power in factors]
+    powers, rest = polynomial.terms_gcd()
+    return sympy.S.One, [*zip(polynomial.gens, powers, strict=True), (rest.as_expr(), 1)]
 
 
 def rational_polynomial(expr: Expr, *variables: Expr) -> Expr | None:

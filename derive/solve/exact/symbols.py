@@ -12,7 +12,7 @@ from derive.notation.bridge import Expr, from_sympy, symbol, to_sympy
 from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.measure import width
 from derive.notation.names import spelling
-from derive.notation.tree import Name, Node, names_in, size
+from derive.notation.tree import Name, Node, Sum, names_in, size, walk
 from derive.problem.model import Problem, Quantity
 from derive.solve.formula import Undecided, without_constants
 from derive.solve.result import Answer
@@ -38,6 +38,11 @@ def are_close(a: Answer, b: Answer) -> bool:
     """Equal, or too close for the digits that we hold to tell apart."""
     x, y = a.value.amount, b.value.amount
     return x == y or (not (a.value.exact and b.value.exact) and abs(x - y) <= CLOSE * max(abs(x), abs(y)))
+
+
+def cancels(terms: Sequence[Fraction]) -> bool:
+    """Whether terms that were taken at a rounded point add up to zero."""
+    return abs(sum(terms, Fraction(0))) <= CLOSE * max([CLOSE, *(abs(term) for term in terms)])
 
 
 def as_rational(amount: Fraction) -> Expr:
@@ -104,17 +109,19 @@ class Symbols:
         has_letters = any(name in self.letters for part in (node, *forms) for name in names_in(part))
         if exact and not has_letters:
             return exactly(amount)
-        if all(a.value.exact or a.form for a in where.values()) and size(node) <= LARGEST_SIMPLIFIED:
+        is_small = size(node) <= LARGEST_SIMPLIFIED and not any(isinstance(part, Sum) for part in walk(node))
+        is_noise = not exact and self._is_noise(node, where, amount)
+        if is_small and all(a.value.exact or a.form for a in where.values()):
             points = {x: self.lettered(a.form) if a.form else self.expr(a) for x, a in where.items()}
             try:
                 closed = self.answer(shortest(to_sympy(node, self.letters | points)))
-                if abs(closed.value.amount - amount) <= (1 + abs(amount)) / 10**30:
+                if abs(closed.value.amount - amount) <= (1 + abs(amount)) / 10**30 and (
+                    closed.value.exact or not is_noise
+                ):
                     return closed
             except (Undefined, Undecided):
                 pass
-        return Answer(
-            Value(Fraction(0) if not exact and self._is_noise(node, where, amount) else amount, exact)
-        )
+        return Answer(Value(Fraction(0) if is_noise else amount, exact))
 
     def value_of(self, expr: Expr, where: Mapping[Expr, Answer]) -> Answer:
         names = dict(zip(self.variables, self.problem.variables, strict=True))

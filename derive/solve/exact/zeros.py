@@ -13,13 +13,12 @@ from derive.calculus.rules import differentiate
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.numbers import magnitude, round_half_away
-from derive.notation.tree import ZERO, Node
-from derive.problem.model import Bounds, Quantity
+from derive.notation.tree import Node
 from derive.solve.exact import tails
 from derive.solve.exact.factors import factored, rational_polynomial, real_roots, root_forms, without_roots
-from derive.solve.exact.symbols import CLOSE, Symbols, are_close, as_rational, exactly, is_zero
+from derive.solve.exact.symbols import CLOSE, Symbols, are_close, as_rational, cancels, exactly, is_zero
 from derive.solve.exact.tails import WAVES, name_of, tree_of
-from derive.solve.formula import Undecided
+from derive.solve.formula import Undecided, interval
 from derive.solve.numeric.floats import Floats
 from derive.solve.numeric.intervals import Interval, Intervals
 from derive.solve.numeric.signs import Signs
@@ -95,8 +94,8 @@ def _roots(symbols: Symbols, factor: Expr, low: End, high: End) -> list[Answer]:
             if any(not r.value.exact for r in roots)
             else roots
         )
-    ends = (end and Quantity(ZERO, end.value) for end in (low, high))
-    if Signs({name_of(x): Bounds(*ends, low_open=True, high_open=True)}).never_zero(tree_of(factor)):
+    first, last = (end.value.amount if end else None for end in (low, high))
+    if Signs({name_of(x): interval(first, last, is_open=True)}).never_zero(tree_of(factor)):
         return []
     search = _Search(symbols, factor)
     square = without_roots(factor, x)
@@ -108,7 +107,7 @@ def _roots(symbols: Symbols, factor: Expr, low: End, high: End) -> list[Answer]:
 
 
 class _Search:
-    """Bisection with intervals: a box goes if it excludes zero, and holds one root if the formula is monotone."""
+    """Bisection with intervals: a box goes if it excludes zero, and holds one root at most if monotone."""
 
     def __init__(self, symbols: Symbols, expr: Expr) -> None:
         self.symbols, self.expr, (self.x,) = symbols, expr, symbols.variables
@@ -124,7 +123,7 @@ class _Search:
 
     def vanishes_at(self, root: Answer) -> bool:
         terms = [self._at(tree_of(term), root.value.amount) for term in sympy.Add.make_args(self.expr)]
-        return abs(sum(terms)) <= CLOSE * max(*map(abs, terms), CLOSE)
+        return cancels(terms)
 
     def between(self, low: End, high: End) -> list[Answer]:
         room = (high.value.amount - low.value.amount) / 4 if low and high else Fraction(1)
@@ -177,7 +176,7 @@ class _Search:
 
     def _bisect(self, first: float, last: float) -> tuple[list[tuple[float, float]], float | None]:
         """A bracket for each root, or else a place that stayed in doubt."""
-        low, high, brackets = np.array([first]), np.array([last]), []
+        low, high, brackets = np.array([first]), np.array([last]), list[tuple[float, float]]()
         for _ in range(MOST_LEVELS):
             cuts = low[:, None] + (high - low)[:, None] * _CUTS
             cuts[:, -1] = high

@@ -62,7 +62,8 @@ class Arithmetic(ABC, Generic[T]):
     def _visit(self, node: Node) -> T:
         if node not in self.known:
             self.known[node] = self._compute(node)
-        return self.known[node]
+        found: T = self.known[node]
+        return found
 
     def _compute(self, node: Node) -> Any:
         visit = self._visit

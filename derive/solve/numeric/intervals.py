@@ -91,7 +91,7 @@ class Intervals(Arithmetic[Interval]):
         self.void: Any = np.False_
 
     def marked(self, flags: Any, count: int) -> Array:
-        return np.broadcast_to(flags, (count, max(self.rows, 1))).any(axis=1)
+        return np.asarray(np.broadcast_to(flags, (count, max(self.rows, 1))).any(axis=1))
 
     def number(self, amount: Fraction) -> Interval:
         return Interval.of(amount)

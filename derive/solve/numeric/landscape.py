@@ -9,7 +9,8 @@ import numpy as np
 from derive.calculus.rules import Rules, differentiate
 from derive.notation.algebra import negate
 from derive.notation.evaluate import Value, evaluate
-from derive.notation.tree import Name, Node, size
+from derive.notation.numbers import fraction
+from derive.notation.tree import Name, Node, size, substitute
 from derive.problem.model import Bounds, Problem
 from derive.solve.formula import lettered_formula, stable, without_constants
 from derive.solve.numeric.floats import Array, Floats, to_float
@@ -41,19 +42,30 @@ class Landscape:
 
     @cached_property
     def slopes(self) -> list[Node]:
-        return [_derivative(self.formula, x) for x in self.variables]
+        return [self._derivative(self.formula, x) for x in self.variables]
 
     @cached_property
     def curvatures(self) -> list[Node]:
         """The Hessian, row by row."""
         places = range(len(self.variables))
-        upper = {(j, k): _derivative(self.slopes[j], self.variables[k]) for j in places for k in places[j:]}
+        upper = {
+            (j, k): self._derivative(self.slopes[j], self.variables[k]) for j in places for k in places[j:]
+        }
         return [upper[min(j, k), max(j, k)] for j in places for k in places]
+
+    def _derivative(self, node: Node, name: Name) -> Node:
+        slope = differentiate(node, name) if size(node) <= LARGEST_TIDIED else Rules(name).slope(node)
+        return (
+            substitute(slope, dict.fromkeys(self.problem.counts, fraction(self.problem.rows)))
+            if self.problem.counts
+            else slope
+        )
 
     def floats(self, nodes: Sequence[Node], points: Array) -> Array:
         """One row for each point, and one column for each node."""
         known = {x: points[:, [k]] for k, x in enumerate(self.variables)}
         known |= {name: column.values for name, column in self.problem.columns.items()}
+        known |= dict.fromkeys(self.problem.counts, np.array([self.problem.rows], float))
         arithmetic, table = Floats(known, self.problem.rows), np.empty((len(points), len(nodes)))
         for k, node in enumerate(nodes):
             table[:, k : k + 1] = arithmetic(node)
@@ -99,7 +111,3 @@ class Landscape:
         points = np.where(np.isfinite(between), between, points)
         given = [[to_float(q.amount) for q in self.problem.start.values()]] if self.problem.start else []
         return np.array([*given, *points])
-
-
-def _derivative(node: Node, name: Name) -> Node:
-    return differentiate(node, name) if size(node) <= LARGEST_TIDIED else Rules(name).slope(node)

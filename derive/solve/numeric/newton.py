@@ -176,9 +176,9 @@ def _simplest(land: Landscape, point: Sequence[Fraction], places: list[int], dig
     ]
 
 
-def certified(land: Landscape, start: Array, downhill: bool = True) -> Point | None:
+def certified(land: Landscape, start: Array, downhill: bool = True, steps: int = MOST_STEPS) -> Point | None:
     """The point that Newton's method reaches from `start`, if it can be proved to be one."""
-    point = settle(land, start, downhill)
+    point = settle(land, start, downhill, steps)
     role = Basin(land, point).role()
     return polished(land, point, role) if role else None
 

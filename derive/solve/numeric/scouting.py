@@ -10,7 +10,7 @@ from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import certified, location
 from derive.solve.result import Point, Solution
 
-MOST_VARIABLES, MOST_STARTS, MOST_WORK = 12, 8, 40_000
+MOST_VARIABLES, MOST_STARTS, MOST_WORK = 12, 8, 10_000
 AUDIT_POINTS, AUDIT_WORK = 1_500, 1_500_000
 
 
@@ -23,7 +23,7 @@ def local_minima(land: Landscape) -> list[Point]:
     found: dict[tuple[float, ...], Point] = {}
     starts = land.starts(count)
     for start in starts[land.values(starts) < np.inf] if len(starts) and size <= MOST_VARIABLES else ():
-        if (point := certified(land, start)) and point.role == "local":
+        if (point := certified(land, start, steps=40)) and point.role == "local":
             found.setdefault(tuple(location(point).round(9) + 0), point)
     sign = -1 if land.problem.maximize else 1
     return sorted(

@@ -12,7 +12,7 @@ from derive.notation.tree import Add, Call, Div, Group, Mul, Name, Neg, Node, Po
 from derive.problem.model import Bounds
 from derive.solve import linear
 from derive.solve.forms import equations_of
-from derive.solve.formula import rational
+from derive.solve.formula import is_polynomial, rational
 from derive.solve.numeric.intervals import ROUNDING, Interval, Intervals
 
 
@@ -120,7 +120,8 @@ class Signs:
 
     def _of_quadratic(self, node: Node) -> Sign:
         """By completing the square."""
-        found = quadratic_matrix(node, [name for name in names_in(node) if name in self.region])
+        names = [name for name in names_in(node) if name in self.region]
+        found = quadratic_matrix(node, names) if is_polynomial(node, names) else None
         for side in (1, -1) if found else ():
             shape = linear.curvature([[side * entry for entry in row] for row in found or ()])
             if not shape.falling:
@@ -129,7 +130,7 @@ class Signs:
 
 
 def quadratic_matrix(node: Node, variables: list[Name]) -> list[linear.Row] | None:
-    """M with node = (x, 1)·M(x, 1)/2 wherever it is defined, if it is a quadratic with rational coefficients."""
+    """M with node = (x, 1)·M(x, 1)/2 wherever it is defined, if it is a quadratic in fractions."""
     try:
         polynomial = expand(node)
     except (TooManyTerms, ZeroDivisionError):

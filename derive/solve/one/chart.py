@@ -14,7 +14,7 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import OutOfRange, Undefined, evaluate
 from derive.notation.tree import ONE, ZERO, Call, Div, Node, Pow, children, rewrite, substitute, walk
 from derive.problem.model import Bounds, Problem
-from derive.solve.exact import tails
+from derive.solve.exact import limits
 from derive.solve.exact.factors import factored, root_forms
 from derive.solve.exact.symbols import Symbols, are_close, as_rational, end_of
 from derive.solve.exact.zeros import End, is_between, prepared, with_forms, zeros
@@ -54,7 +54,7 @@ class Cell:
     @property
     def inside(self) -> Fraction:
         """A simple number in the interval."""
-        low, high = (end and end.value.amount for end in (self.low, self.high))
+        low, high = (end.value.amount if end else None for end in (self.low, self.high))
         if low is None or high is None:
             return Fraction(int(high) - 2 if high is not None else int(low) + 2 if low is not None else 0)
         middle, most = (low + high) / 2, 1
@@ -73,7 +73,7 @@ class Chart:
         if has_jumps(self.formula):
             raise Undecided
         low, high = (end and end_of(end) for end in (bounds.low, bounds.high))
-        self.marks: list[Mark | None] = [end and Mark(end) for end in (low, high)]
+        self.marks: list[Mark | None] = [Mark(end) if end else None for end in (low, high)]
         self.cells = [Cell(low, high, self.formula)]
         if low and high and low.value.amount >= high.value.amount:
             raise Undecided
@@ -140,7 +140,7 @@ class Chart:
         for part in _inside_out(self.formula):
             guards = [guard for guard in self._guards(part) if varies(guard, [self.x])]
             for guard in guards:
-                swap = (
+                swap: dict[Node, Node] = (
                     {part: Div(ONE, ZERO)}
                     if isinstance(part, Call) and part.function == "tan"
                     else {guard: ZERO}
@@ -270,7 +270,7 @@ class Chart:
         )
         point = -side * sympy.oo if end is None else self.symbols.expr(end)
         if point is not None:
-            return tails.limit(expr, x, point, side)
+            return limits.limit(expr, x, point, side)
         # At a root with no closed form, only a true pole of a rational function is known to be infinite.
         if expr.is_rational_function(x) and end:
             poles = zeros(self.symbols, sympy.cancel(expr).as_numer_denom()[1], None, None) or []

@@ -7,7 +7,9 @@ from itertools import groupby
 
 import sympy
 
+from derive.calculus.rules import differentiate
 from derive.notation.bridge import Expr
+from derive.notation.tree import ONE
 from derive.solve.exact.factors import rational_polynomial
 from derive.solve.exact.symbols import CLOSE, are_close, as_rational, exactly, is_zero
 from derive.solve.exact.zeros import is_between, zeros
@@ -54,7 +56,12 @@ class Reading:
         ]
         self.levels = self._levels()
         if wraps:
-            self.attained.pop(len(chart.cells), None)
+            last = self.attained.pop(len(chart.cells), None)
+            if last and (first := self.attained.get(0)) and not first.vanishing and not self.levels:
+                slope = self.symbols.value_at(
+                    differentiate(chart.cells[0].formula or ONE, chart.x), {chart.x: first.at}
+                )
+                first.stationary = last.stationary = not slope.value.amount
         self.roles = {
             place: role for place, mark in self.attained.items() if (role := self._role(place, mark))
         }
@@ -120,11 +127,11 @@ class Reading:
             level.is_best = True
         return None
 
-    def _piece(self, mark: Mark) -> tuple[Expr, Cell]:
+    def _piece(self, mark: Mark) -> Expr:
         place = next(k for k, each in self.attained.items() if each is mark)
         cell = self.chart.beside(place)[0][0]
         assert cell.formula is not None
-        return self.chart.expr(cell.formula, cell), cell
+        return self.chart.expr(cell.formula, cell)
 
     def _name_value(self, marks: list[Mark]) -> None:
         """A value that looks like a fraction is one, if the mark is also a root of f minus that fraction."""
@@ -160,9 +167,9 @@ class Reading:
         return False
 
     def _share_a_critical_value(self, a: Mark, b: Mark) -> bool:
-        """The critical values of a rational function are the roots of one polynomial, which can be told apart."""
-        (x,), (formula, _), z = self.symbols.variables, self._piece(a), sympy.Dummy("z")
-        if not (a.stationary and b.stationary and a.value and formula == self._piece(b)[0]):
+        """A rational function's critical values are the roots of one polynomial, so can be told apart."""
+        (x,), z = self.symbols.variables, sympy.Dummy("z")
+        if not (a.stationary and b.stationary and a.value and (formula := self._piece(a)) == self._piece(b)):
             return False
         top, bottom = (rational_polynomial(part, x) for part in sympy.cancel(formula).as_numer_denom())
         if top is None or bottom is None or max(top.degree(), bottom.degree()) > HIGHEST_DEGREE_OF_TIE:

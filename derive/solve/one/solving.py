@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from fractions import Fraction
 
 import sympy
 
@@ -10,9 +11,9 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined, evaluate
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
-from derive.notation.tree import Div, Mul, Node, Pow
+from derive.notation.tree import Div, Mul, Node, Pow, Relation
 from derive.solve.exact.factors import Factored, factored, isolated_kernel, polynomial_forms, undone
-from derive.solve.exact.symbols import CLOSE, Symbols, as_tree
+from derive.solve.exact.symbols import CLOSE, Symbols, as_tree, cancels
 from derive.solve.exact.zeros import prepared
 from derive.solve.formula import Undecided
 from derive.solve.page import Page, remark
@@ -68,9 +69,9 @@ class Solving:
         over = parts.bottom.has(self.x)
         typed = lines[-1].statement
         whole = equation(product(parts))
-        if len(moving) > 1 or over or any(power > 1 for _, power in parts.factors):
-            if not self._has_factors(typed, len(moving), over):
-                lines = [*lines, Line(whole, remark("step.one-fraction" if over else "step.factor"))]
+        is_product = len(moving) > 1 or over or any(power > 1 for _, power in parts.factors)
+        if is_product and not self._has_factors(typed, len(moving), over):
+            lines = [*lines, Line(whole, remark("step.one-fraction" if over else "step.factor"))]
         if not live or len(live) > MOST_FACTORS:
             return lines, dropped, []
         why = (
@@ -95,7 +96,7 @@ class Solving:
 
     def _has_factors(self, typed: Node, count: int, over: bool) -> bool:
         """Whether the derivative as printed is factored already."""
-        assert hasattr(typed, "sides")
+        assert isinstance(typed, Relation)
         powers = split_product(typed.sides[0])[1].values()
         return not over and sum(power > 0 for power in powers) == count and (count > 1 or max(powers) > 1)
 
@@ -108,7 +109,7 @@ class Solving:
             bindings = self.page.problem.bindings.at({self.name: candidate.value.amount})
             with contextlib.suppress(Undefined):
                 values = [evaluate(term, bindings).amount for term in terms]
-                if abs(sum(values)) <= CLOSE * max(*map(abs, values), 1):
+                if cancels(values) or abs(sum(values, Fraction(0))) <= CLOSE:
                     return float(candidate.value.amount)
         return None
 

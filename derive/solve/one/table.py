@@ -17,7 +17,7 @@ from derive.solve.one.solving import Solving
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Solution
 from derive.steps.equations import joined
-from derive.steps.working import Gap, Grid, Inline, Remark, Stack
+from derive.steps.working import Chain, Gap, Grid, Inline, Link, Remark, Stack
 
 MOST_ROWS, MOST_PIECES, MOST_INTERVALS, MOST_STATED = 27, 8, 5, 8
 WIDEST_CELL = 14
@@ -103,8 +103,12 @@ class SignTable:
 
     def _write_stationary_points(self) -> None:
         page = self.page
-        found = {k: mark.at for k, mark in enumerate(self.marks) if mark and mark.stationary}
-        inside = "-inside" * bool(self.chart.bounds.low or self.chart.bounds.high)
+        found = {k: mark.at for k, mark in enumerate(self.marks[:-1]) if mark and mark.stationary}
+        is_bounded, has_gaps = (
+            self.chart.bounds.low or self.chart.bounds.high,
+            len(self.reading.domain()) > 1 or not all(cell.formula for cell in self.chart.cells),
+        )
+        inside = "-period" if self.period else "-inside" if is_bounded else "-domain" * has_gaps
         if not found:
             if not self.reading.levels:
                 page.say(
@@ -114,9 +118,15 @@ class SignTable:
             page.say("one.many-roots", count=len(found))
         else:
             page.say(("one.roots" if len(found) > 1 else "one.root") + inside)
-            page.add(Stack(tuple(page.stated(self.names.get(k, self.x), at) for k, at in found.items())))
+            page.add(Stack(tuple(self._stated(k, at) for k, at in found.items())))
         if any(page.answer(at.value, at.form).form is None for at in found.values()):
             page.say("one.certified")
+
+    def _stated(self, place: int, at: Answer) -> Chain:
+        """`x = r_1 ≈ 1.4445`."""
+        names = [self.x, *filter(None, [self.names.get(place)])]
+        checker = self.page.checker.at(dict.fromkeys(names, at.value.amount))
+        return checker.chain(self.x, *(Link("=", name) for name in names[1:]), *self.page.links(at))
 
     def write_table(self) -> None:
         page, rows, key = self.page, list[Row](), []
@@ -176,7 +186,7 @@ class SignTable:
             return (where, "", "", remark("table.undefined"))
         again = self.period is not None and place == len(self.chart.cells)
         role = self.reading.roles.get(0 if again else place)
-        if mark.stationary or (self.period and role and not mark.vanishing):
+        if mark.stationary:
             slope: Inline = ZERO
         elif len(self.chart.beside(place)) == 2 or (self.period and mark.vanishing):
             slope = remark("table.break")

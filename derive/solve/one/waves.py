@@ -12,7 +12,7 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined
 from derive.notation.tree import INFINITY, ONE, ZERO, Call, Div, Node, relation, substitute, walk
 from derive.problem.model import Bounds, Problem, Quantity
-from derive.solve.exact import tails
+from derive.solve.exact import limits, tails
 from derive.solve.exact.symbols import Symbols, as_fraction, as_rational, as_tree, exactly
 from derive.solve.formula import Undecided, has_roots, lettered_formula, varies
 from derive.solve.numeric.landscape import Landscape
@@ -60,7 +60,8 @@ def period_of(problem: Problem) -> Answer | None:
 
 
 def as_bounds(symbols: Symbols, low: Expr, high: Expr) -> Bounds:
-    return Bounds(*(Quantity(as_tree(end), symbols.answer(end).value) for end in (low, high)))
+    first, last = (Quantity(as_tree(end), symbols.answer(end).value) for end in (low, high))
+    return Bounds(first, last)
 
 
 def one_period(problem: Problem, period: Answer, bounds: Bounds) -> Bounds:
@@ -70,7 +71,8 @@ def one_period(problem: Problem, period: Answer, bounds: Bounds) -> Bounds:
     if Fraction(0) not in bounds or length not in bounds:
         turns = math.floor(bounds.low.amount / length) + 1 if bounds.low else 0
         turns = math.ceil(bounds.high.amount / length) - 2 if bounds.high else turns
-    return as_bounds(symbols, turns * symbols.expr(period), (turns + 1) * symbols.expr(period))
+    step: Expr = symbols.expr(period)
+    return as_bounds(symbols, turns * step, (turns + 1) * step)
 
 
 class Oscillation:
@@ -102,14 +104,14 @@ class Oscillation:
                 along = self.expr.xreplace(frozen).xreplace({self.x: place})
                 with contextlib.suppress(Undecided, Undefined):
                     if not along.has(sympy.zoo, sympy.nan) and self._is_defined_far_out(place, k):
-                        yield place, along, tails.limit(along, k, sympy.oo, -1)
+                        yield place, along, limits.limit(along, k, sympy.oo, -1)
 
     def _is_defined_far_out(self, place: Expr, k: Expr) -> bool:
         far = np.array([[float(place.xreplace({k: count}))] for count in (11, 30, 101)])
         return not np.isnan(self.land.floats([self.land.formula], far)).any()
 
     def escape(self) -> Solution | None:
-        """No minimum, if the objective is unbounded on such points, or tends to a bound that it never meets."""
+        """No minimum, if the objective is unbounded on such points, or tends to an unmet bound."""
         page, sign = self.page, self.land.signs(self.land.formula)
         for place, along, limit in self._sequences():
             unbounded = limit == -page.sign * sympy.oo
@@ -132,6 +134,7 @@ class Oscillation:
     def window(self) -> Bounds:
         """An interval outside which the objective is worse than at one point inside. Says why on the page."""
         page, land = self.page, self.land
+        page.decimal_style = True
         grid = np.concatenate(
             [np.arange(-400, 401) / 20, np.arange(-200, 201.0), land.starts(30)[:, 0].round(1)]
         )
@@ -148,7 +151,14 @@ class Oscillation:
             other = self.bounds.high if side < 0 else self.bounds.low
             past = max(side * witness, side * other.amount if other else 0, 0)
             reach, sign = tails.settled_beyond(gap, self.x, side, Fraction(math.ceil(past)))
-            if sign < 0:
+            tail, turned = tails.Tail(self.x, reach), self.expr.xreplace({self.x: side * self.x})
+            guards = [
+                power.base
+                for power in turned.atoms(sympy.Pow)
+                if not (power.exp.is_Integer and power.exp > 0)
+            ]
+            guards += [log.args[0] for log in turned.atoms(sympy.log)]
+            if sign < 0 or not all(tail.sign(guard) for guard in sorted(guards, key=str)):
                 raise Undecided
             ends[side] = Quantity(page.number(side * reach), exactly(side * reach).value)
         name, bound = page.variables[0], page.number(page.sign * level)

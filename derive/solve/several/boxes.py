@@ -1,21 +1,30 @@
 """Branch and bound: intervals rule out every box but those around the minimisers."""
 
+import contextlib
 import dataclasses
 import math
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import sympy
 from msgspec.structs import replace
 
 from derive.notation.algebra import add, multiply
-from derive.notation.evaluate import Value
 from derive.notation.numbers import fraction
-from derive.notation.tree import TWO, Node, Pow
-from derive.problem.model import Bounds, Quantity
+from derive.notation.tree import TWO, Node, Pow, walk
+from derive.problem.model import Bounds
 from derive.solve.exact.symbols import Symbols, are_close, as_rational, is_zero
 from derive.solve.forms import combination
-from derive.solve.formula import Undecided, has_jumps, smaller_problem, summands
+from derive.solve.formula import (
+    Undecided,
+    has_jumps,
+    interval,
+    is_polynomial,
+    smaller_problem,
+    summands,
+    varies,
+)
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.intervals import Interval
 from derive.solve.numeric.landscape import Landscape
@@ -24,7 +33,7 @@ from derive.solve.numeric.signs import quadratic_matrix, span
 from derive.solve.one.waves import period_of
 from derive.solve.page import remark
 from derive.solve.result import Answer, Point, Solution
-from derive.solve.several.curvature import is_polynomial
+from derive.solve.several.decay import radius_of_interest
 from derive.solve.several.lowest import with_best
 from derive.solve.several.study import Study
 
@@ -56,6 +65,7 @@ class _Search:
 
     def run(self) -> list[Array]:
         land, starts = self.land, self.land.starts(400)
+        self._require_hope()
         for place in np.argsort(land.values(starts), kind="stable")[:4]:
             self._try(starts[place])
         ends = [span(bounds) for bounds in land.region.values()]
@@ -65,8 +75,7 @@ class _Search:
                 low, high = _halved(low, high)
             work += len(low) * land.cost
             if (
-                not self.basins
-                and round_ > 12
+                (not self.basins and round_ > 12)
                 or len(low) > MOST_BOXES
                 or work > MOST_WORK
                 or len(self.basins) > MOST_MINIMA
@@ -86,6 +95,23 @@ class _Search:
                 middles = _middles(low, high)
                 self._try(middles[land.values(middles).argmin()])
         raise Undecided
+
+    def _require_hope(self) -> None:
+        """Cutting never gets rid of a corner at infinity whose values intervals cannot bound."""
+        land = self.land
+        ends = [
+            [(-np.inf, -FARTHEST) if a == -np.inf else (a, a), (FARTHEST, np.inf) if b == np.inf else (b, b)]
+            for a, b in zip(land.low, land.high, strict=True)
+        ]
+        corners = np.array([corner for corner in product(*ends) if np.isinf(corner).any()]).reshape(
+            -1, len(ends), 2
+        )
+        intervals = land.intervals(corners[..., 0], corners[..., 1])
+        floors = [
+            intervals(node).flat(len(corners)).low for node in (land.formula, self.squared or land.formula)
+        ]
+        if ((np.maximum(*floors) == -np.inf) & ~intervals.marked(intervals.void, len(corners))).any():
+            raise Undecided
 
     def _survivors(self, low: Array, high: Array) -> tuple[Array, Array]:
         land, count, middles = self.land, len(low), _middles(low, high)
@@ -165,6 +191,14 @@ def by_boxes(study: Study) -> Solution:
         or study.land.cost > MOST_WORK / 5_000
     ):
         raise Undecided
+    for part in walk(study.land.formula):
+        # Intervals take a varying power to need a positive base, which whole numbers in the data do not.
+        if (
+            isinstance(part, Pow)
+            and varies(part.exponent, list(problem.columns))
+            and study.land.signs(part.base).side < 1
+        ):
+            raise Undecided
     periods = [
         None
         if x in problem.domain
@@ -172,11 +206,22 @@ def by_boxes(study: Study) -> Solution:
         for x in study.variables
     ]
     cells = {x: _one_period(period) for x, period in zip(study.variables, periods, strict=True) if period}
+    radius = None
+    with contextlib.suppress(Undecided):
+        radius = radius_of_interest(study, study.land.values(study.land.starts(400)).min())
+        cells = dict.fromkeys(study.variables, interval(Fraction(-radius), Fraction(radius)))
     land = Landscape(dataclasses.replace(problem, domain=problem.domain | cells))
     with np.errstate(all="ignore"):
         places = _Search(land).run()
     values = land.values(np.array(places))
     found = [polished(land, place, "local") for place in places]
+    # A low point on a side that we drew ourselves is no minimum of the objective.
+    drawn = [x in cells for x in study.variables]
+    found = [
+        p
+        for p, at in zip(found, places, strict=True)
+        if not ((at <= land.low) | (at >= land.high))[drawn].any()
+    ]
     if None in found or (problem.rows and (np.sort(values)[1:2] - values.min() < 1e-9).any()):
         raise Undecided
     points = [_recognised(study, point) for point in found if point and _is_first_copy(point, periods)]
@@ -186,8 +231,6 @@ def by_boxes(study: Study) -> Solution:
     ):
         raise Undecided
     page, best = study.page(), [point for point in points if point.role == "global"]
-    if study.stationary is None:
-        page.say("boxes.no-formula")
     repeats = tuple(
         remark("boxes.period", period=page.brief(p).side, name=x)
         for x, p in zip(study.variables, periods, strict=True)
@@ -195,6 +238,11 @@ def by_boxes(study: Study) -> Solution:
     )
     if repeats:
         page.say("boxes.periodic", periods=repeats)
+    if radius:
+        page.say(
+            "boxes.growth-radius" if is_polynomial(study.land.formula, study.variables) else "boxes.radius",
+            radius=radius,
+        )
     page.say("boxes.proof", places=page.listed(best))
     family = remark("family.lattice", places=page.listed(best), periods=repeats) if repeats else None
     solution = page.conclude(points if study.stationary is None else study.with_others(best), family)
@@ -205,11 +253,8 @@ def by_boxes(study: Study) -> Solution:
 
 def _one_period(period: Answer) -> Bounds:
     """With some overlap, so that every point has a copy well inside."""
-    ends = (
-        Fraction(round(period.value.amount * share * 1024), 1024)
-        for share in (Fraction(-1, 13), Fraction(14, 13))
-    )
-    return Bounds(*(Quantity(fraction(end), Value(end)) for end in ends))
+    low, high = (Fraction(round(period.value.amount * share / 13 * 1024), 1024) for share in (-1, 14))
+    return interval(low, high)
 
 
 def _is_first_copy(point: Point, periods: list[Answer | None]) -> bool:

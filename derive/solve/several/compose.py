@@ -25,12 +25,11 @@ from derive.problem.model import Bounds, Quantity
 from derive.solve import linear
 from derive.solve.exact.symbols import Symbols, are_close, as_rational, as_tree
 from derive.solve.forms import scaled
-from derive.solve.formula import Undecided, smaller_problem, varies
+from derive.solve.formula import Undecided, is_polynomial, smaller_problem, varies
 from derive.solve.linear import dot
 from derive.solve.numeric.signs import quadratic_matrix
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Solution
-from derive.solve.several.curvature import is_polynomial
 from derive.solve.several.study import Study
 from derive.steps.equations import equation, joined
 from derive.steps.working import Heading, given
@@ -84,7 +83,9 @@ def _splits(study: Study, u: Name) -> Iterator[tuple[Node, Node]]:
                 inner = to_node(scaled(moving, -1 if max(moving.values()) < 0 else 1), list(study.variables))
             if not moving:
                 continue
-        if not varies(outer := _in_terms_of(study, inner, u), study.variables):
+        if inner not in study.variables and not varies(
+            outer := _in_terms_of(study, inner, u), study.variables
+        ):
             yield inner, outer
 
 
@@ -105,7 +106,7 @@ def by_composition(study: Study) -> Solution:
 def _composed(
     study: Study, u: Name, inner: Node, outer: Node, side: int, matrix: list[linear.Row] | None
 ) -> Solution:
-    """u has a least value if `side` is 1, and a greatest if -1. A quadratic `matrix` takes all values beyond."""
+    """u has a least value if `side` is 1, and a greatest if -1. A quadratic takes all values beyond."""
     problem, page = study.problem, Page(study.problem)
     label, extreme, bounds = page.fresh("g", "h"), None, Bounds()
     if side:
@@ -125,7 +126,7 @@ def _composed(
     solution = study.solve(smaller_problem(problem, label, outer, [u], {u: bounds} if side else {}))
     at_edge = [p for p in solution.best if extreme and are_close(p.coordinates[0], extreme.best[0].value)]
     only_edge = bool(at_edge) and len(solution.best) == 1 and not solution.infinite
-    if not (only_edge or matrix):
+    if not (only_edge or (matrix and (len(study.variables) > 1 or solution.infinite))):
         raise Undecided
     page.defining({u: inner}).fact(page.label, "=", outer)
     page.say("compose.through", u=u)

@@ -7,15 +7,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from derive.calculus.rules import differentiate
-from derive.notation.algebra import add, multiply
+from derive.notation.algebra import add, multiply, negate, tidy
 from derive.notation.evaluate import evaluate
 from derive.notation.measure import width
 from derive.notation.names import starred
 from derive.notation.numbers import fraction
 from derive.notation.parser import pattern
-from derive.notation.tree import ZERO, Call, Derivative, Name, Node, Pow, Sum, point, ungrouped
+from derive.notation.tree import ONE, ZERO, Call, Derivative, Name, Neg, Node, Pow, Sum, point, ungrouped
 from derive.solve import linear
-from derive.solve.formula import Undecided, stable, varies
+from derive.solve.formula import Undecided, stable, summands, varies, weighted
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.newton import AFFORDABLE, certified, location, settle
 from derive.solve.page import Page, remark
@@ -24,14 +24,26 @@ from derive.solve.several.curvature import Curvature, is_affine, terms
 from derive.solve.several.study import Study
 from derive.steps.arithmetic import shown
 from derive.steps.checker import Checker
-from derive.steps.equations import deduce_where_checked
 from derive.steps.working import Link, Stack
 
-MOST_REASONS, MOST_EQUATIONS = 5, 4
+MOST_REASONS = 5
 WIDEST_TERM, WIDEST_REWRITTEN = 18, 90
 MOST_ROWS_SEPARATED = 50_000
 FULL_DECIMALS, FLOAT_DECIMALS = 15, 8
 _U = Name("u")
+
+
+def _signs_gathered(node: Node, study: Study) -> Node:
+    """With the minus signs that all the terms of a Σ share moved out of it."""
+    gathered = []
+    for weight, part in summands(node, study.variables):
+        if isinstance(part, Sum):
+            inner = [weighted(*pair) for pair in summands(part.body, study.variables)]
+            if all(isinstance(term, Neg) for term in inner):
+                weight, inner = negate(weight), list(map(negate, inner))
+            part = Sum(add(inner), part.index, part.count)
+        gathered.append(tidy(weight) if part == ONE else weighted(tidy(weight), part))
+    return add(gathered)
 
 
 def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -> None:
@@ -43,7 +55,7 @@ def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -
                 "convex.rewrite",
                 definition=Checker().fact(pattern("softplus(u)"), "=", pattern("ln(1 + e^u)")),
             )
-            page.add(study.problem.checker.fact(page.label, "=", rewritten))
+            page.add(study.problem.checker.fact(page.label, "=", _signs_gathered(rewritten, study)))
         bend = Link("=", pattern("sigmoid(u)(1 - sigmoid(u))"))
         page.say(
             "convex.softplus",
@@ -53,16 +65,14 @@ def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -
         parts = tuple(dict.fromkeys(part for part, why in reasons if why == key))
         short = len(parts) <= 3 and all(width(part) <= WIDEST_TERM for part in parts) and key != "quadratic"
         page.say(f"convex.why.{key}", terms=parts if short else remark("convex.terms"))
-    page.say("convex.sum")
+    if len(list(terms(study.land.formula, study.variables))) > 1 or study.problem.columns:
+        page.say("convex.sum")
+    page.say("convex.so")
 
 
-def _write_equations(page: Page, study: Study) -> None:
-    lines = page.slopes_vanish()
-    if len(study.variables) <= MOST_EQUATIONS:
-        page.say("set-to-zero.several" if len(study.variables) > 1 else "set-to-zero.one")
-        page.add(deduce_where_checked(study.problem.checker, study.variables, lines))
-    else:
-        page.say("convex.many", count=len(study.variables))
+def _write_equations(page: Page) -> None:
+    if not page.set_to_zero():
+        page.say("convex.many")
 
 
 def by_convexity(study: Study) -> Solution:
@@ -70,14 +80,23 @@ def by_convexity(study: Study) -> Solution:
     reasons = curvature.reasons(land.formula)
     if reasons is None and not curvature.is_posynomial(land.formula):
         raise Undecided
-    page = study.page()
-    listed = study.stationary if study.is_smooth else None
-    best = listed[0] if listed and len(listed) == 1 else _newton(study)
+    if study.problem.columns and not any(
+        varies(part, list(study.problem.columns)) for part, _ in reasons or ()
+    ):
+        # The sums can be taken once, which may leave a formula with a closed form.
+        raise Undecided
+    listed = study.is_smooth and len(study.stationary or ()) == 1
+    best = study.complete()[0] if listed else newton_point(study)
+    page = study.page() if listed else Page(study.problem)
     if not listed:
-        page = Page(study.problem)
-        _write_equations(page, study)
+        _write_equations(page)
         if not all(each.value.exact for each in best.coordinates):
-            page.say("convex.no-closed-form")
+            page.say("convex.no-closed-form" if study.problem.columns else "convex.unsolved")
+        elif not study.problem.columns:
+            from derive.solve.exact.symbols import Symbols
+
+            where = dict(zip(study.variables, best.coordinates, strict=True))
+            best = replace(best, value=Symbols(study.problem).value_at(study.formula, where))
     if reasons is None:
         page.say("convex.posynomial")
     else:
@@ -105,7 +124,7 @@ def _starts(study: Study) -> Iterator[Array]:
             yield starts[place]
 
 
-def _newton(study: Study) -> Point:
+def newton_point(study: Study) -> Point:
     for start in _starts(study):
         if (found := certified(study.land, start)) and found.role == "local":
             return found
@@ -120,16 +139,18 @@ def _write_point(page: Page, study: Study, best: Point) -> None:
         page.add(page.state_all([page.answer(each.value) for each in best.coordinates]))
     else:
         page.say("convex.newton-on-bound" if on_bound else "convex.newton")
-        decimals = FULL_DECIMALS if land.cost * len(where) <= AFFORDABLE else FLOAT_DECIMALS
-        pairs = zip(map(starred, study.variables), best.coordinates, strict=True)
-        page.add(
-            Stack(
-                tuple(
-                    page.checker.at({x: c.value.amount}).chain(x, shown(c.value, decimals)) for x, c in pairs
-                )
-            )
-        )
+        write_digits(page, study, best)
     page.say("convex.unique")
+
+
+def write_digits(page: Page, study: Study, best: Point) -> None:
+    decimals = FULL_DECIMALS if study.land.cost * len(study.variables) <= AFFORDABLE else FLOAT_DECIMALS
+    pairs = zip(map(starred, study.variables), best.coordinates, strict=True)
+    page.add(
+        Stack(
+            tuple(page.checker.at({x: c.value.amount}).chain(x, shown(c.value, decimals)) for x, c in pairs)
+        )
+    )
 
 
 def by_separation(study: Study) -> Solution:
@@ -154,22 +175,27 @@ def by_separation(study: Study) -> Solution:
                 direction if np.dot(guess, np.array(direction, float)) > 0 else [-x for x in direction]
             )
             if _keeps_falling(study, direction):
-                page = Page(problem)
-                _write_equations(page, study)
-                write_convexity(page, study, reasons)
-                is_data = bool(problem.columns) and any(why == "softplus" for _, why in reasons)
-                page.say(
-                    "convex.separable" if is_data else "convex.recedes",
-                    names=point(study.variables),
-                    direction=point([fraction(x) for x in direction]),
-                )
-                verdict = remark("verdict.separable" if is_data else "verdict.recedes", f=page.label)
-                return replace(page.solution("none", verdict=verdict), complete=True)
+                return _no_minimum(study, reasons, direction)
     raise Undecided
 
 
+def _no_minimum(study: Study, reasons: list[tuple[Node, str]], direction: linear.Row) -> Solution:
+    page, names = Page(study.problem), study.variables
+    _write_equations(page)
+    write_convexity(page, study, reasons)
+    loose = any(part in names and not summed for _, part, summed in terms(study.land.formula, names))
+    is_fit = study.problem.columns and not loose and any(why == "softplus" for _, why in reasons)
+    move = "convex.move" if len(names) > 1 else "convex.increase" if direction[0] > 0 else "convex.decrease"
+    key = "separable" if is_fit else "recedes"
+    page.say(
+        f"convex.{key}",
+        move=remark(move, names=point(names), direction=point(list(map(fraction, direction)))),
+    )
+    return replace(page.solution("none", verdict=remark(f"verdict.{key}", f=page.label)), complete=True)
+
+
 def _keeps_falling(study: Study, direction: linear.Row) -> bool:
-    """The slope along the direction rises strictly to a limit that is at most zero, so it is always negative."""
+    """The slope along the direction rises strictly to a limit of at most zero, so it is negative."""
     land, names = study.land, study.variables
 
     def rate(affine: Node) -> Node:
@@ -187,11 +213,10 @@ def _keeps_falling(study: Study, direction: linear.Row) -> bool:
             rate(inner),
             part.function if isinstance(part, Call) else "" if inner == part else "power",
         )
-        found = {
-            "": [(final, speed)],
-            "softplus": [(final, Call("relu", (speed,))), (bending, Call("abs", (speed,)))],
-            "exp": [(blocked, Call("relu", (speed,))), (bending, Call("abs", (speed,)))],
-        }.get(function, [(blocked, Call("abs", (speed,)))])
+        bends, rises = Call("abs", (speed,)), Call("relu", (speed,))
+        found: list[tuple[list[Node], Node]] = [(blocked, bends)] if function else [(final, speed)]
+        if function in ("softplus", "exp"):
+            found = [(final if function == "softplus" else blocked, rises), (bending, bends)]
         if function not in ("", "softplus", "exp", "power", "abs", "cosh") or (
             function and land.signs(weight).side <= 0
         ):

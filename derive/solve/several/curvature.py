@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from derive.notation.algebra import add, multiply, split_product
-from derive.notation.tree import ONE, Add, Call, Div, Group, Mul, Name, Neg, Node, Pow, Sum
+from derive.notation.numbers import fraction
+from derive.notation.tree import ONE, Call, Div, Group, Mul, Name, Node, Pow, Sum
 from derive.solve import linear
-from derive.solve.formula import rational, summands, varies
+from derive.solve.formula import is_polynomial, rational, summands, varies
 from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.signs import quadratic_matrix
+from derive.solve.numeric.signs import POSITIVE, quadratic_matrix
 
 RISING_CONVEX = ("exp", "softplus", "relu", "max")
 RISING_CONCAVE = ("log", "sqrt", "min")
@@ -43,18 +44,18 @@ class Curvature:
     """Gives the reason why `side` times a formula is convex, as a key in the wording, or None."""
 
     def __init__(self, land: Landscape) -> None:
-        self.variables, self.signs = land.variables, land.signs
+        self.variables, self.signs, self.rows = land.variables, land.signs, land.problem.rows
 
     def reasons(self, node: Node, side: int = 1) -> list[tuple[Node, str]] | None:
         """Each term that is not affine, and why it curves the right way."""
         found, quadratic = [], []
-        for weight, part, _ in terms(node, self.variables):
+        for weight, part, summed in terms(node, self.variables):
             if is_affine(part, self.variables) or rational(weight) == 0:
                 continue
             if is_polynomial(part, self.variables) and quadratic_matrix(
                 multiply([weight, part]), list(self.variables)
             ):
-                quadratic.append(multiply([weight, part]))
+                quadratic.append(multiply([fraction(self.rows if summed else 1), weight, part]))
                 continue
             direction = side * self.signs(weight).side
             if not direction or not (reason := self._reason(part, direction)):
@@ -85,7 +86,7 @@ class Curvature:
             case Pow(base, exponent) if not varies(base, self.variables):
                 return (
                     "exp"
-                    if side > 0 and self.signs(base) == (1, True) and is_affine(exponent, self.variables)
+                    if side > 0 and self.signs(base) == POSITIVE and is_affine(exponent, self.variables)
                     else None
                 )
             case Pow(base, exponent) if (power := rational(exponent)) is not None:
@@ -141,7 +142,7 @@ class Curvature:
 
     def is_posynomial(self, node: Node) -> bool:
         """A positive sum of products of powers of positive variables, which is convex in their logarithms."""
-        if not all(self.signs(x) == (1, True) for x in self.variables):
+        if not all(self.signs(x) == POSITIVE for x in self.variables):
             return False
         for weight, part in summands(node, self.variables):
             if part == ONE or (
@@ -162,19 +163,3 @@ class Curvature:
             ):
                 return False
         return True
-
-
-def is_polynomial(node: Node, variables: Sequence[Name]) -> bool:
-    """As typed, so that no cancelled factor hides a hole."""
-    match node:
-        case Add(parts) | Mul(parts):
-            return all(is_polynomial(part, variables) for part in parts)
-        case Neg(operand):
-            return is_polynomial(operand, variables)
-        case Div(top, bottom):
-            return is_polynomial(top, variables) and not varies(bottom, variables)
-        case Pow(base, exponent) if (
-            (power := rational(exponent)) is not None and power >= 0 and power.denominator == 1
-        ):
-            return is_polynomial(base, variables)
-    return isinstance(node, Name) or not varies(node, variables)

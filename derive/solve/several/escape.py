@@ -14,11 +14,12 @@ from derive.notation.evaluate import OutOfRange, Undefined, evaluate
 from derive.notation.measure import width
 from derive.notation.tree import INFINITY, ONE, ZERO, Node, point, relation, substitute
 from derive.problem.model import Bounds
-from derive.solve.exact import tails
+from derive.solve.exact import limits
 from derive.solve.exact.symbols import Symbols, as_rational, as_tree, shortest
 from derive.solve.formula import Undecided, has_jumps, summands, unrolled
 from derive.solve.numeric.floats import Array
-from derive.solve.page import remark
+from derive.solve.numeric.signs import POSITIVE
+from derive.solve.page import Page, remark
 from derive.solve.result import Solution
 from derive.solve.several.study import Study
 from derive.steps.equations import equation
@@ -89,7 +90,7 @@ class _Paths:
 
     def followed(self, promising: Array) -> Iterator[tuple[list[Node], Expr, Expr]]:
         """Each path, the objective along it, and its limit."""
-        study, name = self.study, self.study.page().fresh("t", "s")
+        study, name = self.study, Page(self.study.problem).fresh("t", "s")
         t = sympy.Symbol(name.stem, positive=True)
         for choice in self.choices[promising][:MOST_TRIED]:
             motions = (options[k] for options, k in zip(self.options, choice, strict=True))
@@ -103,7 +104,7 @@ class _Paths:
                         evaluate(on_path, study.problem.bindings.at({name: Fraction(far)}))
                 along = self.symbols.numeric(on_path)
                 along = along.xreplace(dict.fromkeys(along.free_symbols, t))
-                yield path, along, tails.limit(along, t, sympy.oo, -1)
+                yield path, along, limits.limit(along, t, sympy.oo, -1)
 
     def write(self, path: list[Node], along: Expr, key: str, limit: Node) -> Solution:
         study, page = self.study, self.study.page()
@@ -146,7 +147,7 @@ def by_falling_curve(study: Study) -> Solution:
 def by_unreached_bound(study: Study) -> Solution:
     """The objective is a constant plus something that is always positive and tends to zero."""
     pairs, symbols = list(summands(study.land.formula, study.variables)), Symbols(study.problem)
-    if study.problem.columns or study.land.signs(add(multiply(p) for p in pairs if p[1] != ONE)) != (1, True):
+    if study.problem.columns or study.land.signs(add(multiply(p) for p in pairs if p[1] != ONE)) != POSITIVE:
         raise Undecided
     floor, paths = symbols.numeric(add(weight for weight, part in pairs if part == ONE)), _Paths(study)
     limit = floor * (-1 if study.problem.maximize else 1)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from derive.notation.algebra import add, multiply
+from derive.notation.algebra import add, multiply, negate
 from derive.notation.evaluate import Value
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
 from derive.notation.tree import ONE, ZERO, Call, Neg, Node, Sum, relation
 from derive.solve import linear
 from derive.solve.forms import Quadratic, read_quadratic
-from derive.solve.formula import Undecided, at_row, has_kinks, rational, smaller_problem, summands
+from derive.solve.formula import Undecided, at_row, has_kinks, rational, smaller_problem, summands, weighted
 from derive.solve.linear import Row, dot
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.newton import newton_step
@@ -81,8 +81,9 @@ def _read(study: Study, page: Page) -> tuple[Quadratic, list[Kink]]:
         if not has_kinks(part):
             smooth.append(Sum(term) if summed else term)
         elif not summed:
+            typed = weighted(negate(weight) if problem.maximize else weight, part)
             kinks.append(
-                Kink(part if width(part) <= WIDEST_TERM else remark("kinks.term"), _pieces(term, study))
+                Kink(typed if width(typed) <= WIDEST_TERM else remark("kinks.term"), _pieces(term, study))
             )
         elif problem.rows > MOST_KINKS:
             raise Undecided
@@ -153,10 +154,7 @@ def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Arra
 
 def _verified(quadratic: Quadratic, kinks: list[Kink], near: Array, weights: Array) -> Optimum | None:
     size = len(near)
-    tops = [
-        sorted(np.flatnonzero(row > 1e-5).tolist(), key=lambda j, row=row: -round(row[j], 3))
-        for row in weights
-    ]  # type: ignore[misc]
+    tops = [np.flatnonzero(row > 1e-5).tolist() for row in weights]
     ties = [(k, j) for k, top in enumerate(tops) for j in top[1:]]
     if len(ties) > MOST_TIES:
         return None

@@ -1,4 +1,4 @@
-"""Proofs from a complete list of candidates: the minimum exists, so it is the best of them, or it does not."""
+"""Proofs from a complete list of candidates: the minimum is the best of them, or there is none."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from derive.notation.evaluate import Undefined
 from derive.notation.measure import width
 from derive.notation.tree import substitute, ungrouped
 from derive.solve.exact.factors import rational_polynomial
-from derive.solve.exact.symbols import Symbols, are_close, as_tree, end_of, exactly, is_zero
+from derive.solve.exact.symbols import Symbols, are_close, as_rational, as_tree, end_of, exactly, is_zero
 from derive.solve.formula import Undecided, smaller_problem, summands
 from derive.solve.numeric.newton import location, settle
 from derive.solve.page import Page, remark
@@ -45,7 +45,7 @@ def with_best(study: Study, candidates: Sequence[Point]) -> list[Point]:
 
 
 def _are_symmetric(study: Study, a: Point, b: Point) -> bool:
-    """Whether swapping variables and changing their signs maps one point to the other and keeps the formula."""
+    """Whether swapping and negating variables maps one point to the other and keeps the formula."""
     symbols, size = Symbols(study.problem), len(a.coordinates)
     names, expr, first, second = symbols.variables, symbols.numeric(study.formula), location(a), location(b)
     for order, signs in islice(product(permutations(range(size)), list(product((1, -1), repeat=size))), 4000):
@@ -66,18 +66,25 @@ def _growth(study: Study) -> Remark:
         term for term in terms if rational_polynomial(symbols.numeric(term), *symbols.variables) is not None
     ]
     bounded = all(np.isfinite(land.signs.intervals(term).low) for term in terms if term not in powers)
-    part = (
-        dominant_part(sympy.Poly(symbols.numeric(add(powers)), *symbols.variables), far=True)
-        if bounded
-        else None
-    )
-    if part is None:
+    if not bounded:
         raise Undecided
+    polynomial, label = symbols.numeric(add(powers)), study.problem.objective.label
+    part = dominant_part(sympy.Poly(polynomial, *symbols.variables), far=True)
+    if part is None:
+        # A variable on a half-line is its bound plus or minus a square.
+        squared = {
+            x: as_rational(end.amount) + (x**2 if bounds.low else -(x**2))
+            for x, bounds in zip(symbols.variables, land.region.values(), strict=True)
+            if (end := bounds.low or bounds.high)
+        }
+        if dominant_part(sympy.Poly(polynomial.xreplace(squared), *symbols.variables), far=True) is None:
+            raise Undecided
+        return remark("several.coercive-unshown", f=label)
     leading = as_tree(
         part.as_expr() * (-1 if study.problem.maximize else 1), Page(study.problem).decimal_style
     )
     key = "several.coercive" if width(leading) <= WIDEST_QUOTED else "several.coercive-unshown"
-    return remark(key, leading=leading, f=study.problem.objective.label)
+    return remark(key, leading=leading, f=label)
 
 
 def by_growth(study: Study) -> Solution:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from derive.solve.several.study import Study
 from derive.steps.equations import equation
 from derive.steps.working import Grid, Heading, Remark, given
 
-MOST_MINIMISERS, MOST_OTHERS, MOST_WORKED, MOST_TERMS = 4_096, 200, 3, 6
+MOST_MINIMISERS, MOST_OTHERS, MOST_WORKED, MOST_TERMS = 4_096, 100, 3, 6
 WIDEST_TERM = 20
 
 
@@ -50,7 +50,13 @@ def by_separate_variables(study: Study) -> Solution:
         raise Undecided
     stem = page.fresh("g", "h").stem
     labels = [Name(stem, str(k + 1)) for k in range(len(blocks))]
-    solutions = [_solved(study, label, *block) for label, block in zip(labels, blocks, strict=True)]
+    known: dict[object, Solution | None] = {}
+    solutions = []
+    for label, block in zip(labels, blocks, strict=True):
+        # A family is phrased in its own variables, so it cannot stand for a part of the same shape.
+        if (key := _shape(page, *block)) not in known or ((twin := known[key]) and twin.infinite):
+            known[key] = _solved(study, label, *block)
+        solutions.append(known[key])
     failing = next((k for k, each in enumerate(solutions) if each and each.kind == "none"), None)
     solved = [each for each in solutions if each]
     if failing is None and len(solved) < len(blocks):
@@ -72,10 +78,7 @@ def by_separate_variables(study: Study) -> Solution:
         return page.solution("none", kept, verdict=remark("verdict.part", names=tuple(blocks[failing][0])))
     family = None
     if any(each.infinite for each in solved):
-        choices = tuple(
-            remark("family.choice", names=tuple(names), choice=each.family or _listed(study, names, each))
-            for (names, _), each in zip(blocks, solved, strict=True)
-        )
+        choices = tuple(_choice(study, names, each) for (names, _), each in zip(blocks, solved, strict=True))
         family = remark("family.product", choices=choices)
         page.say("parts.family", family=family)
     else:
@@ -90,6 +93,12 @@ def by_separate_variables(study: Study) -> Solution:
     )
 
 
+def _shape(page: Page, names: list[Name], formula: Node) -> object:
+    """The same for parts that differ only in their variables' names."""
+    renamed = substitute(formula, {x: Name("_", str(place)) for place, x in enumerate(names)})
+    return (renamed, *map(page.problem.domain.get, names))
+
+
 def _solved(study: Study, label: Name, names: list[Name], formula: Node) -> Solution | None:
     try:
         return study.solve(smaller_problem(study.problem, label, formula, names))
@@ -97,9 +106,11 @@ def _solved(study: Study, label: Name, names: list[Name], formula: Node) -> Solu
         return None
 
 
-def _listed(study: Study, names: list[Name], solution: Solution) -> Remark:
+def _choice(study: Study, names: list[Name], solution: Solution) -> Remark:
+    if solution.family == remark("family.everywhere"):
+        return remark("family.any", names=tuple(names))
     page = Page(smaller_problem(study.problem, study.problem.objective.label, ONE, names))
-    return remark("family.listed", places=page.listed(solution.best))
+    return remark("family.choice", choice=solution.family or page.listed(solution.best))
 
 
 def _write_parts(
@@ -112,8 +123,7 @@ def _write_parts(
     worked: dict[object, Name] = {}
     for k, ((names, formula), label, solution) in enumerate(zip(blocks, labels, solutions, strict=True)):
         if solution and failing in (None, k):
-            shape = substitute(formula, {x: Name("_", str(place)) for place, x in enumerate(names)})
-            key = (shape, *map(page.problem.domain.get, names))
+            key = _shape(page, names, formula)
             if key not in worked and len(worked) < MOST_WORKED:
                 worked[key] = label
                 page.add(Heading(remark("parts.heading", part=label)), *solution.working)
@@ -129,10 +139,12 @@ def _combined(study: Study, blocks: list[tuple[list[Name], Node]], solutions: li
     smooth = not (study.problem.domain or has_kinks(study.formula)) and study.is_smooth
     best = list(product(*(each.best for each in solutions)))
     points = []
-    for choice in (
-        *best,
-        *(c for c in islice(product(*(each.points for each in solutions)), MOST_OTHERS) if c not in best),
-    ):
+    others = (
+        product(*(each.points for each in solutions))
+        if math.prod(len(each.points) for each in solutions) <= MOST_OTHERS
+        else ()
+    )
+    for choice in (*best, *(c for c in others if any(each.role != "global" for each in c))):
         roles = {each.role for each in choice}
         role: Role = roles.pop() if len(roles) == 1 else "local" if roles == {"global", "local"} else "saddle"
         if "unclassified" not in roles and (smooth or role != "saddle"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -12,12 +13,24 @@ from derive.notation.algebra import add, multiply
 from derive.notation.evaluate import Value, evaluate
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
-from derive.notation.polynomial import CONSTANT, Polynomial, TooManyTerms, expand, times, to_node
-from derive.notation.tree import ZERO, Apply, Call, Name, Node, Sum, children, point, substitute, walk
+from derive.notation.polynomial import Polynomial, TooManyTerms, expand, letter, times, to_node
+from derive.notation.tree import (
+    ZERO,
+    Apply,
+    Call,
+    Name,
+    Node,
+    Sum,
+    children,
+    point,
+    rewrite,
+    substitute,
+    walk,
+)
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.solve import linear
-from derive.solve.forms import letters_of, minus, quotient, scaled
-from derive.solve.formula import Undecided, smaller_problem, unrolled, varies, without_constants
+from derive.solve.forms import lettered, letters_of, minus, quotient, scaled, written
+from derive.solve.formula import Undecided, lies_in, smaller_problem, unrolled, varies, without_constants
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Role, Solution
 from derive.solve.several.curvature import is_affine, terms
@@ -30,33 +43,37 @@ WIDEST_SHOWN = 90
 MOST_TERMS = 60
 
 
-def _adopted(page: Page, solution: Solution) -> Solution:
-    return replace(solution, working=(*page.items, *solution.working))
-
-
 def by_writing_out(study: Study) -> Solution:
     """With the data put in, the objective is an ordinary formula."""
-    problem = study.problem
-    if not problem.columns or len(study.variables) > MOST_VARIABLES:
-        raise Undecided
-    formulas = [unrolled(problem, study.formula)] if problem.rows <= MOST_ROWS_WRITTEN_OUT else []
-    with contextlib.suppress(NotPolynomial):
-        polynomial = (sums := DataSums(problem)).polynomial(problem.objective.formula)
-        if sums.exact and not study.nonzero:
-            formulas = [to_node(polynomial, list(study.variables), decimals=True), *formulas]
-    for formula in formulas:
+    problem, page = study.problem, Page(study.problem)
+    for formula in _written_out(study) if problem.columns and len(study.variables) <= MOST_VARIABLES else ():
         with contextlib.suppress(Undecided):
-            page = Page(problem)
             solution = study.solve(smaller_problem(problem, page.label, formula, study.variables))
-            page.say("reduce.data" if width(formula) <= WIDEST_SHOWN else "reduce.data-unshown")
-            if width(formula) <= WIDEST_SHOWN:
-                page.add(
-                    page.checker.fact(page.label, "=", formula)
-                    if problem.rows <= MOST_ROWS_CHECKED
-                    else given(equation(page.label, formula))
-                )
-            return _adopted(page, solution)
+            is_shown = width(formula) <= WIDEST_SHOWN and problem.rows <= MOST_ROWS_CHECKED
+            page.say("reduce.data" if is_shown else "reduce.data-unshown")
+            if is_shown:
+                page.add(page.checker.fact(page.label, "=", formula))
+            return replace(solution, working=(*page.items, *solution.working))
     raise Undecided
+
+
+def _written_out(study: Study) -> Iterator[Node]:
+    """With each Σ taken once if the variables can be moved out of it, and then row by row."""
+    problem, sums = study.problem, DataSums(study.problem)
+
+    def taken(part: Node) -> Polynomial:
+        if isinstance(part, Sum) and varies(part, study.variables):
+            raise NotPolynomial
+        return sums.polynomial(part) if isinstance(part, Sum) or part in problem.counts else letter(part)
+
+    with contextlib.suppress(NotPolynomial, TooManyTerms):
+        formula = to_node(expand(written(lettered(problem)), taken), list(study.variables), decimals=True)
+        smaller = smaller_problem(problem, problem.objective.label, formula, study.variables)
+        loose = any(isinstance(part, Sum) or part in problem.counts for part in walk(formula))
+        if sums.exact and not loose and study.keeps_domain(smaller):
+            yield formula
+    if problem.rows <= MOST_ROWS_WRITTEN_OUT:
+        yield unrolled(problem, study.formula)
 
 
 def by_wider_domain(study: Study) -> Solution:
@@ -66,7 +83,7 @@ def by_wider_domain(study: Study) -> Solution:
     if not problem.domain:
         raise Undecided
     solution = study.solve(study.closure if closes else dataclasses.replace(problem, domain={}))
-    inside = [p for p in solution.points if study.land.contains([c.value.amount for c in p.coordinates])]
+    inside = [p for p in solution.points if lies_in(problem, [c.value for c in p.coordinates])]
     best = [each for each in inside if each.role == "global"]
     if solution.infinite or not (best or closes):
         raise Undecided
@@ -101,8 +118,8 @@ def by_level_direction(study: Study) -> Solution:
             Fraction(1),
             *[Fraction(0)] * (size - place - 1),
         ]
-        if np.abs(slopes @ np.array(direction, float)).max() < 1e-9 and _is_level(
-            study, land.formula, direction
+        if np.abs(slopes @ np.array(direction, float)).max() < 1e-9 and (
+            _is_level(study, land.formula, direction) or _has_no_slope(study, direction)
         ):
             break
     else:
@@ -150,14 +167,25 @@ def _is_level(study: Study, node: Node, direction: linear.Row) -> bool:
     ).amount
 
 
+def _has_no_slope(study: Study, direction: linear.Row) -> bool:
+    from derive.solve.exact.symbols import Symbols, is_zero
+
+    if study.problem.columns or not (study.is_smooth and study.is_continuous):
+        return False
+    slope = add(
+        multiply([fraction(step), each]) for step, each in zip(direction, study.land.slopes, strict=True)
+    )
+    return is_zero(Symbols(study.problem).numeric(slope))
+
+
 def _by_row(study: Study, drift: Node) -> Node:
-    hidden = substitute(drift, {part: ZERO for part in walk(drift) if isinstance(part, Sum)})
+    hidden = rewrite(drift, lambda part: ZERO if isinstance(part, Sum) else part)
     return Sum(drift) if varies(hidden, list(study.problem.columns)) else drift
 
 
 def by_inner_parabola(study: Study) -> Solution:
     """In one variable the objective is an upright parabola, whose vertex can be put in."""
-    if study.problem.columns or study.nonzero or not study.is_continuous:
+    if study.problem.columns:
         raise Undecided
     try:
         polynomial = expand(study.formula)
@@ -172,7 +200,11 @@ def by_inner_parabola(study: Study) -> Solution:
             power = dict(monomial).get(y, 0)
             parts.setdefault(power, {})[monomial - {(y, power)}] = coefficient
         bend = without_constants(study.problem, to_node(parts[2], letters))
-        if len(parts) == 3 and study.land.signs(bend) == (sign, True):
+        if (
+            len(parts) == 3
+            and study.land.signs(bend) == (sign, True)
+            and not any(varies(n, [y]) for n in study.nonzero)
+        ):
             return _without(study, y, parts)
     raise Undecided
 
@@ -183,12 +215,17 @@ def _without(study: Study, y: Name, parts: dict[int, Polynomial]) -> Solution:
     page, rest = Page(study.problem), [x for x in study.variables if x != y]
     vertex = quotient(scaled(parts[1], -1), scaled(parts[2], 2), page.decimal_style)
     top = minus(times(scaled(parts[2], 4), parts[0]), times(parts[1], parts[1]))
-    if list(parts[2]) == [CONSTANT]:
-        formula = to_node(scaled(top, 1 / (4 * parts[2][CONSTANT])), list(rest), page.decimal_style)
+    if len(parts[2]) == 1:
+        ((monomial, bend),) = parts[2].items()
+        inverse = {frozenset((base, -power) for base, power in monomial): 1 / (4 * bend)}
+        formula = to_node(times(top, inverse), list(rest), page.decimal_style)
     else:
         formula = quotient(top, scaled(parts[2], 4), page.decimal_style)
     label = page.fresh("g", "h")
-    solution = study.solve(smaller_problem(study.problem, label, formula, rest))
+    smaller = smaller_problem(study.problem, label, formula, rest)
+    if not study.keeps_domain(smaller):
+        raise Undecided
+    solution = study.solve(smaller)
     on_vertex = page.defining({y: vertex, label: formula})
     on_vertex.fact(page.label, "=", formula)
     page.say("reduce.parabola", name=y, vertex=equation(y, vertex))

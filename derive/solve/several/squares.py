@@ -9,13 +9,15 @@ import sympy
 from derive.notation.algebra import add, multiply
 from derive.notation.bridge import Expr
 from derive.notation.measure import width
-from derive.notation.tree import ONE, ZERO, Call, Div, Mul, Node, Pow
+from derive.notation.tree import ONE, ZERO, Call, Div, Mul, Node, Pow, substitute
 from derive.solve.exact.algebraic import Curve, independent, points_on_curve, real_solutions, with_letters
 from derive.solve.exact.factors import factored, rational_polynomial, real_roots
 from derive.solve.exact.symbols import Symbols, as_rational, as_tree, end_of, exactly
 from derive.solve.exact.zeros import is_between
-from derive.solve.formula import Undecided, rational, summands, without_constants
+from derive.solve.formula import Undecided, lies_in, rational, summands, without_constants
+from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import settle
+from derive.solve.numeric.signs import POSITIVE
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Solution
 from derive.solve.several.study import Study
@@ -50,14 +52,14 @@ def _under_power(study: Study, part: Node) -> list[Node] | None:
             if power.numerator % 2 and power.denominator % 2:
                 return _residuals(study, base, 1)
         case Mul(factors):
-            moving = [
-                f for f in factors if study.land.signs(without_constants(study.problem, f)) != (1, True)
-            ]
+            moving = [f for f in factors if study.land.signs(without_constants(study.problem, f)) != POSITIVE]
             inners = [_under_power(study, factor) for factor in moving]
             if len(inners) == 1:
                 return inners[0]
             singles = [inner[0] for inner in inners if inner and len(inner) == 1]
             return [multiply(singles)] if singles and len(singles) == len(inners) else None
+        case Call("max", args):
+            return _residuals(study, add(args), 1)
         case Div(top, bottom) if study.land.signs(without_constants(study.problem, bottom)).side > 0:
             return _residuals(study, top, 1)
         case _:
@@ -72,15 +74,18 @@ def by_squares(study: Study) -> Solution:
     if not residuals or len(residuals) > MOST_RESIDUALS:
         raise Undecided
     symbols, residuals = Symbols(problem), list(dict.fromkeys(residuals))
-    equations = []
+    equations, is_partial = [], False
     for residual in residuals:
         parts = factored(symbols.numeric(residual), tuple(symbols.variables))
-        equations.append(
-            sympy.Mul(*(factor for factor, _ in parts.factors if factor.free_symbols)) * parts.number
-        )
-        if rational_polynomial(equations[-1], *symbols.variables) is None:
-            raise Undecided
+        moving = [
+            f for f, _ in parts.factors if f.free_symbols and not study.land.signs.never_zero(as_tree(f))
+        ]
+        algebraic = [factor for factor in moving if rational_polynomial(factor, *symbols.variables)]
+        equations.append(sympy.Mul(*algebraic) * int(parts.number != 0))
+        is_partial |= len(algebraic) < len(moving)
     places, infinite = _zeros(study, symbols, equations)
+    if is_partial and not infinite:
+        raise Undecided
     if symbols.letters and not infinite:
         places = with_letters(symbols, places, list(map(symbols.lettered, residuals)))
     floor = symbols.value_at(add(weight for weight, part in pairs if part == ONE), {})
@@ -92,6 +97,10 @@ def by_squares(study: Study) -> Solution:
     if short:
         page.add(given(joined("and", statements)))
     for place in places:
+        symbols.value_at(
+            substitute(study.formula, dict.fromkeys(residuals, ZERO)),
+            dict(zip(study.variables, place, strict=True)),
+        )
         for residual in residuals:
             page.at(place).fact(residual, "=" if all(c.value.exact for c in place) else "≈", ZERO)
     family = None
@@ -132,57 +141,62 @@ def _zeros(study: Study, symbols: Symbols, equations: list[Expr]) -> tuple[list[
                 return [place], True
         raise
     found = [
-        p for p in found if land.contains([x.value.amount for x in p]) and _is_defined(study, symbols, p)
+        p for p in found if lies_in(study.problem, [x.value for x in p]) and _is_defined(study, symbols, p)
     ]
     if not found:
         raise Undecided
     return found, False
 
 
-def by_sweep(study: Study) -> Solution:
-    """For a polynomial in the plane whose least value is a fraction, however it was typed."""
-    problem, land, symbols = study.problem, study.land, Symbols(study.problem)
-    if len(study.variables) != 2 or problem.domain or problem.columns or study.nonzero:
-        raise Undecided
-    polynomial = rational_polynomial(symbols.numeric(land.formula), *symbols.variables)
-    if polynomial is None or polynomial.total_degree() > HIGHEST_SWEPT_DEGREE:
-        raise Undecided
+def _likely_floor(land: Landscape) -> Fraction:
+    """The least value that a numerical search finds, if it looks like a simple fraction."""
     starts = land.starts(200)
-    least = land.values(
-        np.array([settle(land, starts[k], steps=40) for k in land.values(starts).argsort()[:6]])
-    ).min()
-    if not abs(least) < 1e9 or abs((floor := Fraction(least).limit_denominator(10**4)) - least) > 1e-9 * (
-        1 + abs(least)
-    ):
+    ends = [settle(land, starts[k], steps=40) for k in land.values(starts).argsort()[:6]]
+    least = land.values(np.array(ends)).min()
+    floor = Fraction(least).limit_denominator(10**4) if abs(least) < 1e9 else Fraction(0)
+    if not abs(floor - least) <= 1e-9 * (1 + abs(floor)):
         raise Undecided
-    gap = polynomial - as_rational(floor)
-    scale, factors = gap.factor_list()
+    return floor
+
+
+def by_sweep(study: Study) -> Solution:
+    """For a rational function in the plane whose least value is a fraction, however it was typed."""
+    problem, symbols = study.problem, Symbols(study.problem)
+    if len(study.variables) != 2 or problem.domain or problem.columns or study.roots or study.logs:
+        raise Undecided
+    top, bottom = (
+        rational_polynomial(part, *symbols.variables)
+        for part in symbols.numeric(study.land.formula).as_numer_denom()
+    )
+    if top is None or bottom is None or top.total_degree() + bottom.total_degree() > HIGHEST_SWEPT_DEGREE:
+        raise Undecided
+    floor = _likely_floor(study.land)
+    gap = top - bottom * as_rational(floor)
+    scale, factors = (gap * bottom).factor_list()
     odd = sympy.prod(
         (factor for factor, power in factors if power % 2), sympy.Poly(scale, *symbols.variables)
     )
-    if not _is_never_negative(odd):
+    if gap.is_zero or not _is_never_negative(odd):
         raise Undecided
     whole = gap.sqf_part()
-    place = next(points_on_curve(symbols, [whole.as_expr()]), None)
-    if place is None and any(_changes_sign(factor) for factor, power in factors if power % 2 == 0):
+    place = next(
+        (p for p in points_on_curve(symbols, [whole.as_expr()]) if _is_defined(study, symbols, p)), None
+    )
+    if place is None and any(_changes_sign(factor) for factor, _ in whole.factor_list()[1]):
         raise Undecided
     singular = [each.as_expr() for each in (whole, *(whole.diff(x) for x in symbols.variables))]
     places = [place] if place else real_solutions(symbols, singular, symbols.variables)
-    if not places:
+    if not (places := [each for each in places if _is_defined(study, symbols, each)]):
         raise Undecided
-    page = study.page()
-    value = exactly(page.sign * floor)
-    page.say("squares.sweep", floor=page.cell(value), x=study.variables[0], y=study.variables[1])
-    family = None
-    if place:
-        curve = equation(as_tree(whole.clear_denoms()[1].as_expr()))
-        family = remark(
-            "family.where",
-            condition=curve
-            if width(curve) <= WIDEST_SHOWN
-            else equation(page.label, page.number(page.sign * floor)),
-        )
-    return _conclude(study, page, [Point("global", each, value) for each in places], family)
+    page, (x, y) = study.page(), study.variables
+    value, curve = exactly(page.sign * floor), equation(as_tree(whole.clear_denoms()[1].as_expr()))
+    level = equation(page.label, page.number(value.value.amount))
+    page.say("squares.sweep", floor=page.cell(value), level=level, x=x, y=y)
+    family = remark("family.where", condition=curve if width(curve) <= WIDEST_SHOWN else level)
+    family = remark("family.in-domain", family=family) if study.nonzero else family
+    return _conclude(
+        study, page, [Point("global", each, value) for each in places], family if place else None
+    )
 
 
 def _changes_sign(polynomial: Expr) -> bool:
@@ -190,7 +204,7 @@ def _changes_sign(polynomial: Expr) -> bool:
 
 
 def _is_never_negative(polynomial: Expr) -> bool:
-    """Of a square-free polynomial. Its roots in y can only appear or vanish where its discriminant is zero."""
+    """Of a square-free polynomial. Its roots in y come and go only where its discriminant is zero."""
     x, y = polynomial.gens
     in_y = sympy.Poly(polynomial.clear_denoms(convert=True)[1], y, x)
     critical = in_y.resultant(in_y.diff(y)) if in_y.degree(y) else in_y

@@ -11,13 +11,12 @@ import sympy
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.measure import width
-from derive.notation.tree import Call, Div, Node, Pow, walk
 from derive.solve import linear, systems
 from derive.solve.exact.algebraic import real_solutions, with_letters
 from derive.solve.exact.factors import factored, rational_polynomial
 from derive.solve.exact.symbols import CLOSE, Symbols, as_rational, as_tree, end_of, shortest
 from derive.solve.exact.zeros import is_between
-from derive.solve.formula import Undecided, lettered_formula, rational, varies
+from derive.solve.formula import Undecided, conditions, lettered_formula
 from derive.solve.numeric.floats import to_float
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.one.solving import product as factor_product
@@ -28,12 +27,15 @@ from derive.steps.equations import deduce_where_checked, equation, joined
 from derive.steps.working import Gap, Grid, Inline, Line
 
 MOST_VARIABLES, MOST_ROWS = 6, 16
+LARGEST, LARGEST_IN_SPACE = 400, 70
 WIDEST_LINE, WIDEST_HESSIAN = 64, 28
 
 
 def survey(page: Page, land: Landscape) -> list[Point]:
     """Writes the equations, their solutions and the Hessian test on the page."""
-    if len(page.variables) > MOST_VARIABLES:
+    if len(page.variables) > MOST_VARIABLES or land.cost > (
+        LARGEST_IN_SPACE if len(page.variables) > 2 else LARGEST
+    ):
         raise Undecided
     symbols, formula = Symbols(page.problem), lettered_formula(page.problem)
     expr = symbols.numeric(formula)
@@ -79,20 +81,11 @@ def _is_inside(land: Landscape, point: Sequence[Answer]) -> bool:
         if not is_between(x, bounds.low and end_of(bounds.low), bounds.high and end_of(bounds.high)):
             return False
     amounts, whole = [x.value.amount for x in point], all(x.value.exact for x in point)
-    guards: list[Node] = []
-    for part in () if whole else walk(land.formula):
-        guards += (
-            [part.bottom]
-            if isinstance(part, Div)
-            else part.args
-            if isinstance(part, Call) and part.function == "log"
-            else []
-        )
-        guards += [part.base] if isinstance(part, Pow) and (rational(part.exponent) or 0) < 0 else []
+    guards = [] if whole else conditions(land.formula, land.variables)[0]
     try:
         for node in (land.formula, *land.slopes):
             land.exact(node, amounts)
-        return all(abs(land.exact(g, amounts).amount) > CLOSE for g in guards if varies(g, land.variables))
+        return all(abs(land.exact(g, amounts).amount) > CLOSE for g in guards)
     except Undefined as error:
         if type(error) is not Undefined:
             raise Undecided from None
@@ -131,7 +124,7 @@ def _by_hessian(hessian: list[list[Value]]) -> Role | None:
 
 
 def _by_higher_terms(symbols: Symbols, expr: Expr, point: Sequence[Answer]) -> Role:
-    """Where the Hessian is singular: the lowest terms of a polynomial, overall or along lines and parabolas."""
+    """Where the Hessian is singular: a polynomial's lowest terms, overall or along simple curves."""
     names = symbols.variables
     if not all(x.value.exact for x in point) or rational_polynomial(expr, *names) is None:
         return "unclassified"
@@ -208,7 +201,7 @@ def _substitution(symbols: Symbols, equations: list[Expr]) -> list[Line]:
             sides = [
                 as_tree(equations[1 - first]),
                 as_tree(rest),
-                *[factor_product(parts)] * (len(parts.factors) > 1),
+                *[factor_product(parts._replace(number=sympy.S.One))] * (len(parts.factors) > 1),
             ]
             reasons = [
                 remark("step.solve-for", name=name),
@@ -220,12 +213,23 @@ def _substitution(symbols: Symbols, equations: list[Expr]) -> list[Line]:
     return []
 
 
+def _closed_tests(symbols: Symbols, point: Point) -> list[Answer]:
+    """The first second derivative and the Hessian's determinant."""
+    expr, (x, y) = symbols.numeric(lettered_formula(symbols.problem)), symbols.variables
+    tests = (expr.diff(x, x), expr.diff(x, x) * expr.diff(y, y) - expr.diff(x, y) ** 2)
+    return [symbols.value_of(test, dict(zip((x, y), point.coordinates, strict=True))) for test in tests]
+
+
 def _write_table(
     page: Page, symbols: Symbols, points: list[Point], hessians: list[list[list[Value]]]
 ) -> None:
     slope, names = page.problem.objective.slope, page.variables
     rounded = any(page.answer(c.value, c.form).form is None for point in points for c in point.coordinates)
-    page.say("several.one-point" if len(points) == 1 else "several.points", count=len(points))
+    page.say(
+        ("several.one-point" if len(points) == 1 else "several.points")
+        + "-inside" * bool(page.problem.domain),
+        count=len(points),
+    )
     if rounded:
         page.say("several.certified")
     with contextlib.suppress(Undecided):
@@ -254,6 +258,12 @@ def _write_table(
             noise = not exact and abs(gap) <= CLOSE * b.amount**2
             tests = (Value(page.sign * a.amount, a.exact), Value(Fraction(0) if noise else gap, exact))
             evidence: tuple[Inline, ...] = tuple(page.cell(page.answer(value)) for value in tests)
+            if (
+                not exact
+                and len(points) <= MOST_ROWS / 2
+                and all(c.form or c.value.exact for c in point.coordinates)
+            ):
+                evidence = tuple(map(page.cell, _closed_tests(symbols, point)))
         else:
             bends = _eigenvalues(hessian)
             floor = 1e-11 * max(map(abs, bends))

@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from derive.notation.tree import Call, Div, E, Node, Pow, walk
+from derive.notation.algebra import split_product
+from derive.notation.tree import Call, Node, walk
 from derive.problem.model import Problem
-from derive.solve.formula import Undecided, has_kinks, lettered_formula, rational, varies
+from derive.solve.formula import Undecided, conditions, has_kinks, lettered_formula
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
+from derive.solve.numeric.signs import POSITIVE
 from derive.solve.page import Page
 from derive.solve.result import Point, Solution
 from derive.steps.working import Item
@@ -42,15 +44,22 @@ class Study:
         """Every stationary point strictly inside the domain, if they are finitely many and could be found."""
         return self._survey[0]
 
+    @property
+    def has_listed(self) -> bool:
+        """Whether a technique has already found all the stationary points."""
+        return "_survey" in self.__dict__ and self.stationary is not None and self.is_smooth
+
     def complete(self) -> list[Point]:
         if self.stationary is None or not self.is_smooth:
             raise Undecided
         return self.stationary
 
-    def page(self) -> Page:
-        """A page that opens with the stationary points, if they were found."""
+    def page(self, settled: bool = True) -> Page:
+        """A page that opens with the stationary points, or else with the equations for them."""
         page = Page(self.problem)
         page.add(*self._survey[1])
+        if not page.items and self.is_smooth and page.set_to_zero() and settled:
+            page.say("several.directly")
         return page
 
     def with_others(self, best: Sequence[Point]) -> list[Point]:
@@ -59,47 +68,45 @@ class Study:
 
         return [*best, *filter(is_new, self.stationary or ())]
 
-    def _conditions(self) -> tuple[list[Node], list[Node]]:
-        """What must not be zero, and what stands under a root."""
-        nonzero, roots = [], []
-        for part in walk(self.land.formula):
-            match part:
-                case Div(_, operand) | Call("log", (operand,)):
-                    nonzero.append(operand)
-                case Call("tan", args):
-                    nonzero.append(Call("cos", args))
-                case Call("sqrt", (operand,)):
-                    roots.append(operand)
-                case Pow(base, exponent) if base != E:
-                    power = rational(exponent)
-                    nonzero += [base] * (power is not None and power < 0)
-                    roots += [base] * (power is None or (power > 0 and power.denominator > 1))
-        return [n for n in nonzero if varies(n, self.variables)], [
-            r for r in roots if varies(r, self.variables)
-        ]
-
     @cached_property
     def nonzero(self) -> list[Node]:
-        return self._conditions()[0]
+        return conditions(self.land.formula, self.variables)[0]
+
+    @cached_property
+    def roots(self) -> list[Node]:
+        return conditions(self.land.formula, self.variables)[1]
+
+    @cached_property
+    def logs(self) -> list[Node]:
+        calls = (part for part in walk(self.land.formula) if isinstance(part, Call))
+        return [call.args[0] for call in calls if call.function == "log"]
+
+    def keeps_domain(self, smaller: Problem) -> bool:
+        """Whether a rewritten formula still has every part that limits where this one is defined."""
+
+        return self._limits <= Study(smaller, self.solve)._limits
+
+    @property
+    def _limits(self) -> set[tuple[str, Node]]:
+        signs = self.land.signs
+        factors = (base for node in self.nonzero for base in split_product(node)[1])
+        positive = (node for node in (*self.roots, *self.logs) if signs(node) != POSITIVE)
+        return {
+            *(("≠", base) for base in factors if not signs.never_zero(base)),
+            *((">", node) for node in positive),
+        }
 
     @cached_property
     def is_smooth(self) -> bool:
         """Whether the formula is differentiable at and around every point where it is defined."""
-        return not has_kinks(self.formula) and all(map(self.land.signs.never_zero, self._conditions()[1]))
+        return not has_kinks(self.formula) and all(map(self.land.signs.never_zero, self.roots))
 
     @cached_property
     def is_continuous(self) -> bool:
         """Whether the formula is defined on the whole domain, ends included."""
         closed = Landscape(self.closure).signs
-        nonzero, roots = self._conditions()
-        logs = [
-            part.args[0]
-            for part in walk(self.land.formula)
-            if isinstance(part, Call) and part.function == "log"
-        ]
-        return all(closed(n).strict and closed(n).side for n in nonzero) and all(
-            closed(r).side > 0 for r in (*roots, *logs)
-        )
+        away_from_zero = all(closed(node).strict and closed(node).side for node in self.nonzero)
+        return away_from_zero and all(closed(node).side > 0 for node in (*self.roots, *self.logs))
 
     @property
     def closure(self) -> Problem:
