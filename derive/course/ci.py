@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from xml.etree import ElementTree
 
 from derive.course.results import Report
 from derive.errors import InputError
 from derive.files import write_files
+from derive.report.junit import Case, suite_xml
 
 MOST_SUMMARY_ROWS = 1_000
 _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -56,27 +56,9 @@ def summary(report: Report) -> str:
 
 def junit_xml(report: Report) -> bytes:
     """A wrong `expect` line is a failure, and a file that cannot be built is an error."""
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name="derive",
-        tests=str(len(report.handouts)),
-        errors=str(sum(bool(built.error) for built in report.handouts)),
-        failures=str(sum(bool(built.wrong) for built in report.handouts)),
-        time=f"{sum(built.seconds for built in report.handouts):.3f}",
-    )
+    cases = []
     for built in report.handouts:
-        names = {"classname": "derive", "name": _xml_text(built.name), "file": _xml_text(str(built.source))}
-        case = ElementTree.SubElement(suite, "testcase", names, time=f"{built.seconds:.3f}")
-        if built.faults:
-            tag = "error" if built.error else "failure"
-            fault = ElementTree.SubElement(case, tag, message=_xml_text(built.faults[0].message))
-            fault.text = _xml_text("\n".join(map(str, built.faults)))
-    ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
-
-
-def _xml_text(text: str) -> str:
-    """XML cannot hold most control characters, even escaped."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+        outcome = "error" if built.error else "failure" * bool(built.wrong)
+        message, details = built.faults[0].message if outcome else "", "\n".join(map(str, built.faults))
+        cases.append(Case(built.name, str(built.source), outcome, message, details, built.seconds))
+    return suite_xml("build", cases)

@@ -34,8 +34,14 @@ POOL = 128
 MOST_REJECTED_IN_A_ROW = 4 * POOL
 BY_HAND = 3
 """The iterations that a student is sure to work."""
+PROBE_STEPS = 1_000
 PLEASANT_PLACES = (2, 4, 6)
 MOST_VARIABLES_FOR_SLIPS = 10
+# Fixed lists, so that teaching the checker a new slip changes nobody's variant.
+STEP_SLIPS = ("sign", "rate-omitted", "bias-correction")
+GRADIENT_SLIPS = ("stale-gradient", "sequential-update", "swapped-partials", "scale")
+UNSCALED_METHODS = ("gd", "momentum", "nesterov")
+"""The others rescale the gradient, which hides a slip in it whatever the numbers are."""
 
 
 class _Rejected(Exception):
@@ -130,10 +136,10 @@ class _Draw:
 
     def converges(self, descent: Descent) -> bool:
         """A few steps can hide a slow divergence, so the run goes on past those that were asked for."""
-        endless = replace(
-            _with(descent, steps=None, carry="full"), tolerance=read_quantity(DEFAULT_TOLERANCE, {})
+        longer = replace(
+            _with(descent, steps=PROBE_STEPS, carry="full"), tolerance=read_quantity(DEFAULT_TOLERANCE, {})
         )
-        run = run_descent(self.surface, endless, exact=False)
+        run = run_descent(self.surface, longer, exact=False)
         sense, asked = -1 if self.problem.maximize else 1, descent.spec.steps
         if run.stop == "diverged" or (run.stop == "undefined" and (asked is None or run.last.k < asked)):
             return False
@@ -146,7 +152,7 @@ class _Draw:
 
     @cached_property
     def hidden_slips(self) -> frozenset[Hashable]:
-        """Each slip that changes no digit shown: of one variable at first, or of the whole point later."""
+        """Each slip that changes no digit shown of an iterate. A first step must also move every variable."""
         if self.problem.rows > MOST_EXACT_ROWS or len(self.problem.variables) > MOST_VARIABLES_FOR_SLIPS:
             return frozenset()
         return frozenset(slip for run in self.openings for slip in self._hidden_in(run))
@@ -155,10 +161,13 @@ class _Draw:
         descent, close = run.descent, 0.5 * 10.0**-run.descent.spec.decimals
         quantities = Quantities(self.surface, descent, run.rule)
         right = Ledger(quantities, math.inf).exact
+        common = STEP_SLIPS + GRADIENT_SLIPS * (run.rule.method in UNSCALED_METHODS)
         students: dict[Hashable, Ledger] = {}
         for k in range(1, BY_HAND + 1):
             point, forms = quantities.point(k), Counter[str]()
             for slip, edit in replays(quantities, point[0]):
+                if slip.name not in common:
+                    continue
                 # Each slip has a student who makes it every time, and goes on from their own numbers.
                 forms[slip.name] += 1
                 ledger = students.setdefault((slip.name, forms[slip.name]), Ledger(quantities, math.inf))
@@ -168,6 +177,6 @@ class _Draw:
                 same = [abs(value - right(slot)) < close for slot, value in written.items()]
                 # How many ways there are to get the scale wrong depends on the draw.
                 form = 0 if slip.name == "scale" else forms[slip.name]
-                for part, hidden in enumerate(same if k == 1 else [all(same)]):
+                for part, hidden in enumerate(same if (k, slip.name) == (1, "sign") else [all(same)]):
                     if hidden:
                         yield descent.position, slip.name, form, k, part

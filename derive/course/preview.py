@@ -23,7 +23,7 @@ from derive.errors import InputError
 from derive.report.formats import html
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.01
 _NEVER_KEPT = {"Cache-Control": "no-store"}
 
 

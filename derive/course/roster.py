@@ -70,7 +70,7 @@ def read_roster(path: Path) -> list[Student]:
         name = cells.get("name") or f"{cells.get('first', '')} {cells.get('last', '')}".strip()
         student = Student(cells.get("id", ""), name, cells.get("email", ""), None, cells.get("problem", ""))
         # Canvas puts a row of marks below the header.
-        if not student.identity or student.identity == "points possible":
+        if _words(student.identity) in ([], ["points", "possible"]):
             continue
         if number := cells.get("variant"):
             if not (re.fullmatch("[0-9]{1,9}", number) and 1 <= int(number) <= limits.VARIANTS):
@@ -88,7 +88,8 @@ def read_roster(path: Path) -> list[Student]:
 
 
 def _cell(text: str) -> str:
-    return re.sub(f"^'{_FORMULA_START}", "", " ".join(text.split()))
+    """Without our own apostrophe, or the decimals that a data frame gives a whole number."""
+    return re.sub(rf"^'{_FORMULA_START}|(?<=\d)\.0$", "", " ".join(text.split()))
 
 
 def _table(path: Path) -> tuple[dict[str, int], list[tuple[int, list[str]]]]:

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from xml.etree import ElementTree
 
 from derive.check.result import Marked
+from derive.report.junit import Case, suite_xml
 from derive.report.marks import harmless, message, verdict_of
 
 COLUMNS = (
@@ -58,25 +58,14 @@ def gradebook_csv(results: Sequence[Marked], absent: Sequence[dict[str, str]] = 
 
 def junit_xml(results: Sequence[Marked]) -> bytes:
     """One test for each file. A wrong working fails, an unsure one is skipped, and an unreadable file is an error."""
-    tags = [
-        "error" if m.error else {"wrong": "failure", "unsure": "skipped"}.get(m.verdict, "") for m in results
-    ]
-    counts = {
-        "errors": tags.count("error"),
-        "failures": tags.count("failure"),
-        "skipped": tags.count("skipped"),
-    }
-    root = ElementTree.Element("testsuites")
-    totals = {name: str(count) for name, count in (counts | {"tests": len(results)}).items()}
-    suite = ElementTree.SubElement(root, "testsuite", totals, name="derive check")
-    for marked, tag in zip(results, tags, strict=True):
-        name = harmless(marked.file)
-        case = ElementTree.SubElement(suite, "testcase", classname="derive.check", name=name, file=name)
-        if tag:
-            fault = ElementTree.SubElement(case, tag, message=harmless(marked.error or verdict_of(marked)))
-            listed = [claim for claim in marked.claims if claim.status in ("wrong", "unread")]
-            fault.text = "\n".join(
-                harmless(f"{claim.line}: {claim.text}: {message(claim)}", 1000) for claim in listed
-            )
-    ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
+    cases = []
+    for marked in results:
+        outcome = (
+            "error" if marked.error else {"wrong": "failure", "unsure": "skipped"}.get(marked.verdict, "")
+        )
+        listed = [claim for claim in marked.claims if claim.status in ("wrong", "unread")]
+        details = "\n".join(
+            harmless(f"{claim.line}: {claim.text}: {message(claim)}", 1000) for claim in listed
+        )
+        cases.append(Case(marked.file, marked.file, outcome, marked.error or verdict_of(marked), details))
+    return suite_xml("check", cases)

@@ -16,6 +16,7 @@ QUIZ = 'objective = "y = (z - h)^2"\nstart = { z = 0 }\nwhere.h = 2\nvary.h = [1
         "\ufeffStudent ID;Name\r\n007;Zoë North\r\n;\r\n".encode(),
         "First name\tSurname\tID number\rZoë\tNorth\t007\r".encode("utf-16"),
         "Autumn term\n\nID, Full name\n007, Zoë\u00a0North \n".encode("cp1252"),
+        "```\nid,name\n007.0,Zoë North\n```\n".encode(),
         "Student,ID,Quiz\n    Points Possible,,10\nZoë North,007,\n".encode(),
     ],
 )

@@ -2,12 +2,14 @@ import json
 import tomllib
 from fractions import Fraction
 from itertools import product
+from typing import get_args
 
 import pytest
 
 import derive
 from derive.course.draws import draw
 from derive.problem.load import problem_from
+from derive.problem.spec import Method
 from derive.problem.variants import Variations
 
 QUIZ = """objective = "y = a(z - h)^2"
@@ -67,6 +69,14 @@ def test_the_draws_are_fixed_by_the_seed_and_more_changes_none():
 def test_a_slip_that_no_choice_can_expose_rejects_nothing():
     apart = 'objective = "x^2 + 2y^2"\nstart = { x = 1, y = 1 }\n[vary]\nx = [0, 1, 2]\ny = [3, 5]'
     assert {table["start"]["x"] for table in drawn(apart, 4)} == {1, 2}
+
+
+@pytest.mark.parametrize("method", get_args(Method))
+def test_every_method_has_variants_and_a_wrong_answer_to_one_is_marked(method):
+    text = f'objective = "x^4 + x y + 2y^2"\nstart = {{ x = 1, y = 1 }}\ndescent.method = "{method}"\n'
+    tables = drawn(text + "vary = { x = [0.5, 1, -1], y = [1, 2, -3] }", 4)
+    assert len({tuple(table["start"].values()) for table in tables}) == 4
+    assert derive.mark(problem_from(tables[0]), "x_1 = 17.3").verdict == "wrong"
 
 
 def test_draws_with_the_same_answers_are_one_exercise():

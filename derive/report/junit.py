@@ -1,0 +1,37 @@
+"""JUnit XML, which CI services show as a list of tests."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+_COUNTED_AS = {"error": "errors", "failure": "failures", "skipped": "skipped"}
+
+
+class Case(NamedTuple):
+    name: str
+    file: str
+    outcome: str = ""
+    """`error`, `failure` or `skipped`, and empty if it passed."""
+    message: str = ""
+    details: str = ""
+    seconds: float = 0.0
+
+
+def suite_xml(command: str, cases: Sequence[Case]) -> bytes:
+    counts = {word: str(sum(case.outcome == tag for case in cases)) for tag, word in _COUNTED_AS.items()}
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=f"derive {command}", tests=str(len(cases)))
+    for case in cases:
+        names = {"classname": f"derive.{command}", "name": _text(case.name), "file": _text(case.file)}
+        element = ElementTree.SubElement(suite, "testcase", names, time=f"{case.seconds:.3f}")
+        if case.outcome:
+            ElementTree.SubElement(element, case.outcome, message=_text(case.message)).text = _text(
+                case.details
+            )
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
+
+
+def _text(text: str) -> str:
+    """XML cannot hold most control characters, even escaped."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
