@@ -13,13 +13,13 @@ from derive.check.glossary import Term
 from derive.check.ledger import Ledger, View
 from derive.check.literals import Arithmetic, parts_of
 from derive.check.meaning import Meaning, Place
-from derive.check.quantities import NO_ROW, STEP, Recipe, Slot, as_slot, slots_in
+from derive.check.quantities import BRANCH, NO_ROW, STEP, Recipe, Slot, as_slot, slots_in
 from derive.check.result import Status
-from derive.check.slips import Slip, explanations, scale_slip, slip
+from derive.check.slips import CONVENTIONS, Slip, explanations, scale_slip, slip
 from derive.check.stationary import Landscape, Point, System, solutions, starts
 from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
-from derive.notation.tree import Node, bare
+from derive.notation.tree import Apply, Derivative, Nabla, Name, Node, Prime, Vector, bare
 
 PROBES = 6
 Pairs = list[tuple[Node, Node]]
@@ -81,7 +81,7 @@ class Algebra:
             except ArithmeticError:
                 continue
             state = [draw.uniform(0.2, 2) for _ in range(len(point) * len(self.quantities.rule.state))]
-            found.append(self.books.branch([[x] for x in point], 0, state))
+            found.append(self.books.branch([[x] for x in point], self.quantities.unbatched, state))
             if len(found) == PROBES:
                 break
         return found
@@ -104,11 +104,9 @@ class Algebra:
         terms = self.meaning.terms_in(subject)
         place = style._replace(point=place.point, row=place.row, counter=place.counter)
         lead = next(
-            (t for t in terms if t.kind == "rule" and t.what not in self.quantities.rule.settings), None
+            (t for t in terms[:1] if t.kind == "rule" and t.what not in self.quantities.rule.settings), None
         )
-        lone = len(self.meaning.of(subject, place._replace(counter=place.counter + 2))) and _is_lone(
-            subject, terms
-        )
+        lone = _is_lone(subject, terms)
         if lead and lone and lead.index.kind == "counter":
             lag = 0 if lead.what == X else style.gradient_lag if lead.what == G else style.state_lag
             place = place._replace(counter=place.counter + 1 - lead.index.number - lag)
@@ -129,7 +127,7 @@ class Algebra:
         ours, theirs = (Arithmetic(self.quantities, side, view) for side in (left, right))
         if math.isnan(ours.value):
             return None
-        if math.isclose(ours.value, theirs.value, rel_tol=tolerance, abs_tol=1e-12):
+        if math.isclose(ours.value, theirs.value, rel_tol=tolerance, abs_tol=1e-12 + self.quantities.guard):
             return True
         sizes = [
             size
@@ -145,7 +143,7 @@ class Algebra:
         return spans[0].meets(Span(spans[1].low - slack, spans[1].high + slack))
 
     def _holds(self, view: View, subject: Node, side: Node, style: Place, on_run: bool) -> bool | None:
-        rule = any(t.kind == "rule" and t.what != G for t in self.meaning.terms_in(subject))
+        rule = any(t.kind == "rule" and t.what != G for t in self.meaning.terms_in(subject)[:1])
         tested = False
         for place in self._places(on_run, rule):
             try:
@@ -203,7 +201,7 @@ class Algebra:
 
             def formula(at: Slot, position: int = position) -> Recipe:
                 point = at.k - (at.kind == "rule")
-                place = Place(point, counter=point % 10**6)
+                place = Place(point, counter=point % BRANCH)
                 return self.quantities.from_tree(self._pairs(subject, side, place, style)[position][1])
 
             ledger.adopt(slot, formula)
@@ -221,16 +219,18 @@ class Algebra:
     def slips(self, subject: Node, side: Node, vectors: bool) -> list[Slip]:
         """The slips that give a wrong formula at every probe."""
         ledger, style = self.books.current, Place(0, vectors=vectors)
-        rule = any(t.kind == "rule" and t.what != G for t in self.meaning.terms_in(subject))
+        rule = any(t.kind == "rule" and t.what != G for t in self.meaning.terms_in(subject)[:1])
         common: dict[str, Slip] | None = None
         ratios = []
-        for place in self._places(False, rule)[-3:]:
+        for place in self._places(False, rule and self.quantities.rule.method not in CONVENTIONS)[-3:]:
             for left, right in self._pairs(subject, side, place, style):
                 if self.agree(ledger.exact, left, right) is not False:
                     continue
                 slot, value = as_slot(left), self.quantities.calculate(right, ledger.exact)
                 found = {
-                    s.name: s for s, v in explanations(ledger, slot) if math.isclose(v, value, rel_tol=1e-9)
+                    s.name: s
+                    for s, v in explanations(ledger, slot)
+                    if math.isclose(v, value, rel_tol=1e-9, abs_tol=self.quantities.guard)
                 }
                 common = found if common is None else {name: s for name, s in common.items() if name in found}
                 ratios.append(value / (ledger.exact(slot) or math.nan))
@@ -248,7 +248,7 @@ class Algebra:
         return list((common or {}).values())
 
     def branches(self, points: Sequence[Point]) -> list[int]:
-        return [self.books.branch([[x] for x in point]) for point in points]
+        return [self.books.branch([[x] for x in point], self.quantities.unbatched) for point in points]
 
     def roots(self, optima: bool = False) -> list[int]:
         """The stationary points, or only the optima, best first."""
@@ -297,8 +297,6 @@ class Algebra:
 
 def _is_lone(subject: Node, terms: Sequence[Term]) -> bool:
     """Whether a subject names one value or one vector of them, and is not a formula."""
-    from derive.notation.tree import Apply, Derivative, Nabla, Name, Prime, Vector
-
     node = bare(subject)
     items = node.items if isinstance(node, Vector) else (node,)
     return bool(terms) and all(isinstance(item, Name | Derivative | Nabla | Prime | Apply) for item in items)

@@ -59,7 +59,7 @@ class Books:
                 held[Slot("rule", name, 0 if name in self.quantities.shared else part, k)] = (value,)
             for ledger in self.ledgers:
                 for slot, options in held.items():
-                    ledger.put(slot, Entry(options, pinned=True))
+                    ledger.entries[slot] = Entry(options, pinned=True)
         return self._branches[key]
 
     def accept(self, pairs: Sequence[tuple[Slot, Node]], thorough: bool = True) -> Status | None:
@@ -150,7 +150,7 @@ class Books:
         return True
 
     def _gives(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic, thorough: bool) -> bool:
-        spans = [around(arithmetic.value)]
+        spans = [around(arithmetic.value, self.quantities.guard)]
         if self.holds(ledger, slot, spans[0], None, False):
             return True
         if slots_in(arithmetic.side):

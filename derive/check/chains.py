@@ -10,7 +10,7 @@ from derive.check.digits import around, written
 from derive.check.findings import Findings
 from derive.check.glossary import Glossary, Term
 from derive.check.meaning import Meaning, Place
-from derive.check.quantities import BRANCH, Slot, as_slot
+from derive.check.quantities import ALL_DATA, Slot, as_slot
 from derive.check.reader import Side
 from derive.check.result import Status
 from derive.check.stationary import Landscape
@@ -39,21 +39,27 @@ class Chains:
     def __init__(self, glossary: Glossary, landscape: Callable[[], Landscape], deadline: float) -> None:
         self.quantities = glossary.quantities
         self.books = Books(self.quantities, deadline)
-        self.meaning = Meaning(glossary, self.locate, self._best)
+        self.meaning = Meaning(glossary, self.locate, self._best, self.books.right.exact)
         self.algebra = Algebra(self.books, self.meaning, landscape)
         self.findings = Findings(self.books, glossary)
+        self.supposed = False
+        """Whether the statement in hand is about some other case, and so cannot be held against the writer."""
         self.origin = 0
         """What is added to the index of a written iterate."""
         self.solution: int | None = None
         """The stationary point that the writer last found."""
 
-    def _best(self) -> int:
-        if self.solution is None:
-            found = self.algebra.roots(optima=True)
-            if not found:
-                raise Unclear("no-root")
+    def _best(self, starred: bool) -> int:
+        """The optimum that the writer last found, or else the one that the run heads for."""
+        if starred and self.solution is not None:
+            return self.solution
+        found, view, point = self.algebra.roots(optima=True), self.books.right.exact, self.quantities.point
+        if not found:
+            raise Unclear("no-root")
+        if len(found) == 1:
             return found[0]
-        return self.solution
+        end = [view(slot) for slot in point(min(self.quantities.descent.spec.steps or 500, 500))]
+        return min(found, key=lambda k: math.dist(end, [view(slot) for slot in point(k)]))
 
     def match(self, at: Sequence[Node], slots: Sequence[Slot]) -> bool:
         """Whether some written coordinates are these values. If so the writer may go on from them."""
@@ -77,7 +83,7 @@ class Chains:
         return [] if other == G else list(self.quantities.recipe(Slot("rule", other, 0, point + 1)).inputs)
 
     def locate(self, at: list[Node], place: Place) -> int:
-        here = place.point % BRANCH
+        here = place.point % ALL_DATA
         earlier = range(here - 1, max(here - 30, -1), -1)
         for k in (place.point, *[self.solution] * (self.solution is not None), here, here + 1, *earlier):
             if k is not None and self.match(at, self.quantities.point(k)):
@@ -95,7 +101,9 @@ class Chains:
         """Whether a side is about any point or any update, and not one in particular."""
         quantities = self.quantities
         for term in self.meaning.terms_in(node):
-            steady = term.kind in ("fixed", "counter") or term.what in quantities.rule.settings
+            steady = (
+                term.kind in ("fixed", "counter", "mean", "theory") or term.what in quantities.rule.settings
+            )
             if not (steady or term.what in quantities.problem.columns):
                 if term.index.kind not in ("number", "best") or (
                     term.kind == "row" and term.index.kind != "number"
@@ -114,7 +122,7 @@ class Chains:
         inner = place_of(slots[0], place)
         if slots[0].kind == "rule":
             inner = inner._replace(
-                counter=slots[0].k % BRANCH, part=slots[0].part if len(slots) == 1 else None
+                counter=slots[0].k % ALL_DATA, part=slots[0].part if len(slots) == 1 else None
             )
         terms = self.meaning.terms_in(side)
         inner = inner._replace(origin=self.origin, flipped=False)
@@ -175,6 +183,8 @@ class Chains:
                     self.findings.accepted(sides, side, outcome.slots, outcome.status)
                     pairs = [] if written(side.node) else next(self._pairs(subject, side.node, outcome.place))
                 else:
+                    if self.supposed:
+                        raise Unclear("supposed")
                     place = outcome.place if outcome else blamed
                     pairs = next(self._pairs(subject, side.node, place))
                     self.findings.wrong_number(sides, side, pairs, earlier if written(side.node) else None)
@@ -204,6 +214,8 @@ class Chains:
     def wrong_formula(self, sides: list[Side], side: Side, vectors: bool) -> None:
         subject = sides[0].node
         assert subject and side.node
+        if self.supposed:
+            raise Unclear("supposed")
         try:
             slips = self.algebra.slips(subject, side.node, vectors)
             slots = self.algebra.adopt(subject, side.node, vectors, self.books.diverge())

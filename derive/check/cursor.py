@@ -38,6 +38,8 @@ class Cursor:
         """A point that the writer has named, as in "at z = 1"."""
         self.pending: Slot | None = None
         """A value whose arithmetic was written, but not yet its result."""
+        self.row: int | None = None
+        """The row of the data that the writer was last working on."""
         self.offsets: dict[object, int] = {}
 
     @property
@@ -45,6 +47,10 @@ class Cursor:
         """The iterate from which the update in hand starts."""
         done = min(self.reached)
         return done if self.heading is None else max(self.heading - (not self.after), 0)
+
+    @property
+    def in_run(self) -> bool:
+        return self.heading is not None and not (self.unanchored or self.after)
 
     @property
     def updated(self) -> bool:
@@ -56,6 +62,10 @@ class Cursor:
         return mention.number + (0 if mention.after else self.shift)
 
     def enter(self, mention: Mention) -> None:
+        if not mention.after and mention.number and mention.unit != "step":
+            # A summary may have given the last iterate before the working starts.
+            self.reached = [min(k, mention.number + self.shift - 1) for k in self.reached]
+            self.seen_heading &= not self.after and self.heading is not None
         self.unanchored = (
             not mention.after and not max(self.reached) and (self.seen_heading or mention.number == 0)
         )

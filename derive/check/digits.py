@@ -25,8 +25,8 @@ def noise(value: float) -> float:
     return abs(value) * RELATIVE_NOISE + ABSOLUTE_NOISE
 
 
-def around(value: float) -> Span:
-    slack = 50 * noise(value)
+def around(value: float, margin: float = 0) -> Span:
+    slack = 50 * noise(value) + margin
     return Span(value - slack, value + slack)
 
 

@@ -1,19 +1,22 @@
 """The names that people give to the values of a problem, and the ways that they number them."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from derive.check.quantities import PREDICTION, STEP, Quantities
+from derive.check.quantities import PREDICTION, STEP, Quantities, Slot
 from derive.descend.rules import RATE, G, T, X
 from derive.descend.symbols import Symbols
 from derive.notation.lexer import Vocabulary
 from derive.notation.names import read_name, without_index
 from derive.notation.tree import Name, Node
 
-Kind = Literal["rule", "point", "row", "fixed", "counter", "change", "move", "hessian", "distance"]
+Kind = Literal[
+    "rule", "point", "row", "fixed", "counter", "change", "move", "hessian", "distance", "mean", "theory"
+]
 COUNTERS = "ktnij"
 _INDEX = re.compile(
     rf"(?:(\d{{1,9}})|[{COUNTERS}]([+-]\d)?|(new|next|old|prev|current|init|start|min|max|opt|star))"
@@ -31,6 +34,16 @@ _COSTS = "f J L cost loss objective value MSE mse"
 _GRADIENTS = "g grad gradient slope derivative"
 _SETTINGS = {"eps": "epsilon", "shrink": "rho", "beta": "gamma mu rho", "rate": "alpha eta lr"}
 _STATE = {"v": "velocity s S", "s": "G S r v", "m": "momentum", "d": "p"}
+
+# From the least and the greatest curvature at the optimum.
+THEORY: dict[Node, Callable[[float, float], float]] = {
+    Name("lambda", "min"): lambda least, _: least,
+    Name("lambda", "max"): lambda _, most: most,
+    Name("h"): lambda _, most: most,
+    Name("kappa"): lambda least, most: most / least,
+    Name("alpha", "max"): lambda _, most: 2 / most,
+    Name("alpha", "best"): lambda least, most: 2 / (least + most),
+}
 
 
 class Index(NamedTuple):
@@ -151,7 +164,21 @@ class Glossary(Vocabulary):
             self._add(_names("x"), Term("rule", X, 0, weak=True))
         stems = [Name(variable.stem) for variable in problem.variables if variable.sub]
         self._add(stems, Term("rule", X, self.all_parts))
+        # θ_j is each of θ_0, θ_1 and so on in turn.
+        self._add([replace(stem, sub=sub) for stem in stems for sub in "ji"], Term("rule", X, self.all_parts))
+        if (ahead := quantities.gradients[-1]) != G:
+            at = quantities.recipe(Slot("rule", ahead, 0, 1)).inputs[0].what
+            self._add_each(_names("lookahead ahead"), at)
+            for part, variable in enumerate(problem.variables):
+                words = ("ahead", "look", "lookahead", "temp")
+                self._add([replace(variable, sub=word) for word in words], Term("rule", at, part))
         self._add(_names("theta w x p z"), Term("rule", X, self.all_parts, weak=True))
+        for what in THEORY:
+            assert isinstance(what, Name)
+            rate = replace(what, stem=self.symbols.rate.stem) if what.stem == "alpha" else what
+            self._add(
+                [what, rate] * (what.stem != "h" or self.all_parts == 0), Term("theory", what, weak=True)
+            )
         self._add([self.symbols.counter, *_names("k t n i iteration iter epoch")], Term("counter", T))
 
     def _add_names_for_data(self) -> None:
@@ -163,6 +190,9 @@ class Glossary(Vocabulary):
                 _names("y_hat yhat y_pred prediction pred predicted h h_theta h_w"),
                 Term("row", what, weak=True),
             )
+        for name in problem.columns:
+            base = without_index(name, problem.index.stem) or name
+            self._add([replace(base, mark="bar"), Name(base.stem + "bar")], Term("mean", name))
         if passes.residual:
             name = passes.residual[0]
             self._add([Name(name.stem)], Term("row", name, weak=True, signless=True))
@@ -178,7 +208,12 @@ class Glossary(Vocabulary):
             term = self.terms.get(base) or self.terms.get(
                 replace(base, stem=base.stem.lower()) if base.stem[1:] else base
             )
-            fixed = term and (term.kind in ("fixed", "counter") or term.what in self.quantities.rule.settings)
+            fixed = term and (
+                term.kind in ("fixed", "counter", "mean", "theory")
+                or term.what in self.quantities.rule.settings
+            )
+            if term and term.what == RATE and index.kind == "best":
+                return term if self.quantities.rule.search else None
             if term and (not fixed or index.kind == "plain" or term.what == RATE):
                 return term._replace(index=index)
         return None

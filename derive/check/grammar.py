@@ -11,6 +11,7 @@ from derive.notation.tree import (
     TWO,
     Apply,
     Derivative,
+    Div,
     E,
     Group,
     Matrix,
@@ -22,6 +23,7 @@ from derive.notation.tree import (
     Number,
     Pow,
     Prime,
+    Sum,
     Vector,
     bare,
     rewrite,
@@ -189,6 +191,14 @@ class WorkParser(Parser):
     def vector(self, items: list[Node], opener: Token) -> Node:
         rows = [row for row in map(bare, items) if isinstance(row, Vector)]
         return Matrix(tuple(rows)) if len(rows) == len(items) else Vector(tuple(items))
+
+    def sum(self) -> Node:  # type: ignore[override]
+        """`Σ a / Σ b` is one sum over another."""
+        total = super().sum()
+        body = total.body
+        if isinstance(body, Div) and isinstance(bare(body.bottom), Sum):
+            return Div(Sum(body.top, total.index, total.count), body.bottom)
+        return total
 
     def denominator(self, start: int) -> Node:
         """`1/2m Σ` and `1/2N` are common in notes, and always mean one fraction."""

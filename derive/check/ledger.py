@@ -73,6 +73,7 @@ class View:
                     recipe = self.ledger.recipe(top, bool(self.rounding))
                     missing = [each for each in recipe.inputs if each not in known[each.k]]
                     if missing:
+                        self.ledger.keep_time()
                         waiting += missing
                         continue
                     value = self.ledger.compute(recipe, [known[each.k][each] for each in recipe.inputs])
@@ -157,9 +158,12 @@ class Ledger:
             return self.quantities.by_hand(slot)
         return self.quantities.recipe(slot)
 
-    def compute(self, recipe: Recipe, inputs: list[float]) -> float:
+    def keep_time(self) -> None:
         if time.monotonic() > self.deadline:
             raise OutOfTime
+
+    def compute(self, recipe: Recipe, inputs: list[float]) -> float:
+        self.keep_time()
         try:
             value = recipe.compute(*inputs) if math.isfinite(sum(inputs)) else math.nan
         except (ArithmeticError, ValueError, LookupError):
@@ -254,7 +258,11 @@ class Ledger:
                     older.append(top)
                 else:
                     waiting += [(top, True), *((each, False) for each in self.recipe(top).inputs)]
-        return sorted(order, key=lambda each: each.k), older
+        # Going update by update keeps few values alive at once.
+        stage: dict[Slot, int] = {}
+        for each in order:
+            stage[each] = max([each.k, *(stage.get(used, each.k) for used in self.recipe(each).inputs)])
+        return sorted(order, key=stage.__getitem__), older
 
     def _mixes(self, slot: Slot) -> Iterator[Span]:
         """Each written value is either used as written or kept in full, whichever was done before it."""

@@ -127,7 +127,7 @@ class Arithmetic:
 
     def range(self, spans: dict[Slot, Span]) -> Span:
         """The side's values as each number moves within its span, to first order."""
-        low, high = around(self.value)
+        low, high = around(self.value, self.quantities.guard)
         for slot, span in spans.items():
             moves = [self.with_number(slot, end) - self.value for end in span]
             moves = [0.0, *(move for move in moves if not math.isnan(move))]

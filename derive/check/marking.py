@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -42,7 +42,9 @@ class Marker:
 
     def check_text(self, text: str, suffix: str = ".txt", name: str = "") -> Marked:
         """`suffix` matters only for LaTeX, where `%` starts a comment."""
-        claims = self._claims(lambda reader: reader.read(text, suffix.lstrip(".").lower() == "tex"))
+        claims = self._claims(
+            lambda reader: reader.read(text, suffix.lstrip(".").lower() == "tex"), text.split("\n")
+        )
         return Marked(name, claims, tuple(text.removesuffix("\n").split("\n")))
 
     def check_bytes(self, raw: bytes, suffix: str = ".txt", name: str = "") -> Marked:
@@ -71,7 +73,7 @@ class Marker:
         shown = tuple(lines.get(number, "") for number in range(1, max(lines, default=0) + 1))
         return Marked(str(path), self._claims(lambda reader: reader.read_rows(rows)), shown)
 
-    def _claims(self, read: Callable[[Reader], list[Item]]) -> tuple[Claim, ...]:
+    def _claims(self, read: Callable[[Reader], list[Item]], lines: Sequence[str] = ()) -> tuple[Claim, ...]:
         """Where a problem compares runs, each stretch of the working is held to the run that it fits best."""
         deadline = time.monotonic() + limits.WORK_SECONDS
         if len(self.readers) == 1:
@@ -84,19 +86,23 @@ class Marker:
                 self._judged(reader, [item for item in items if first <= _line(item) < last], deadline)
                 for reader, items in zip(self.readers, readings, strict=True)
             ]
-            claims += max(
+            best = max(
                 options,
                 key=lambda found: (
                     sum(claim.status == "correct" for claim in found)
                     - sum(claim.status == "wrong" for claim in found)
                 ),
             )
+            for reader, option in zip(self.readers, options, strict=True):
+                best = _with_lines_about(reader.glossary.quantities.descent, option, best, lines)
+            claims += best
         return tuple(claims)
 
     def _judged(self, reader: Reader, items: list[Item], deadline: float) -> list[Claim]:
         judge = Judge(reader.glossary, self.landscape, deadline)
         units = {item.mention.unit for item in items if isinstance(item, Heading)}
-        judge.ahead = ahead = items[::-1]
+        ahead = judge.ahead
+        ahead += reversed(items)
         while ahead:
             item = ahead.pop()
             try:
@@ -128,6 +134,26 @@ def _line(item: Item) -> int:
     if isinstance(item, Statement):
         return item.sides[0].line
     return item.rows[0].number if isinstance(item, Table) else item.line
+
+
+def _with_lines_about(
+    descent: Descent, option: list[Claim], claims: list[Claim], lines: Sequence[str]
+) -> list[Claim]:
+    """Take another run's marks for the lines that are right for it, just after words that name it."""
+    spec = descent.spec
+    names = [spec.label, (spec.method or "gd").replace("gd", "descent").partition("-")[0], f"= {spec.rate}"]
+    faulty = {claim.line for claim in option if claim.status != "correct"}
+    taken = {
+        claim.line
+        for claim in claims
+        if claim.status in ("wrong", "carried") and claim.line not in faulty
+        if any(
+            name and name.lower() in " ".join(lines[max(claim.line - 3, 0) : claim.line]).lower()
+            for name in names
+        )
+    } & {claim.line for claim in option}
+    kept = [claim for claim in claims if claim.line not in taken]
+    return sorted([*kept, *(c for c in option if c.line in taken)], key=lambda c: c.line) if taken else claims
 
 
 def _restarts(items: list[Item]) -> list[int]:

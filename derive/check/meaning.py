@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from derive import limits
-from derive.check.glossary import Glossary, Index, Term, numberings
+from derive.check.glossary import THEORY, Glossary, Index, Term, numberings
 from derive.check.quantities import BRANCH, MOST_ROWS_BY_HAND, NO_ROW, STEP, OfPoint, Slot, slots_in
 from derive.check.vectors import Unclear, combine, entries
 from derive.descend.rules import G, T, X
@@ -70,12 +72,13 @@ class Meaning:
     `best` gives the one that a star stands for.
     """
 
-    def __init__(self, glossary: Glossary, locate: Locate, best: Callable[[], int]) -> None:
+    def __init__(
+        self, glossary: Glossary, locate: Locate, best: Callable[[bool], int], values: Callable[[Slot], float]
+    ) -> None:
         self.glossary, self.quantities, self.problem = glossary, glossary.quantities, glossary.problem
-        self.locate, self.best = locate, best
+        self.locate, self.best, self.values = locate, best, values
         self.own: dict[Name, Node] = {}
         """The writer's own names, with their formulas as written or their slots."""
-        self.functions: dict[Name, tuple[tuple[Node, ...], Node]] = {}
         self._budget = 0
 
     def term(self, node: Node | None) -> Term | None:
@@ -96,9 +99,13 @@ class Meaning:
         """The entries of a side: one, unless it is a vector or a matrix."""
         self._budget = MOST_PARTS
         try:
-            return entries(self._of(node, place))
+            found = entries(self._of(node, place))
         except RecursionError:
             raise Unclear("circular") from None
+        for entry in found:
+            for slot in () if isinstance(entry, Slot) else slots_in(entry):
+                self._checked(slot)
+        return found
 
     def _of(self, node: Node, place: Place) -> Node:
         self._budget -= 1
@@ -109,11 +116,8 @@ class Meaning:
                 return node
             case Name():
                 return self._name(node, place)
-            case Apply(Name() as head, args) if head in self.functions and len(args) == len(
-                self.functions[head][0]
-            ):
-                names, body = self.functions[head]
-                return self._of(_replaced(body, dict(zip(names, map(Group, args), strict=True))), place)
+            case Apply(head, (rate,)) if self._is_line(head):
+                return self._along_the_line(isinstance(head, Prime), self._of(rate, place), place)
             case Apply(head, args):
                 return self._applied(head, args, place)
             case Derivative(of, by):
@@ -128,8 +132,25 @@ class Meaning:
                 raise Unclear("name", node)
             case Sum(body):
                 return self._sum(node, body, place)
+            case Vector() | Matrix():
+                place = place._replace(vectors=False)
         dot = isinstance(node, Mul) and node.sign == "·"
         return combine(node, [self._of(child, place) for child in children(node)], dot)
+
+    def _is_line(self, head: Node) -> bool:
+        name = head.of if isinstance(head, Prime) and head.order == 1 else head
+        return name == self.glossary.symbols.line_function and bool(self.quantities.rule.search)
+
+    def _along_the_line(self, slope: bool, rate: Node, place: Place) -> Node:
+        """φ(α), the cost after a step at that rate, or its derivative."""
+        quantities, k = self.quantities, place.point
+        way = [Slot("rule", G, part, k + 1) for part in quantities.parts]
+        moves: list[Node] = [each if self.problem.maximize else Neg(each) for each in way]
+        at = tuple(Add((x, Mul((rate, move)))) for x, move in zip(quantities.point(k), moves, strict=True))
+        if not slope:
+            return Apply(OfPoint(quantities.label, NO_ROW, k + 1), at)
+        slopes = [Apply(OfPoint(quantities.slope(part), NO_ROW, k + 1), at) for part in quantities.parts]
+        return Group(Add(tuple(Mul(pair) for pair in zip(slopes, moves, strict=True))))
 
     def _is_cost(self, node: Node) -> bool:
         term = self.term(node)
@@ -145,7 +166,7 @@ class Meaning:
         if index.number > limits.WORK_ITERATION:
             raise Unclear("far")
         if index.kind == "best":
-            return self.best() if place.best is None else place.best
+            return self.best(True) if place.best is None else place.best
         if index.kind == "number":
             return branch + index.number + place.origin
         if index.kind == "counter":
@@ -186,6 +207,8 @@ class Meaning:
 
     def _row(self, index: Index, place: Place) -> int:
         row = index.number - 1 if index.kind == "number" else place.row
+        if row == NO_ROW and len(rows := self.quantities.rows(place.point + 1)) == 1:
+            row = rows[0]
         if not 0 <= row < self.problem.rows:
             raise Unclear("row")
         return row
@@ -194,16 +217,23 @@ class Meaning:
         quantities, what, index = self.quantities, term.what, term.index
         if term.kind == "row":
             row = self._row(index, place)
-            return quantities.fixed(what, row, 0) or quantities.at_point(what, place.point, row)
+            return quantities.fixed(what, row, 0) or self._checked(
+                quantities.at_point(what, place.point, row)
+            )
         if term.kind == "fixed":
             return quantities.fixed(what, NO_ROW, place.point + 1) or what
+        if term.kind == "mean":
+            assert isinstance(what, Name)
+            return Number(repr(float(self.problem.columns[what].values.mean())))
+        if term.kind == "theory":
+            return self._theory(what)
         if term.kind == "counter":
             return Number(str(place.counter))
         k = self._iterate(index, place)
         if term.kind == "hessian":
             return self._all_derivatives(2, place._replace(point=k))
         if term.kind == "distance":
-            best = self._iterate(Index("best"), place)
+            best = self.best(False)
             gaps = [
                 Add((x, Neg(y))) for x, y in zip(quantities.point(k), quantities.point(best), strict=True)
             ]
@@ -212,7 +242,9 @@ class Meaning:
             cost = what == quantities.label and place.batch_cost
             return self._checked(Slot("batch", what, NO_ROW, k) if cost else quantities.at_point(what, k))
         if term.kind in ("change", "move"):
-            end = self._term(term._replace(kind="point" if term.kind == "change" else "rule"), place)
+            # Δz is the move that the update in hand makes, and ΔJ is the change that the last one made.
+            onward = place._replace(point=place.point + (term.kind == "move" and index.kind == "plain"))
+            end = self._term(term._replace(kind="point" if term.kind == "change" else "rule"), onward)
             assert isinstance(end, Slot)
             return Group(Add((end, Neg(self._checked(Slot(end.kind, end.what, end.part, end.k - 1))))))
         part = place.part if term.part is None else term.part
@@ -223,6 +255,16 @@ class Meaning:
         if what != X:
             k = self._update(what, index, k, place)
         return self._checked(quantities.named(what, part, k))
+
+    def _theory(self, what: Node) -> Node:
+        """A number that the curvature at the optimum gives, such as the largest rate that converges."""
+        quantities, size = self.quantities, len(self.quantities.parts)
+        at = [self.values(slot) for slot in quantities.hessian(self.best(False))]
+        sizes = np.abs(np.linalg.eigvalsh(np.nan_to_num(np.reshape(at, (size, size))))).tolist()
+        if not max(sizes):
+            raise Unclear("undefined")
+        least = min(each for each in sizes if each > 1e-12 * max(sizes))
+        return Number(repr(THEORY[what](least, max(sizes))))
 
     def _update(self, what: Node, index: Index, k: int, place: Place) -> int:
         if index.kind in ("number", "counter"):
@@ -270,6 +312,8 @@ class Meaning:
             return self._checked(Slot("rule", quantities.gradients[-1], slot.part, slot.k) if ahead else slot)
         if problem.objective.intermediates and node in quantities.passes.backward:
             return quantities.at_point(node, place.point, place.row)
+        if len(names) == 1 and (local := quantities.local_slope(node.of, node.by[0], place.point, place.row)):
+            return Group(local)
         return self._in_full(node, place)
 
     def _in_full(self, node: Node, place: Place) -> Node:
@@ -350,11 +394,16 @@ class Meaning:
 
     def terms_in(self, node: Node) -> list[Term]:
         """The problem's values that a side mentions. A derivative counts as a gradient."""
-        found = []
+        found: list[Term] = []
         for part in walk(node):
-            head = part.head if isinstance(part, Apply) else part
-            if isinstance(part, Apply) and isinstance(head, Name) and head in self.functions:
-                found.append(Term("rule", X))
+            if isinstance(part, Apply) and self._is_line(part.head):
+                continue
+            if isinstance(part, Apply):
+                inner = [
+                    t for arg in part.args for t in self.terms_in(arg) if t.kind not in ("fixed", "counter")
+                ]
+                index = inner[0].index if inner else Index("number")
+                found += [term._replace(index=index) for term in self.terms_in(part.head)[:1]]
             elif isinstance(part, Derivative | Nabla | Prime):
                 by = self.term(part.by[0] if isinstance(part, Derivative) else part.of)
                 found.append(Term("rule", G, index=by.index if by and by.kind != "row" else Index()))
@@ -363,7 +412,3 @@ class Meaning:
             elif isinstance(part, Name) and (term := self.glossary.term(part)):
                 found.append(term)
         return found
-
-
-def _replaced(node: Node, replacements: dict[Node, Node]) -> Node:
-    return replacements.get(node) or rebuild(node, lambda child: _replaced(child, replacements))

@@ -33,6 +33,7 @@ _PHRASES = [
         (r"\b(?:learning[ _]rate|step[ _]size)\b", "rate"),
         (r"\brate (?=\.?\d[\d.]*(?:[,;:)]|\.?\s*$|\.? [a-z]))", "rate = "),
         (r"\bsecond derivative\b", "Hessian"),
+        (r"\blook[- ]ahead(?: point)?\b", "lookahead"),
         (r"\bchange in (?:the )?(?:cost|loss)\b", "change"),
         (r"\b(?:minimum|maximum|least|smallest|optimal) (?:value|cost|loss)\b", "minimum cost_min"),
         (r"\b(?:cost|loss|objective) function\b|\bfunction value\b", "cost"),
@@ -61,6 +62,7 @@ _SHORT_WORDS = frozenset(
     "a A I am an as at be by do go he if in is it me my no of oh ok on or so to up us we and the for but way max min sum "  # noqa: SIM905
     "mean sign pi".split()
 )
+_PAIR = r"[^\s=()']+\s*=\s*-?[\d.]+(?:e[-+]?\d+)?"
 _OPERATORS = "=≈←<>≤≥≠+*/^×·⋅-"
 
 
@@ -142,7 +144,7 @@ class Prose:
         return _STATED.sub(stated, text)
 
     def read(self, line: str) -> Iterator[Fragment | Mention]:
-        wordy = bool(re.search("[A-Za-z]{2}|:", line))
+        wordy = bool(re.search(r"[A-Za-z]{2}|:|[ds]\.[pf]", line))
         sentences = re.split(r"(?<=[.?!])\s+(?=[A-Z][a-z ])", line) if wordy else [line]
         for count, text in enumerate(sentences):
             if wordy:
@@ -222,10 +224,12 @@ class Prose:
             rf"{BREAK}|(?<=[\d)\]])(?:\s{{2,}}|\t)(?=[^\s\d=≈+*/×·(-][^\s=]*\s*[=≈])(?!\\(?:times|cdot|approx))",
             text,
         )
-        if len(pieces) == 1 and re.fullmatch(r"(?:[^\s=()']+\s*=\s*-?[\d.]+(?:\s+|$)){2,}", text):
+        if len(pieces) == 1 and re.fullmatch(rf"(?:{_PAIR}(?:\s+|$)){{2,}}", text):
             first = read_name(text.partition("=")[0])
-            if first and (term := self.glossary.term(first)) and term.kind != "point":
-                return re.findall(r"[^\s=]+\s*=\s*-?[\d.]+", text)
+            term = self.glossary.term(first) if first else None
+            # In `y = 2 z = 0` the middle is a product.
+            if " =" not in text or (term and first and (term.kind != "point" or len(first.stem) > 1)):
+                return re.findall(_PAIR, text)
         return pieces
 
 

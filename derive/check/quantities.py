@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 from derive import limits
+from derive.calculus.rules import Rules
 from derive.descend.compiled import Compiled, compile_formulas
 from derive.descend.linear import solve_linear
 from derive.descend.passes import PassFormulas
@@ -37,6 +38,7 @@ from derive.notation.tree import (
     names_in,
     rebuild,
     substitute,
+    ungrouped,
     walk,
 )
 from derive.problem.model import Descent
@@ -46,6 +48,8 @@ NO_ROW = -1
 MOST_ROWS_BY_HAND = 200
 BRANCH = 10**6
 """A point that is not on the run, and what follows from it, has its `k` lowered by a multiple of this."""
+ALL_DATA = BRANCH // 2
+"""Updates from here on, which only such points have, use all the data whatever the batch."""
 TERM = 1
 """The `part` of a formula slot that is one row's term of a sum."""
 _OPERANDS = tuple(Name("u", str(position)) for position in range(100))
@@ -116,6 +120,10 @@ class Quantities:
         self.formulas[X] = move
         self.order = {name: position for position, name in enumerate(self.formulas)}
         self.gradients = [n for n, f in self.formulas.items() if isinstance(f, Apply) and f.head == GRAD]
+        self.unbatched = ALL_DATA if descent.spec.batch else 0
+        eps = rule.settings.get(Name("eps"))
+        self.guard = min(30 * float(eps.amount), 1e-6) if eps else 0.0
+        """How far a value may move when a tiny ε is left out, as it is by hand."""
         self._earlier = {before(name): name for name in (X, *rule.state)}
         self._compiled: dict[Node, Compiled] = {}
         self._recipes: dict[Slot, Recipe] = {}
@@ -155,11 +163,12 @@ class Quantities:
         return slot.kind == "rule" and slot.what in self.gradients
 
     def is_given(self, slot: Slot) -> bool:
-        return slot.kind == "rule" and (slot.k % BRANCH == 0 or slot.what == T)
+        return slot.kind == "rule" and (slot.k % ALL_DATA == 0 or slot.what == T)
 
     def exists(self, slot: Slot) -> bool:
         first = slot.kind != "rule" or slot.what in (X, *self.rule.state, *self.rule.settings)
-        return (0 if first else 1) <= slot.k % BRANCH <= limits.WORK_ITERATION
+        k = slot.k % ALL_DATA if slot.k < 0 else slot.k
+        return (0 if first else 1) <= k <= limits.WORK_ITERATION
 
     def rank(self, slot: Slot) -> tuple[int, int]:
         """The order in which values are worked out."""
@@ -191,7 +200,7 @@ class Quantities:
         return {abs(float(size)) for size in given}
 
     def batch(self, update: int) -> Batch:
-        return self.updater.batch(update % BRANCH) if update else None
+        return self.updater.batch(update % BRANCH) if 0 < update % BRANCH < ALL_DATA else None
 
     def rows(self, update: int) -> Sequence[int]:
         batch = self.batch(update)
@@ -262,7 +271,7 @@ class Quantities:
 
     def _given(self, slot: Slot) -> float:
         if slot.what == T:
-            return float(slot.k % BRANCH)
+            return float(slot.k % ALL_DATA)
         if slot.what == X:
             start = self.problem.start
             return float(start[self.problem.variables[slot.part]].amount) if start else math.nan
@@ -296,6 +305,21 @@ class Quantities:
         if node in problem.variables:
             return Slot("rule", X, problem.variables.index(node), k)
         return self.fixed(node, row, update) or self.at_point(node, k, row)
+
+    def local_slope(self, of: Node, by: Name, k: int, row: int) -> Node | None:
+        """An intermediate's derivative in terms of the other intermediates, if there is only one path."""
+        objective = self.problem.objective
+        if (
+            not isinstance(of, Name)
+            or of not in objective.intermediates
+            or (of in objective.row_names and row == NO_ROW)
+        ):
+            return None
+        formula = ungrouped(objective.intermediates[of])
+        others = [name for name in names_in(formula) if name != by and name in objective.intermediates]
+        if others or any(isinstance(part, Sum) for part in walk(formula)):
+            return None
+        return self._placed(substitute(Rules(by).slope(formula), {formula: of}), k, row, k + 1)
 
     def fixed(self, name: Node, row: int, update: int) -> Node | None:
         """The value of a constant, a count or a cell of the data."""

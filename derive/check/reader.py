@@ -27,6 +27,7 @@ _SIGNS = {
 }
 _SIGN = re.compile("|".join(f"({pattern})" for pattern in _SIGNS.values()) + r"|([(\[{])|([)\]}])")
 _KINDS = (*_SIGNS, "(", ")")
+_EITHER = re.compile(r"±|\\pm(?![A-Za-z])|\+/-")
 _OPEN_END = re.compile(r"(?:[-+*/×·=≈(]|\\times|\\cdot|\\approx)$")
 
 
@@ -50,6 +51,9 @@ class Statement:
     when: Mention | None = None
     sentence: tuple[int, int] = (0, 0)
     pieces: list[tuple[str, str, int]] = field(default_factory=list)
+    """The sign, text and line of each side, until the statement is complete."""
+    above: str = ""
+    """The line of words that leads into it."""
 
 
 class Heading(NamedTuple):
@@ -76,6 +80,10 @@ def _sides(text: str) -> list[tuple[str, str]]:
             found.append((sign, text[start : match.start()].strip()))
             start, sign = match.end(), kind
     return [*found, (sign, text[start:].strip())]
+
+
+def _is_aside(item: Item) -> bool:
+    return isinstance(item, Statement) and len(item.pieces) == 1 and "§" in item.before
 
 
 def with_decimal_points(text: str, whole: str, vectors: bool) -> str:
@@ -203,10 +211,13 @@ class Reader:
         """Its items must be added to `earlier` one by one, as each may continue the last."""
         parts = list(self.prose.read(line.text))
         mentions = {part.sentence: part for part in parts if isinstance(part, Mention)}
+        above = earlier[-1].text if earlier and isinstance(earlier[-1], Words) else ""
         if not parts:
             yield Words(line.number, line.text.lower())
         for place, part in enumerate(parts):
-            last = earlier[-1] if earlier and isinstance(earlier[-1], Statement) else None
+            # A name in the words after a line, as in "by the chain rule for u", does not end that line.
+            recent = (item for item in reversed(earlier[-6:]) if not _is_aside(item))
+            last = item if isinstance(item := next(recent, None), Statement) else None
             if isinstance(part, Mention):
                 if part.leads:
                     yield Heading(line.number, part)
@@ -216,7 +227,9 @@ class Reader:
                 if len(pieces) > 1 and not pieces[0][1]:
                     pieces = pieces[1:]
                 when, place_in_file = mentions.get(part.sentence), (line.number, part.sentence)
-                yield Statement([], part.before, part.after, when, place_in_file, pieces)
+                for way in "+-" if _EITHER.search(text) else "+":
+                    signed = [(sign, _EITHER.sub(way, side), n) for sign, side, n in pieces]
+                    yield Statement([], part.before, part.after, when, place_in_file, signed, above)
 
     def _continues(self, last: Statement | None, part: Fragment, line: Line, first: bool) -> bool:
         """Join a fragment such as `= 0.72` or `+ 3x` to the statement before it."""

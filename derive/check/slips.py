@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from derive.calculus.rules import Rules
 from derive.check.ledger import Edit, Ledger, View
-from derive.check.quantities import BRANCH, STEP, Quantities, Slot
+from derive.check.quantities import ALL_DATA, STEP, Quantities, Slot
 from derive.descend.rules import RATE, G, T, X, build_rule
 from derive.notation.evaluate import evaluate
 from derive.notation.functions import FUNCTIONS
@@ -191,12 +191,14 @@ def replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
     yield Replay(slip("sign"), _times(is_gradient, -1))
     yield Replay(slip("sign"), _times(is_step, -1))
     yield Replay(slip("rate-omitted"), _with_input(RATE, 1))
-    for back in {1, number - 1} if (number := slot.k % BRANCH) > 1 else ():
+    for back in {1, number - 1} if (number := slot.k % ALL_DATA) > 1 else ():
         stale = _instead(
-            is_gradient, lambda g, back=back: Slot("rule", g.what, g.part, g.k - min(back, g.k % BRANCH - 1))
+            is_gradient,
+            lambda g, back=back: Slot("rule", g.what, g.part, g.k - min(back, g.k % ALL_DATA - 1)),
         )  # type: ignore[misc]
         yield Replay(slip("stale-gradient"), stale)
-    if size > 1:
+    # Newton's step and a line search need the whole gradient before any variable can move.
+    if size > 1 and quantities.rule.method != "newton" and not quantities.rule.search:
         yield Replay(slip("sequential-update"), _sequential(quantities, int.__lt__))
         yield Replay(slip("sequential-update"), _sequential(quantities, int.__gt__))
     for shift in range(1, min(size, 6)):
@@ -225,7 +227,7 @@ def _bias_replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
     }
     if not corrected:
         return
-    update = slot.k % BRANCH
+    update = slot.k % ALL_DATA
     for number in {1, update - 1, update + 1} - {0, update}:
         yield Replay(slip("bias-correction", "bias-power"), _with_input(T, number))
     for left_out in (set(corrected), *({name} for name in corrected)):

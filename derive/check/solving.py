@@ -4,7 +4,7 @@ import re
 
 from derive.check.algebra import paired
 from derive.check.chains import Chains, has_vectors
-from derive.check.digits import written
+from derive.check.digits import Written, around, written
 from derive.check.findings import shown
 from derive.check.meaning import Place
 from derive.check.quantities import Slot
@@ -12,7 +12,7 @@ from derive.check.reader import Side
 from derive.check.result import Status
 from derive.check.vectors import Unclear
 from derive.descend.rules import X
-from derive.notation.tree import ZERO, Add, Neg, Node, point
+from derive.notation.tree import ZERO, Add, Neg, Node, point, relation
 from derive.steps.working import say
 
 OPTIMUM = re.compile(r"\b(?:minim|maxim|optim|min\b|max\b|argm|lowest)")
@@ -66,6 +66,12 @@ class Solving:
                 findings.unread(sides, side, error)
         self.active = True
 
+    def is_a_root(self, part: int, number: Written) -> bool:
+        """Whether a number is, unmistakably, a coordinate of one of several stationary points."""
+        values = [self.books.right.exact(Slot("rule", X, part, k)) for k in self.algebra.roots()]
+        span = number.sources if number.digits > 2 else around(number.value)
+        return len(values) > 1 and any(span.low <= value <= span.high for value in values)
+
     def _is_decided(self) -> bool:
         """Whether the numerical search can be trusted to have found what there is to find."""
         return bool(self.algebra.roots()) and self.algebra.landscape().is_plain
@@ -74,8 +80,6 @@ class Solving:
         quantities = self.books.quantities
         values = [shown(self.books.right.exact(slot)) for slot in quantities.point(k)]
         sign = "=" if all(exact for _, exact in values) else "≈"
-        from derive.notation.tree import relation
-
         return relation(point(quantities.problem.variables), sign, point([number for number, _ in values]))
 
     def _follow(self, sides: list[Side], side: Side) -> None:

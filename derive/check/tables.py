@@ -1,7 +1,7 @@
 """Tables of iterations, and tables with one row for each row of the data."""
 
 import re
-from itertools import product
+from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
 from derive.check.digits import written
@@ -11,10 +11,10 @@ from derive.check.markup import Row, Table
 from derive.check.meaning import Place
 from derive.check.prose import Fragment, Mention
 from derive.check.quantities import Slot, as_slot
-from derive.check.reader import Heading, Item, Reader, Side, Statement
+from derive.check.reader import EQUALS, Heading, Item, Reader, Side
 from derive.check.vectors import Unclear, entries
-from derive.descend.rules import G, X
-from derive.notation.tree import Add, Div, Name, Node, Number, Vector, bare, names_in
+from derive.descend.rules import RATE, G, X
+from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, bare, names_in
 
 _INDEX_HEADER = re.compile(
     r"(?i)(?:iter\w*|it|step|epoch|update|round|no|num\w*|index|[#ktnij])\W*(?:\(?[ktni#]\)?|no\.?|number)?"
@@ -26,7 +26,7 @@ _START, _TOTAL = (
     re.compile(r"(?i)start|init\w*"),
     re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average"),
 )
-_BLANK = re.compile(r"(?i)[\s.⋮…–—-]*|n/?a|\\vdots|none")
+_BLANK = re.compile(r"(?i)[\s.⋮…–—-]*|n/?a|\\vdots|none|-?∞|-?\\infty|[a-z ]{4,}")
 SCORED_ROWS = 3
 
 
@@ -58,6 +58,7 @@ class Tables:
         pieces = [part.text for part in prose.read(text) if isinstance(part, Fragment)]
         words = re.findall(r"[^\s(),]+", text)
         several = len(words) > 1 and any(len(word) > 3 and word.isalpha() for word in words)
+        several &= not re.search(r"[*×·^²|]|\\times|\\cdot| [-+] ", text)
         lone = [word for word in words if prose.is_name(word) and len(word) > 3]
         for option in (*[text] * (not several), *pieces[: not lone], *lone[:1], text, *pieces):
             side = self.reader.chain(option, cell.line)[0]
@@ -115,10 +116,12 @@ class Tables:
         labels = counts if indexed else [n + by_row for n in range(len(body))]
         for column in columns:
             cell = next((cell for cell in column.cells if re.match(r"[-(\[]*\.?\d", cell.text)), None)
-            if cell and not column.head.node:
+            if cell and not column.head.node and not any("<" in each.text for each in column.cells):
                 side = Side("", column.head.text or cell.text, cell.line, None)
                 self.judge.findings.unread([side], side, Unclear("column"))
         columns = [column for column in columns if column.head.node]
+        if not indexed and not by_row and body and self._points(columns, [row[0] for row in body]):
+            return []
         if by_row:
             self._data_rows(columns, labels, [row[0].text for row in body])
         elif columns:
@@ -128,6 +131,52 @@ class Tables:
             for at, label in enumerate(labels if worded else ())
             for item in self._statements([column.cells[at] for column in worded], label if indexed else None)
         ]
+
+    def _points(self, columns: list[Column], firsts: list[Cell]) -> bool:
+        """Judge a table whose rows are points off the run: a sign table, a list of roots, or trial steps."""
+        chains, here = self.chains, Place(self.cursor.point)
+        coordinates = [
+            c for c in columns if c.term and c.term[:2] == ("rule", X) and c.term.index.kind == "plain"
+        ]
+        others = [c for c in columns if c not in coordinates and not (c.term and c.term.what == RATE)]
+        rows: list[list[Node]] = []
+        for at, first in enumerate(firsts):
+            cells = [self._sides(c, c.cells[at]) for c in coordinates] or [
+                self.reader.chain(first.text, first.line)
+            ]
+            known = [s[-1].node for s in cells if len(s) > 1 and s[-1].node and s[-1].sign in EQUALS]
+            rows.append([entry for node in known if not names_in(node) for entry in entries(bare(node))])
+        if not coordinates and (not any(re.search("[<>=≈]|[a-z]{4}", c.text) for c in firsts) or not others):
+            return False
+        if coordinates and not self._off_the_run(rows, len(columns) > len(others) + len(coordinates)):
+            return False
+        for at, row in enumerate(rows):
+            k = None
+            if len(row) == len(self.quantities.parts):
+                roots = [k for k in chains.algebra.roots() if chains.match(row, self.quantities.point(k))]
+                k = roots[0] if roots else chains.locate(row, here)
+            for column in others:
+                if (sides := self._sides(column, column.cells[at])) and k is None:
+                    chains.findings.unread(sides, sides[1], Unclear("table"))
+                elif sides and k is not None:
+                    chains.numbers(sides, sides[1:], [Place(k)], Place(k))
+        return True
+
+    def _off_the_run(self, rows: list[list[Node]], has_rate: bool) -> bool:
+        quantities, chains = self.quantities, self.chains
+        if any(len(row) != len(quantities.parts) for row in rows):
+            return False
+        if has_rate and quantities.rule.search == "backtracking" and self.cursor.in_run:
+            return True
+        values = [quantities.calculate(row[0], chains.books.right.exact) for row in rows]
+        gaps = {round(after - before, 9) for before, after in pairwise(values)}
+        if len(rows) > 3 and len(gaps) == 1 and not chains.match(rows[1], quantities.point(1)):
+            return chains.books.right.exact(quantities.point(0)[0]) != values[0] or gaps <= {0.5, 1.0}
+        if chains.match(rows[0], quantities.point(0)) and len(rows) > len(chains.algebra.roots()):
+            return False
+        return all(
+            any(chains.match(row, quantities.point(k)) for k in chains.algebra.roots()) for row in rows
+        )
 
     def _has_subject(self, cell: Cell) -> bool:
         sides = self.reader.chain(cell.text, cell.line) if re.search("[=≈]", cell.text) else []
@@ -142,7 +191,8 @@ class Tables:
     def _sides(self, column: Column, cell: Cell) -> list[Side]:
         if _BLANK.fullmatch(cell.text) or cell.text.startswith("<"):
             return []
-        sides = self.reader.chain(cell.text.lstrip("=≈ "), cell.line)
+        chain = self.reader.chain(cell.text.lstrip("=≈ "), cell.line)
+        sides = list(takewhile(lambda side: side.sign in ("", *EQUALS), chain))
         return [
             column.head._replace(line=cell.line),
             *(side._replace(sign=side.sign or "=") for side in sides),
@@ -236,7 +286,7 @@ class Tables:
                     side = Side("", cell.text, cell.line, None)
                     self.judge.findings.unread([side], side, Unclear("mention"))
         self.cursor.leave()
-        for _, sides, place in sorted(cells, key=lambda cell: cell[0]):
+        for _, sides, place in sorted(cells, key=lambda cell: (cell[0], cell[1][0].line)):
             outcome = self.chains.numbers(sides, sides[1:], [place], place)
             for slot in outcome.slots if outcome else ():
                 self.cursor.note(slot, True)
@@ -256,7 +306,7 @@ class Tables:
             signless = any(term.signless for term in self.meaning.terms_in(column.head.node))
             for label, name, cell in zip(labels, names, column.cells, strict=True):
                 sides, total = self._sides(column, cell), _TOTAL.fullmatch(name)
-                if not sides or cell.text == name and total:
+                if not sides or (cell.text == name and total):
                     continue
                 if total and judged:
                     whole: Node = Add(tuple(judged))
@@ -288,7 +338,5 @@ class Tables:
 
 def _as_written(entry: Node) -> Node:
     """The entry as the slot that its cell was recorded in."""
-    from derive.notation.tree import Neg
-
     node = bare(entry)
     return node if isinstance(node, Neg) and isinstance(node.operand, Slot) else as_slot(node)
