@@ -35,6 +35,8 @@ def amounts(point):
         ("x^3/x", ["defined where x < 0 or x > 0", "undefined", "without reaching it"]),
         ("x^4 + y^4 - 4x y", ["y = x^3 and x - x^9 = 0 | substitute for y", "0 | 0 | 0 | 0 | -16 | saddle"]),
         ("(x + y - 1)^2", ["every point with x + y = 1", "semidefinite"]),
+        ("sqrt(x)", ["defined where x ≥ 0", "x = 0 | end", "The global minimum is at x = 0"]),
+        ("min(x^2, 1)", ["one piece at a time", "constant pieces", "x = 0"]),
         ("sin(x)", ["x = 3π/2 + 2π k"]),
         ("a^2 + b^2 + c^2 + d^2 + a b + c d - a - d", ["in matrix form", "eliminate below the diagonal"]),
         (LOGISTIC, ["Σ x_i(y_i - p_i) = 0", "closed form", "convex", "w* ≈ 1.214027585851420"]),

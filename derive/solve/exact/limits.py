@@ -1,5 +1,6 @@
 """Limits of formulas in one variable."""
 
+import contextlib
 from fractions import Fraction
 
 import sympy
@@ -48,6 +49,14 @@ def _by_laws(expr: Expr, t: Expr) -> Expr | None:
         )
     if any(part is None for part in parts):
         return None
+    # An exponential of a power dies away faster than any power grows.
+    if (
+        expr.is_Mul
+        and parts[1:] == [0]
+        and operands[1].func == sympy.exp
+        and operands[1].exp.is_rational_function(t)
+    ):
+        return sympy.S.Zero
     known: list[Expr] = parts
     if any(part.has(_BOUNDED) for part in known):
         endless = {part for part in known if part.is_infinite}
@@ -92,6 +101,14 @@ def _by_series(expr: Expr, t: Expr) -> Expr:
         raise Undecided
     if endless:
         return _despite_waves(expr, t, endless)
+    for power in range(1, 5) if expr.is_Add else ():
+        shares = [_by_laws(term / t**power, t) for term in expr.args]
+        if None not in shares and (lead := sympy.Add(*shares)).is_number and lead.is_nonzero:
+            return sympy.sign(lead) * sympy.oo
+    if expr.is_Add and any(_by_laws(term, t) is None for term in expr.args):
+        with contextlib.suppress(Undecided):
+            if (total := sympy.Add(*(_far_limit(term, t) for term in expr.args))) is not sympy.nan:
+                return total
     found = sympy.limit(expr.rewrite([sympy.tanh], sympy.exp), t, sympy.oo)
     if found.has(sympy.Limit, sympy.AccumBounds) or not found.is_extended_real:
         raise Undecided

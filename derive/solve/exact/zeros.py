@@ -26,7 +26,7 @@ from derive.solve.result import Answer
 
 End = Answer | None
 MOST_ROOTS, MOST_BOXES, MOST_LEVELS, HIGHEST_ORDER, MOST_REPEATED = 300, 6_000, 45, 8, 40
-DIGITS = 66
+DIGITS, LONG_FACTOR = 66, 25
 # Uneven cuts, so that no round number is the end of a box.
 _CUTS = np.array([0, 0.1237, 0.2519, 0.3761, 0.4973, 0.6247, 0.7529, 0.8741, 1])
 
@@ -79,6 +79,11 @@ def zeros(symbols: Symbols, expr: Expr, low: End, high: End) -> list[Answer] | N
         and is_zero(expr)
     ):
         return None
+    searched = [factor for factor, _ in parts.factors if not factor.is_algebraic_expr(x)]
+    if sum(map(sympy.count_ops, searched)) > max(sympy.count_ops(expr), LONG_FACTOR):
+        # A common denominator has only made the formula longer, and its intervals wider.
+        with contextlib.suppress(Undecided):
+            return in_order(_searched(symbols, expr, low, high, [factor for factor, _ in parts.factors]))
     found = [
         root for factor, _ in parts.factors if factor.has(x) for root in _roots(symbols, factor, low, high)
     ]
@@ -97,12 +102,17 @@ def _roots(symbols: Symbols, factor: Expr, low: End, high: End) -> list[Answer]:
     first, last = (end.value.amount if end else None for end in (low, high))
     if Signs({name_of(x): interval(first, last, is_open=True)}).never_zero(tree_of(factor)):
         return []
-    search = _Search(symbols, factor)
     square = without_roots(factor, x)
     if square is not None and rational_polynomial(square, x):
         candidates = zeros(symbols, square, low, high) or []
-        return [root for root in candidates if search.vanishes_at(root)]
-    roots = with_forms(symbols, search.between(low, high), root_forms(factor, x))
+        return [root for root in candidates if _Search(symbols, factor).vanishes_at(root)]
+    return _searched(symbols, factor, low, high, [factor])
+
+
+def _searched(symbols: Symbols, expr: Expr, low: End, high: End, factors: list[Expr]) -> list[Answer]:
+    search, (x,) = _Search(symbols, expr), symbols.variables
+    forms = (form for factor in factors if factor.has(x) for form in root_forms(factor, x))
+    roots = with_forms(symbols, search.between(low, high), forms)
     return [root if root.form or root.value.exact else search.recognised(root) for root in roots]
 
 

@@ -9,6 +9,7 @@ from derive.notation.algebra import add
 from derive.notation.bridge import Expr
 from derive.notation.measure import width
 from derive.notation.tree import INFINITY, ZERO, Name, Neg, Node, Relation, relation
+from derive.problem.model import Bounds
 from derive.solve.exact.symbols import as_tree, exactly, shortest
 from derive.solve.formula import has_kinks
 from derive.solve.one.chart import Cell, Mark
@@ -117,7 +118,8 @@ class SignTable:
         elif len(found) > MOST_STATED:
             page.say("one.many-roots", count=len(found))
         else:
-            page.say(("one.roots" if len(found) > 1 else "one.root") + inside)
+            key = ("one.roots" if len(found) > 1 else "one.root") + inside
+            page.say("one.roots-in-pieces" if has_kinks(self.chart.formula) else key)
             page.add(Stack(tuple(self._stated(k, at) for k, at in found.items())))
         if any(page.answer(at.value, at.form).form is None for at in found.values()):
             page.say("one.certified")
@@ -220,10 +222,9 @@ class SignTable:
             verdict = remark(f"verdict.{kind}", f=page.label, limit=limit)
             return replace(page.solution("none", points, verdict=verdict), periods=periods)
         best, family = [point for point in points if point.role == "global"], self._family()
-        rivals = len(reading.levels) + sum(role in ("global", "local") for role in reading.roles.values())
         if family:
             page.say("one.best-family", family=family)
-        elif rivals == 1 and len(self.chart.cells) == 2 and reading.roles.get(1) == "global":
+        elif self._is_one_valley():
             page.say("one.valley", place=page.listed(best))
         else:
             page.say("one.best", places=page.listed(best))
@@ -231,6 +232,15 @@ class SignTable:
             (self._amount(each.first), self._amount(each.last)) for each in reading.levels if each.is_best
         )
         return replace(page.conclude(points, family), periods=periods, stretches=stretches)
+
+    def _is_one_valley(self) -> bool:
+        chart = self.chart
+        is_whole = chart.bounds == chart.problem.domain.get(self.x, Bounds())
+        return (
+            is_whole
+            and len(chart.cells) == len(chart.beside(1)) == 2
+            and self.reading.roles.get(1) == "global"
+        )
 
     def _amount(self, place: int) -> Fraction | None:
         return mark.at.value.amount if (mark := self.marks[place]) else None
