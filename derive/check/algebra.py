@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 from derive.check.books import Books
@@ -199,6 +199,7 @@ class Algebra:
             if later:
                 continue
 
+            @cache
             def formula(at: Slot, position: int = position) -> Recipe:
                 point = at.k - (at.kind == "rule")
                 place = Place(point, counter=point % BRANCH)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from derive.check.digits import Span, Written, around, written
@@ -209,10 +210,10 @@ class Books:
                 if not self.quantities.is_given(each):
                     more, full = _matching(own, each, put_in)
                     slips += more
-                    own.put(each, Entry((*full, put_in.value), pinned=True))
+                    own.put(each, Entry((*full, put_in.value), (put_in.sources,), True))
                     values += [own.exact.fresh(slot), own.view(slot.k - 1).fresh(slot)]
         if not math.isnan(arithmetic.value):
-            own.put(slot, Entry((*values, arithmetic.value), pinned=True))
+            own.put(slot, Entry((*values, arithmetic.value), (number.sources,) if number else (), True))
         return Mistake(expected, list({each.name: each for each in reversed(slips)}.values())[::-1], operand)
 
     def _slack(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic) -> Span:
@@ -233,7 +234,13 @@ def _numbers(put_in: list[tuple[Slot, Node]]) -> list[tuple[Slot, Written]]:
 def _matching(ledger: Ledger, slot: Slot, target: Written | Span) -> tuple[list[Slip], list[float]]:
     """The slips whose replay gives a number, and the values that they give in full."""
     span = target.sources if isinstance(target, Written) else target
-    found = [(named, value) for named, value in explanations(ledger, slot) if span.low <= value <= span.high]
+    replayed = sorted(explanations(ledger, slot), key=lambda pair: pair[0].name)
+    found = [(named, value) for named, value in replayed if span.low <= value <= span.high]
+    for _, group in groupby(replayed, lambda pair: pair[0].reason) if not found else ():
+        # The same slip from two mixes of precision brackets what it gives from the mixes between them.
+        for (named, low), (_, high) in pairwise(sorted(group, key=lambda pair: pair[1])):
+            if high - low < 0.01 * abs(high) and span.meets(Span(2 * low - high, 2 * high - low)):
+                found.append((named, (span.low + span.high) / 2))
     centre = target.value if isinstance(target, Written) else (span.low + span.high) / 2
     if isinstance(target, Written) and not target.value:
         found = [(named, value) for named, value in found if abs(value) < 1e-9]

@@ -9,7 +9,7 @@ from derive.check.books import Books
 from derive.check.digits import around, written
 from derive.check.findings import Findings
 from derive.check.glossary import Glossary, Term
-from derive.check.meaning import Meaning, Place
+from derive.check.meaning import Meaning, Place, is_arithmetic
 from derive.check.quantities import ALL_DATA, Slot, as_slot
 from derive.check.reader import Side
 from derive.check.result import Status
@@ -28,10 +28,15 @@ class Outcome(NamedTuple):
     place: Place
     slots: list[Slot]
     status: Status
+    sides: Sequence[Node] = ()
 
 
 def has_vectors(sides: Sequence[Side]) -> bool:
-    nodes = [side.node for side in sides if side.node]
+    nodes = [
+        side.node
+        for side in sides
+        if side.node and not (isinstance(side.node, Name) or is_arithmetic(side.node))
+    ]
     return any(isinstance(part, Vector | Matrix | Nabla) for node in nodes for part in walk(node))
 
 
@@ -43,7 +48,7 @@ class Chains:
         self.algebra = Algebra(self.books, self.meaning, landscape)
         self.findings = Findings(self.books, glossary)
         self.supposed = False
-        """Whether the statement in hand is about some other case, and so cannot be held against the writer."""
+        """Whether the statement in hand is about some other case, and so cannot be wrong."""
         self.origin = 0
         """What is added to the index of a written iterate."""
         self.solution: int | None = None
@@ -104,11 +109,11 @@ class Chains:
             steady = (
                 term.kind in ("fixed", "counter", "mean", "theory") or term.what in quantities.rule.settings
             )
-            if not (steady or term.what in quantities.problem.columns):
-                if term.index.kind not in ("number", "best") or (
-                    term.kind == "row" and term.index.kind != "number"
-                ):
-                    return True
+            if (not (steady or term.what in quantities.problem.columns)) and (
+                term.index.kind not in ("number", "best")
+                or (term.kind == "row" and term.index.kind != "number")
+            ):
+                return True
         return False
 
     def _pairs(self, subject: Node, side: Node, place: Place) -> Iterator[Pairs]:
@@ -119,6 +124,9 @@ class Chains:
             as_slot(e.operand if isinstance(e, Neg) and flip else e)
             for e, flip in zip(left, flips, strict=True)
         ]
+        if len(slots) == 1 and not flips[0] and is_arithmetic(side):
+            yield [(slots[0], side)]
+            return
         inner = place_of(slots[0], place)
         if slots[0].kind == "rule":
             inner = inner._replace(
@@ -126,21 +134,21 @@ class Chains:
             )
         terms = self.meaning.terms_in(side)
         inner = inner._replace(origin=self.origin, flipped=False)
-        unclear = None
+        unclear, read = None, False
         for variant in variants(self.meaning, inner, terms) if terms else (inner,):
             try:
-                right = self.meaning.of(side, variant) if terms or not _is_plain_arithmetic(side) else [side]
+                right = self.meaning.of(side, variant)
                 right = right * len(left) if len(right) == 1 and right[0] == Number("0") else right
                 paired(left, right)
             except Unclear as error:
                 unclear = unclear or error
                 continue
-            unclear = False  # type: ignore[assignment]
+            read = True
             yield [
                 (slot, Neg(node) if flip else node)
                 for slot, node, flip in zip(slots, right, flips, strict=True)
             ]
-        if unclear:
+        if unclear and not read:
             raise unclear
 
     def attempt(self, subject: Node, side: Node, places: Sequence[Place]) -> Outcome | None:
@@ -152,12 +160,14 @@ class Chains:
                 for pairs in self._pairs(subject, side, place):
                     readings.append((place, pairs))
                     if status := self.books.accept(pairs, thorough=len(readings) == 1):
-                        return Outcome(place, [slot for slot, _ in pairs], status)
+                        return Outcome(
+                            place, [slot for slot, _ in pairs], status, [node for _, node in pairs]
+                        )
             except Unclear as error:
                 unclear = unclear or error
         for place, pairs in readings[1:12]:
             if status := self.books.accept(pairs):
-                return Outcome(place, [slot for slot, _ in pairs], status)
+                return Outcome(place, [slot for slot, _ in pairs], status, [node for _, node in pairs])
         if unclear and not readings:
             raise unclear
         return None
@@ -181,18 +191,20 @@ class Chains:
                     )
                     outcome = found._replace(status="carried") if tainted else found
                     self.findings.accepted(sides, side, outcome.slots, outcome.status)
-                    pairs = [] if written(side.node) else next(self._pairs(subject, side.node, outcome.place))
+
                 else:
                     if self.supposed:
                         raise Unclear("supposed")
                     place = outcome.place if outcome else blamed
                     pairs = next(self._pairs(subject, side.node, place))
                     self.findings.wrong_number(sides, side, pairs, earlier if written(side.node) else None)
-                    outcome = Outcome(place, [slot for slot, _ in pairs], "wrong")
+                    outcome = Outcome(
+                        place, [slot for slot, _ in pairs], "wrong", [node for _, node in pairs]
+                    )
             except Unclear as error:
                 self.findings.unread(sides, side, error)
                 continue
-            self.books.context += [node for _, node in pairs]
+            self.books.context += [node for node in outcome.sides if not written(node)]
             places, earlier = (
                 [outcome.place],
                 None if written(side.node) or self.meaning.terms_in(side.node) else side,
@@ -247,10 +259,3 @@ class Chains:
         if hasattr(node, "of"):
             return terms[0] if getattr(node, "order", 1) == 1 else Term("hessian", self.quantities.label)
         return None
-
-
-def _is_plain_arithmetic(node: Node) -> bool:
-    return not any(
-        isinstance(part, Name | Vector | Matrix) or hasattr(part, "head") or hasattr(part, "body")
-        for part in walk(node)
-    )

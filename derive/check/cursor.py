@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from derive import limits
 from derive.check.digits import Written
 from derive.check.glossary import Term
 from derive.check.ledger import Ledger
@@ -13,6 +14,7 @@ from derive.check.reader import Statement
 from derive.descend.rules import G, X
 
 START = re.compile(r"\b(?:start|initial|begin|guess|at first|init\b)")
+_SAYS_LAST = re.compile(r"\b(?:final|last|in the end|answer)")
 _SAYS_NEW = re.compile(r"\b(?:new|updated?|next|becomes?|gives?|get)\b")
 
 
@@ -59,7 +61,7 @@ class Cursor:
     def number_of(self, mention: Mention) -> int:
         if mention.number is None:
             return max(self.reached) + 1
-        return mention.number + (0 if mention.after else self.shift)
+        return min(mention.number + (0 if mention.after else self.shift), limits.WORK_ITERATION + 3)
 
     def enter(self, mention: Mention) -> None:
         if not mention.after and mention.number and mention.unit != "step":
@@ -82,6 +84,8 @@ class Cursor:
             return
         if slot.k and self.heading is not None and self.unanchored and not self.after:
             self.shift, self.heading, self.unanchored = self.shift + slot.k - self.heading, slot.k, False
+        if slot.what == G and self.heading is None:
+            self.reached = [max(k, slot.k - 1) for k in self.reached]
         if slot.what == X:
             self.seen_iterate, self.at = True, None
             if slot.k:
@@ -122,6 +126,9 @@ class Cursor:
                 new if self.heading else 0,
             )
         earlier = list(range(old - 1, max(old - 50, -1), -1)) if len(statement.before.split()) > 2 else []
+        steps = self.quantities.descent.spec.steps
+        if steps and steps <= limits.WORK_ITERATION and _SAYS_LAST.search(statement.before + statement.above):
+            return Options([old, new, steps], steps)
         restated = copied and (old == 0 or bool(words.strip()))
         return Options([old, new] if restated else [new, old, *earlier], new)
 

@@ -39,17 +39,22 @@ class Definitions:
             and len(subject.factors) == 2
             and isinstance(subject.factors[1], Group | Vector)
         ):
-            head, inner = subject.factors
+            head = subject.factors[0]
             if isinstance(head, Name) and not meaning.glossary.term(head) and head not in meaning.own:
                 raise Unclear("name", head)
         if not isinstance(subject, Name) or first is None or (term and not term.weak):
             return False
         general = self.chains.is_general(first)
-        if term and (
-            not general or term.what == X or self.chains.algebra.identity(subject, first, has_vectors(sides))
+        if (
+            term
+            and (
+                not general
+                or term.what == X
+                or self.chains.algebra.identity(subject, first, has_vectors(sides))
+            )
+            and not (general and term.signless and term.kind == "row")
         ):
-            if not (general and term.signless and term.kind == "row"):
-                return False
+            return False
         own = not term and meaning.terms_in(subject)
         if own and (not general or self.chains.algebra.identity(subject, first, has_vectors(sides))):
             return False

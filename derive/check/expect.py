@@ -1,5 +1,7 @@
 """The `expect` lines of a problem file, judged as a working is."""
 
+import re
+
 from msgspec.structs import replace
 
 from derive.check.marking import Marker
@@ -30,10 +32,14 @@ def check_expectations(problem: Problem) -> list[Claim]:
     if not lines:
         return []
     claims, places = Marker(problem).check_text("\n".join(lines)).claims, _places(problem, lines)
-    silent = [
-        n for n, line in enumerate(lines, 1) if "=" in line and all(claim.line != n for claim in claims)
+    judged = {claim.line for claim in claims}
+    # A heading, a definition or the head of a table claims nothing, but lone words must have been meant to.
+    unread = [
+        n
+        for n, line in enumerate(lines, 1)
+        if n not in judged and not (claims and re.search(r"[\d=|]", line))
     ]
-    unread = [claim.line for claim in claims if claim.status == "unread"] or ([] if claims else silent or [1])
+    unread = sorted([*unread, *(claim.line for claim in claims if claim.status == "unread")])
     if unread:
         hint = 'Write a claim about this problem, such as "z_2 = 0.72" or "dy/dz = 2(z - 2)".'
         at = unread[0] - 1

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from derive.check.books import Books, Mistake
 from derive.check.digits import written
 from derive.check.glossary import Glossary
 from derive.check.ledger import View
-from derive.check.quantities import BRANCH, Slot
+from derive.check.quantities import ALL_DATA, Slot
 from derive.check.reader import Side
 from derive.check.result import Claim, Status
 from derive.check.slips import Slip
@@ -16,9 +17,21 @@ from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
 from derive.notation.numbers import rounded
 from derive.notation.printers import plain
-from derive.notation.tree import Apply, Name, Node, Relation, names_in, point, substitute, ungrouped
+from derive.notation.tree import (
+    Apply,
+    Mul,
+    Name,
+    Node,
+    Relation,
+    names_in,
+    point,
+    rewrite,
+    substitute,
+    ungrouped,
+)
 from derive.steps.working import Chain, Link, Remark, say
 
+_spelled = lru_cache(maxsize=256)(plain)
 _SEVERITY = ("correct", "carried", "unread", "wrong")
 
 
@@ -52,9 +65,9 @@ class Findings:
 
         `right` is the links that the subject should have.
         """
-        if sides is self._open and side.line == self.claims[-1].line:
-            if _SEVERITY.index(status) <= _SEVERITY.index(self.claims[-1].status):
-                return
+        if self._is_marked(sides, side, status):
+            return
+        if self._is_marked(sides, side, "correct"):
             self.claims.pop()
         shown = [sides[0], *(each for each in sides[1:] if each.line == side.line)]
         nodes = [each.node for each in shown if each.node]
@@ -76,6 +89,11 @@ class Findings:
             Claim(side.line, status, text, reasons, expected, names, corrected, about, tree, fixed)
         )
 
+    def _is_marked(self, sides: list[Side], side: Side, status: Status) -> bool:
+        """Whether this line of the statement has a claim already that is at least as bad."""
+        same = sides is self._open and side.line == self.claims[-1].line
+        return same and _SEVERITY.index(status) <= _SEVERITY.index(self.claims[-1].status)
+
     def note(self, sides: list[Side], side: Side, status: Status, about: str = "") -> None:
         self.add(sides, side, status, (say("check.carried"),) * (status == "carried"), about)
 
@@ -91,12 +109,12 @@ class Findings:
         slot = slots[0]
         if slot.kind == "formula" or (slot.kind == "rule" and slot.k == 0):
             return ""
-        return f"{plain(slot.what)}/{slot.part}/{slot.k if slot.k >= 0 else 'elsewhere'}"
+        return f"{_spelled(slot.what)}/{slot.part}/{slot.k if slot.k >= 0 else 'elsewhere'}"
 
     def accepted(self, sides: list[Side], side: Side, slots: list[Slot], status: Status) -> None:
         books = self.books
         if status == "correct":
-            self.add(sides, side, status, (), self.about(slots), _finite(books.right.exact(slots[0])))
+            self.add(sides, side, status, (), self.about(slots))
         elif books.stands_still(slots[0]):
             right = self._corrected(sides, slots, books.right.exact)
             self.add(
@@ -109,7 +127,7 @@ class Findings:
                 (),
                 right,
             )
-        else:
+        elif not self._is_marked(sides, side, status):
             right = self._corrected(sides, slots, books.right.exact) if slots[0].k >= 0 else []
             self.add(
                 sides,
@@ -166,7 +184,7 @@ class Findings:
 
     def _name(self, slot: Slot) -> Node:
         assert isinstance(slot.what, Name)
-        return self.glossary.symbols.of(slot.what, slot.part, slot.k % BRANCH)
+        return self.glossary.symbols.of(slot.what, slot.part, slot.k % ALL_DATA)
 
     def _corrected(
         self, sides: list[Side], slots: list[Slot], view: View, values: list[float] | None = None
@@ -187,6 +205,7 @@ class Findings:
             return [result]
         put_in = {name: shown(value, decimals + 1) for name, value in inputs.items()}
         line = substitute(ungrouped(formula), {name: number for name, (number, _) in put_in.items()})
+        line = rewrite(line, lambda part: Mul(part.factors, "×") if isinstance(part, Mul) else part)
         return [Link(_sign(list(put_in.values())), line), result]
 
     def right_formula(self, slots: list[Slot]) -> Node | None:

@@ -12,15 +12,14 @@ from derive.descend.rules import RATE, G, T, X
 from derive.descend.symbols import Symbols
 from derive.notation.lexer import Vocabulary
 from derive.notation.names import read_name, without_index
-from derive.notation.tree import Name, Node
+from derive.notation.tree import Name, Neg, Node, children
 
 Kind = Literal[
     "rule", "point", "row", "fixed", "counter", "change", "move", "hessian", "distance", "mean", "theory"
 ]
 COUNTERS = "ktnij"
-_INDEX = re.compile(
-    rf"(?:(\d{{1,9}})|[{COUNTERS}]([+-]\d)?|(new|next|old|prev|current|init|start|min|max|opt|star))"
-)
+_AGES = "new|next|old|prev|current|init|start|min|max|opt|star"
+_INDEX = re.compile(rf"(?:(\d{{1,9}})|[{COUNTERS}]([+-]\d)?|({_AGES}))")
 _WORDS = {
     "next": "new",
     "prev": "old",
@@ -54,14 +53,14 @@ class Index(NamedTuple):
 
 
 class Term(NamedTuple):
-    """`part` is None for all the variables together. A `weak` name gives way to the writer's own use of it."""
+    """`part` is None for all the variables together. A `weak` name gives way to the writer's own."""
 
     kind: Kind
     what: Node
     part: int | None = 0
     weak: bool = False
     signless: bool = False
-    index: Index = Index()
+    index: Index = Index()  # type: ignore[assignment]
 
 
 def read_index(text: str) -> Index | None:
@@ -136,8 +135,7 @@ class Glossary(Vocabulary):
         self._add_each(_names(_GRADIENTS), G)
         for name in rule.settings.keys() | {RATE}:
             self._add(_names(_SETTINGS.get(name.stem, "") * (not name.sub)), Term("rule", name))
-        for name in quantities.whole:
-            assert isinstance(name, Name)
+        for name, _ in rule.assignments:
             if name.mark:
                 self._add_each([Name(name.stem + name.mark)], name)
             elif name != X:
@@ -193,6 +191,12 @@ class Glossary(Vocabulary):
         for name in problem.columns:
             base = without_index(name, problem.index.stem) or name
             self._add([replace(base, mark="bar"), Name(base.stem + "bar")], Term("mean", name))
+        terms = children(passes.residual[1]) if passes.residual else []
+        alone = [x for x in problem.variables if x in terms or Neg(x) in terms]
+        if len(alone) == 1 and len(problem.variables) == 2:
+            part = problem.variables.index(alone[0])
+            self._add(_names("bias intercept"), Term("rule", X, part))
+            self.terms |= dict.fromkeys(_names("weight slope"), Term("rule", X, 1 - part))
         if passes.residual:
             name = passes.residual[0]
             self._add([Name(name.stem)], Term("row", name, weak=True, signless=True))

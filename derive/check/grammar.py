@@ -185,8 +185,8 @@ class WorkParser(Parser):
                 self.tokens.insert(self.at, self.last._replace(kind=")", node=None))
         of = bare(of)
         if isinstance(of, Apply) and isinstance(of.head, Name):
-            return Apply(Derivative(of.head, tuple(by), True), of.args)
-        return Derivative(of, tuple(by), True)
+            return Apply(Derivative(of.head, tuple(by), self.glossary.all_parts is None), of.args)
+        return Derivative(of, tuple(by), self.glossary.all_parts is None)
 
     def vector(self, items: list[Node], opener: Token) -> Node:
         rows = [row for row in map(bare, items) if isinstance(row, Vector)]

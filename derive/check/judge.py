@@ -13,8 +13,9 @@ from derive.check.glossary import Glossary, Term
 from derive.check.locators import Locators
 from derive.check.meaning import Place
 from derive.check.prose import Mention
-from derive.check.quantities import MOST_ROWS_BY_HAND, NO_ROW
+from derive.check.quantities import NO_ROW
 from derive.check.reader import EQUALS, Heading, Item, Side, Statement
+from derive.check.readings import Readings
 from derive.check.solving import OPTIMUM, SOLVED, Solving
 from derive.check.stationary import Landscape
 from derive.check.vectors import Unclear, entries
@@ -26,7 +27,6 @@ from derive.notation.tree import (
     Name,
     Node,
     Number,
-    Sum,
     bare,
     names_in,
     walk,
@@ -52,7 +52,7 @@ class Judge:
         self.listed: tuple[tuple[int, int], Side] | None = None
         self.ahead: list[Item] = []
         """The items still to come, the next one last."""
-        self.asides = Asides(chains, self.cursor)
+        self.asides, self.readings = Asides(chains, self.cursor), Readings(chains, self.cursor)
         self.locators = Locators(chains, self.cursor, self.asides, self.ahead)
         self.definitions = Definitions(
             chains, self.cursor, self.asides, lambda sides: self._equalities(Statement(sides), sides)
@@ -133,19 +133,21 @@ class Judge:
         term = self.chains.lead(subject)
         if term and term.kind == "counter":
             number = written(sides[1].node) if sides[1].node else None
-            if (
-                number
-                and not number.places
-                and number.value >= 0
-                and subject != self.quantities.problem.index
-            ) or (number and not self.quantities.problem.columns and not number.places):
+            counts_rows = self.quantities.problem.columns and subject == self.quantities.problem.index
+            if number and not number.places and 0 <= number.value < 1e9 and not counts_rows:
                 self.heading(Mention(int(number.value), "iteration", False, True, 0))
         elif not self.definitions.defines(sides, term) and not self.locators.locates(statement, sides, term):
             self._claim(statement, sides, term)
 
     def _subject_first(self, sides: list[Side]) -> list[Side]:
         first = sides[0].node
-        if first is None or names_in(first) or self.meaning.terms_in(first) or isinstance(bare(first), Apply):
+        if (
+            first is None
+            or isinstance(first, Name)
+            or names_in(first)
+            or self.meaning.terms_in(first)
+            or isinstance(bare(first), Apply)
+        ):
             return sides
         named = next((side for side in sides[1:] if side.node and self.chains.lead(side.node)), None)
         if not named and (name := self.asides.updates(first)):
@@ -183,14 +185,20 @@ class Judge:
             rest = left
         if term and term.what == X and term.kind == "rule" and term.index.kind == "plain":
             return self._variable(statement, sides, rest, term)
-        places, blamed = self._places(statement, term, rest, vectors)
-        if term and term.kind != "rule" and term.index.kind == "plain" and not isinstance(subject, Apply):
-            if (self.solving.active and chains.solution is not None) or (
-                OPTIMUM.search(words) and not statement.when
-            ):
-                roots = self.solving.places(sides, False)
-                sure = self.solving.active or self.cursor.heading is None
-                places, blamed = [*roots, *places], roots[0] if roots and sure else blamed
+        places, blamed = self.readings.places(statement, term, self._number(rest), vectors)
+        if (
+            term
+            and term.kind != "rule"
+            and term.index.kind == "plain"
+            and not isinstance(subject, Apply)
+            and (
+                (self.solving.active and chains.solution is not None)
+                or (OPTIMUM.search(words) and not statement.when)
+            )
+        ):
+            roots = self.solving.places(sides, False)
+            sure = self.solving.active or self.cursor.heading is None
+            places, blamed = [*roots, *places], roots[0] if roots and sure else blamed
         return self._on_the_run(sides, rest, term, places, blamed)
 
     def _on_the_run(
@@ -226,7 +234,8 @@ class Judge:
         self, statement: Statement, sides: list[Side], rest: list[Side], term: Term | None, vectors: bool
     ) -> list[Side]:
         """Judge the sides that are formulas, and return those that are left to be judged as numbers."""
-        chains, subject, left = self.chains, sides[0].node, []
+        chains, subject = self.chains, sides[0].node
+        left: list[Side] = []
         assert subject
         counted = any(t.index.kind == "counter" and t.kind != "row" for t in self.meaning.terms_in(subject))
         in_run = self.cursor.in_run
@@ -343,48 +352,3 @@ class Judge:
         if SUPPOSES.search(statement.before) and number:
             return None
         return self._on_the_run(sides, rest, term, places, blamed)
-
-    def _on_each_row(self, places: list[Place], terms: list[Term]) -> list[Place]:
-        """A plain `ŷ` or `error` is about the row in hand, or else the next, or else any of the update's."""
-        if not any(term.kind == "row" and term.index.kind != "number" for term in terms):
-            return places
-        rows = list(self.quantities.rows(places[0].point + 1)[:MOST_ROWS_BY_HAND])
-        at = rows.index(self.cursor.row) if self.cursor.row in rows else 0
-        return [place._replace(row=row) for place in places for row in (*rows[at:], *rows[:at])]
-
-    def _places(
-        self, statement: Statement, term: Term | None, rest: list[Side], vectors: bool
-    ) -> tuple[list[Place], Place]:
-        cursor, number = self.cursor, self._number(rest)
-        base = Place(cursor.point, origin=cursor.origin, vectors=vectors, counter=cursor.point)
-        if term and term.index.kind == "number" and term.kind != "row":
-            places = [base._replace(origin=each) for each in cursor.origins(term, number, self.books.right)]
-            if term.kind != "rule":
-                places = [p._replace(point=max(term.index.number + p.origin, 0)) for p in places]
-        elif term and term.what == X and term.kind == "rule":
-            last = cursor.reached[term.part or 0]
-            start = cursor.point if cursor.heading is not None and not cursor.unanchored else last
-            pending = cursor.pending and cursor.pending.what == X and cursor.pending.part == (term.part or 0)
-            points = [last - 1, last] if pending and number else [start, last, max(last - 1, 0)]
-            points = [start, last] if term.index.kind == "old" else points[: 2 + bool(number)]
-            places = [base._replace(point=k, counter=k) for k in dict.fromkeys(points)]
-        else:
-            options = cursor.for_other(term, statement, number)
-            points = (
-                [options.blamed, *options.points] if options.blamed == options.points[0] else options.points
-            )
-            places = [base._replace(point=k, counter=max(k, 0)) for k in dict.fromkeys(points)]
-        terms = [term] if term else self.meaning.terms_in(statement.sides[0].node or ZERO)
-        if not any(isinstance(part, Sum) for part in walk(statement.sides[0].node or ZERO)):
-            places = self._on_each_row(places, self.meaning.terms_in(statement.sides[0].node or ZERO))
-        if any(each.signless for each in terms):
-            places += [place._replace(flipped=True) for place in places]
-        if any(each.what == G for each in terms) and self.quantities.gradients[-1] != G and cursor.at is None:
-            places = [*(place._replace(ahead=True) for place in places), *places]
-        if term and term.what == self.quantities.label and self.quantities.descent.spec.batch:
-            places += [place._replace(batch_cost=True) for place in places]
-        if self.quantities.unbatched and all(
-            t.kind in ("fixed", "row") for t in self.meaning.terms_in(statement.sides[0].node or ZERO)
-        ):
-            places.append(base._replace(point=self.chains.algebra.probes[0]))
-        return places, next((place for place in places if place.point != -1), places[0])

@@ -63,6 +63,8 @@ class View:
 
     def __call__(self, slot: Slot) -> float:
         known, waiting = self.known, [slot]
+        if slot in known[slot.k]:
+            return known[slot.k][slot]
         self.reached = max(self.reached, slot.k)
         while waiting:
             top = waiting[-1]
@@ -275,17 +277,21 @@ class Ledger:
             recipe, entry = self.recipe(each), self.entries.get(each)
             reads = [live.index(used) for used in recipe.inputs]
             kept = [at for at, held in enumerate(live) if last_use[held] > place]
+            pinned = bool(entry and entry.pinned)
+            fulls = [
+                math.nan if pinned else self.compute(recipe, [world[at] for at in reads]) for world in worlds
+            ]
+            options = (*entry.values, *(_reached(fulls, entry.sources) if thinned else ())) if entry else ()
+            if entry and pinned and entry.sources and each.k > 0:
+                # Nobody knows what a wrong number was before it was rounded.
+                thinned, options = True, (*options, *entry.sources[-1])
             grown: set[tuple[float, ...]] = set()
-            for world in worlds:
-                options = entry.values if entry else ()
-                if not (entry and entry.pinned):
-                    full = self.compute(recipe, [world[at] for at in reads])
-                    fits = (
-                        not entry or not entry.sources or any(s.low <= full <= s.high for s in entry.sources)
-                    )
-                    options += (full,) * (fits and not math.isnan(full))
+            for world, full in zip(worlds, fulls, strict=True):
+                fits = not (entry and entry.sources) or any(s.low <= full <= s.high for s in entry.sources)
                 rest = [world[at] for at in kept]
-                grown.update((*rest, option) for option in options)
+                grown.update(
+                    (*rest, option) for option in (*options, *[full] * (fits and not math.isnan(full)))
+                )
             live, worlds = [*(live[at] for at in kept), each], sorted(grown)
             if len(worlds) > MOST_MIXES:
                 thinned, worlds = True, _thin(worlds)
@@ -295,6 +301,13 @@ class Ledger:
             margin = (max(values) - min(values)) / 8
             yield Span(min(values) - margin, max(values) + margin)
         yield from (Span(value, value) for value in values)
+
+
+def _reached(sample: list[float], sources: tuple[Span, ...]) -> list[float]:
+    """The ends of the part of a sample's range that gives a written number, which the sample may miss."""
+    finite = [value for value in sample if not math.isnan(value)]
+    ends = [(max(s.low, min(finite)), min(s.high, max(finite))) for s in sources[-1:] if finite]
+    return [end for low, high in ends if low <= high for end in (low, high)]
 
 
 def _thin(worlds: list[tuple[float, ...]]) -> list[tuple[float, ...]]:

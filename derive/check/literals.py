@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from derive.check.digits import Span, Written, around, noise, written
@@ -68,7 +68,7 @@ def parts_of(quantities: Quantities, tree: Node, view: Callable[[Slot], float]) 
         if not isinstance(part, Group | Neg):
             yield abs(quantities.calculate(part, view))
         if isinstance(part, Mul | Add) and 2 < len(each := children(part)) < 8:
-            for pair in zip(each, each[1:], strict=False):
+            for pair in pairwise(each):
                 yield abs(quantities.calculate(type(part)(pair), view))
 
 
@@ -158,6 +158,8 @@ class Arithmetic:
             sources = [size for size in met.sizes if number.sources.low <= size <= number.sources.high]
             sources += met.stands_for.get(number.value, ())
             longer = [size for size in sources if abs(size - number.value) > noise(size)]
+            if number.places <= 0:
+                longer = [size for size in longer if abs(size - number.value) <= 0.07 * size]
             if number.digits < 2 and number.value in given:
                 # This is the problem's own 0.1, and not 0.19 cut short.
                 longer = [size for size in longer if size < number.value + 0.5 * 10.0**-number.places]

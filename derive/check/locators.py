@@ -20,7 +20,8 @@ from derive.notation.tree import (
 )
 
 _LOCATES = re.compile(
-    r"\b(?:at|when|for|with|if|given|where|substitut\w+|plug\w*(?: in)?|put\w*|using|suppose|try)(?: the point| point)?[\s,:]*$"
+    r"\b(?:at|when|for|with|if|given|where|substitut\w+|plug\w*(?: in)?|put\w*|using|suppose|try)"
+    r"(?: the point| point)?[\s,:]*$"
 )
 
 

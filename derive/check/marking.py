@@ -1,5 +1,6 @@
 """Checking workings against a problem: the part that the command line and Python callers share."""
 
+import itertools
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -81,7 +82,7 @@ class Marker:
         readings = [read(reader) for reader in self.readers]
         cuts = [0, *_restarts(readings[0]), 10**9]
         claims: list[Claim] = []
-        for first, last in zip(cuts, cuts[1:], strict=False):
+        for first, last in itertools.pairwise(cuts):
             options = [
                 self._judged(reader, [item for item in items if first <= _line(item) < last], deadline)
                 for reader, items in zip(self.readers, readings, strict=True)

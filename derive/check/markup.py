@@ -23,6 +23,7 @@ _DROPPED = re.compile(
 _MATRIX = re.compile(r"\\begin\{([pbB]?matrix|smallmatrix)\}((?:(?!\\begin).){0,2000}?)\\end\{\1\}", re.S)
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{([A-Za-z]+)\*?\}(?:\[[^\]]*\])?(\{(?:[^{}]|\{[^{}]*\})*\})?")
 _BULLET = re.compile(r"^\s*(?:(?:[#>]+|[*•·◦▪]|\(?\d{1,3}[.)]|\(?(?:[a-h]|[ivx]+)\))\s+(?![-+*/=×·]\s))+")
+_MOVES_TO = re.compile(r"^\s*(?![ktni])([^\W\d])\s*(?:->|→)\s*(?=-?\.?\d)")
 _SEPARATOR = re.compile(
     r"<?=+>|<?-+>|[⇒⟹⇔⟺→⟶∴]|\$\s+\$(?!\s*[-+=≈$])|<br\s*/?>"
     r"|\\(?:q?quad|implies|iff|therefore|to|(?:Long)?(?:[rR]ight|[lL]eftright)arrow|newline)(?![A-Za-z])"
@@ -161,7 +162,7 @@ def _line(number: int, text: str) -> Line:
     if "\\" in text:
         text = re.sub(r"\\\\(?:\[[^\]]*\])?", BREAK, text)
         text = _ENVIRONMENT.sub(lambda found: BREAK + (found[3] or "") * (found[2] != "alignat"), text)
-    text = _SEPARATOR.sub(BREAK, clean(text))
+    text = _SEPARATOR.sub(BREAK, _MOVES_TO.sub(r"tends \1 = ", clean(text)))
     text = re.sub(r"(?<=[=≈])\s*&|&(?=\s*(?:[-+=≈:<←]|\\(?:approx|leftarrow|gets|times|cdot)))", " ", text)
     text = re.sub(rf"{BREAK}(?=\s*[+×])", " ", _without_delimiters(text).replace("&", BREAK))
     return Line(number, _BULLET.sub("", text))

@@ -1,6 +1,7 @@
 """What a written formula means at one place in a working: each name becomes a slot or a number."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from derive.notation.tree import (
     Add,
     Apply,
     Call,
+    Constant,
     Derivative,
     Div,
     Group,
@@ -25,6 +27,7 @@ from derive.notation.tree import (
     Neg,
     Node,
     Number,
+    Pow,
     Prime,
     Sum,
     Vector,
@@ -66,6 +69,14 @@ class Place(NamedTuple):
 Locate = Callable[[list[Node], Place], int]
 
 
+@lru_cache(maxsize=4096)
+def is_arithmetic(node: Node) -> bool:
+    """Whether it is one value made of numbers alone, which means the same everywhere."""
+    if isinstance(node, Add | Mul | Neg | Group | Div | Pow | Call):
+        return all(map(is_arithmetic, children(node)))
+    return isinstance(node, Number | Constant)
+
+
 class Meaning:
     """`locate` gives the iterate, on the run or off it, that some coordinates stand for.
 
@@ -97,6 +108,8 @@ class Meaning:
 
     def of(self, node: Node, place: Place) -> list[Node]:
         """The entries of a side: one, unless it is a vector or a matrix."""
+        if is_arithmetic(node):
+            return [node]
         self._budget = MOST_PARTS
         try:
             found = entries(self._of(node, place))
@@ -395,7 +408,7 @@ class Meaning:
     def terms_in(self, node: Node) -> list[Term]:
         """The problem's values that a side mentions. A derivative counts as a gradient."""
         found: list[Term] = []
-        for part in walk(node):
+        for part in (node,) if isinstance(node, Name) else () if is_arithmetic(node) else walk(node):
             if isinstance(part, Apply) and self._is_line(part.head):
                 continue
             if isinstance(part, Apply):

@@ -25,10 +25,12 @@ _NAME = r"(?:\\?[^\W\d][\w{}]*)"
 _VALUE = r"[-(\[]*\.?\d"
 _IS = r"(?:is|are|equals|becomes|was|gives|is now|will be|comes to|is equal to)"
 _ABOUT = r"(?:\s+(?:then|now|still|just|about|approximately|approx\.?|roughly|around|exactly))*"
+_GIVEN_AS = rf"(?:{_IS}{_ABOUT}\s|[=≈:])\s*(?={_VALUE})"
 _PHRASES = [
     (re.compile(pattern, re.I), replacement)
     for pattern, replacement in (
-        (r"\(?(?:(?:correct |rounded )?to )?\b\d+ ?(?:d\.?p|s\.?f|decimals?(?: places?)?|sig\w*\.? fig\w*)\b\.?\)?", BREAK),
+        (r"\(?(?:(?:correct |rounded )?to )?\b\d+ ?(?:d\.?p|s\.?f|decimals?(?: places?)?"
+         r"|sig\w*\.? fig\w*)\b\.?\)?", BREAK),
         (r"\b(?:learning[ _]rate|step[ _]size)(?: of(?= \.?\d))", "rate ="),
         (r"\b(?:learning[ _]rate|step[ _]size)\b", "rate"),
         (r"\brate (?=\.?\d[\d.]*(?:[,;:)]|\.?\s*$|\.? [a-z]))", "rate = "),
@@ -47,8 +49,8 @@ _PHRASES = [
         (r"(?<=[\d)])\s+(?:times|multiplied by)\s+(?=[-\d(])", " * "),
         (r"(?<=[\d)])\s+divided by\s+(?=[-\d(])", " / "),
         (r"(?<=[=≈])\s*(?:about|approx\.?|approximately)\s", " "),
-        (rf"(\S+)\s+at\s+((?:[^\s=]+\s*=\s*[-\d./]+(?:,| and)?\s*)+?)\s*(?:{_IS}{_ABOUT}\s|[=≈:])\s*(?={_VALUE})", rf"at \2{BREAK} \1 = "),
-        (rf"(\S+)\s+at\s+\(?(-?[\d.]+(?:,\s*-?[\d.]+)*)\)?\s*(?:{_IS}{_ABOUT}\s|[=≈:])\s*(?={_VALUE})", r"\1(\2) = "),
+        (rf"(\S+)\s+at\s+((?:[^\s=]+\s*=\s*[-\d./]+(?:,| and)?\s*)+?)\s*{_GIVEN_AS}", rf"at \2{BREAK} \1 = "),
+        (rf"(\S+)\s+at\s+\(?(-?[\d.]+(?:,\s*-?[\d.]+)*)\)?\s*{_GIVEN_AS}", r"\1(\2) = "),
     )
 ]  # fmt: skip
 _NEW_OR_OLD = re.compile(rf"\b(new|old)\s+({_NAME})", re.I)
@@ -59,8 +61,8 @@ _TOKEN = re.compile(
     rf"|(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<stop>\.(?!\d)|[?!](?!=)|[{BREAK}\"“”]|:(?!=))|(?P<comma>[,;])"
 )
 _SHORT_WORDS = frozenset(
-    "a A I am an as at be by do go he if in is it me my no of oh ok on or so to up us we and the for but way max min sum "  # noqa: SIM905
-    "mean sign pi".split()
+    "a A I am an as at be by do go he if in is it me my no of oh ok on or so to up us we "  # noqa: SIM905
+    "and the for but way max min sum mean sign pi".split()
 )
 _PAIR = r"[^\s=()']+\s*=\s*-?[\d.]+(?:e[-+]?\d+)?"
 _OPERATORS = "=≈←<>≤≥≠+*/^×·⋅-"

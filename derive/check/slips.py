@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from derive.calculus.rules import Rules
@@ -106,6 +107,10 @@ def _instead(chosen: Callable[[Slot], bool], other: Callable[[Slot], Slot | floa
     return edit
 
 
+def _earlier(back: int, slot: Slot) -> Slot:
+    return Slot("rule", slot.what, slot.part, slot.k - min(back, slot.k % ALL_DATA - 1))
+
+
 def _with_input(name: Node, value: float) -> Edit:
     """Every formula reads `value` in place of a name."""
 
@@ -192,10 +197,7 @@ def replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
     yield Replay(slip("sign"), _times(is_step, -1))
     yield Replay(slip("rate-omitted"), _with_input(RATE, 1))
     for back in {1, number - 1} if (number := slot.k % ALL_DATA) > 1 else ():
-        stale = _instead(
-            is_gradient,
-            lambda g, back=back: Slot("rule", g.what, g.part, g.k - min(back, g.k % ALL_DATA - 1)),
-        )  # type: ignore[misc]
+        stale = _instead(is_gradient, partial(_earlier, back))
         yield Replay(slip("stale-gradient"), stale)
     # Newton's step and a line search need the whole gradient before any variable can move.
     if size > 1 and quantities.rule.method != "newton" and not quantities.rule.search:

@@ -131,9 +131,10 @@ class Solving:
         chains, places = self.chains, self.places(sides, optimum)
         subject, first = sides[0].node, rest[0].node
         assert subject
-        if not places or not self._is_decided():
-            if not (first and chains.attempt(subject, first, [*places, *others])):
-                return chains.findings.unread(sides, rest[0], Unclear("no-root"))
+        if (not places or not self._is_decided()) and not (
+            first and chains.attempt(subject, first, [*places, *others])
+        ):
+            return chains.findings.unread(sides, rest[0], Unclear("no-root"))
         own = [place for place in places if place.point in self.algebra.own_roots]
         outcome = chains.numbers(sides, rest, [*places, *others], (own or places or others)[0])
         if outcome and outcome.place in places:

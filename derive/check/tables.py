@@ -62,11 +62,15 @@ class Tables:
         lone = [word for word in words if prose.is_name(word) and len(word) > 3]
         for option in (*[text] * (not several), *pieces[: not lone], *lone[:1], text, *pieces):
             side = self.reader.chain(option, cell.line)[0]
-            if side.node and self.meaning.terms_in(side.node):
-                if all(self.meaning.terms_in(name) for name in names_in(side.node)) or self.chains.lead(
-                    side.node
-                ):
-                    return side._replace(text=cell.text)
+            if (
+                side.node
+                and self.meaning.terms_in(side.node)
+                and (
+                    all(self.meaning.terms_in(name) for name in names_in(side.node))
+                    or self.chains.lead(side.node)
+                )
+            ):
+                return side._replace(text=cell.text)
         return Side("", cell.text, cell.line, None)
 
     def _grid(self, rows: list[Row]) -> list[list[Cell]]:
@@ -113,7 +117,7 @@ class Tables:
         by_row = any(
             t.kind == "row" for c in columns if c.head.node for t in self.meaning.terms_in(c.head.node)
         )
-        labels = counts if indexed else [n + by_row for n in range(len(body))]
+        labels: list[int | None] = counts if indexed else [n + by_row for n in range(len(body))]
         for column in columns:
             cell = next((cell for cell in column.cells if re.match(r"[-(\[]*\.?\d", cell.text)), None)
             if cell and not column.head.node and not any("<" in each.text for each in column.cells):

@@ -28,7 +28,7 @@ COLUMNS = (
 def gradebook_row(marked: Marked) -> dict[str, object]:
     credit, out_of = marked.credit
     first = marked.first_mistake
-    counts = [len(marked.having(status)) for status in ("correct", "carried", "wrong", "unread")]  # type: ignore[arg-type]
+    counts = [len(marked.having(status)) for status in ("correct", "carried", "wrong", "unread")]
     # A share of only the lines that could be read would look like a mark, and is not one.
     percent = round(100 * credit / out_of) if out_of and not marked.having("unread") else ""
     note = marked.error or (message(first) if first else verdict_of(marked) * (marked.verdict != "correct"))
@@ -57,7 +57,7 @@ def gradebook_csv(results: Sequence[Marked], absent: Sequence[dict[str, str]] = 
 
 
 def junit_xml(results: Sequence[Marked]) -> bytes:
-    """One test for each file. A wrong working fails, an unsure one is skipped, and an unreadable file is an error."""
+    """One test for each file. A wrong working fails, and an unsure one is skipped."""
     cases = []
     for marked in results:
         outcome = (

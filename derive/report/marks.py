@@ -57,7 +57,7 @@ def verdict_of(marked: Marked) -> str:
     """One sentence on the whole working."""
     if marked.error or not marked.claims:
         return words("verdict.unopened" if marked.error else "verdict.empty")
-    counts = {status: len(marked.having(status)) for status in ("wrong", "carried", "unread")}  # type: ignore[arg-type]
+    counts = {status: len(marked.having(status)) for status in ("wrong", "carried", "unread")}
     first = marked.first_mistake
     found = [words("verdict.wrong", line=str(first.line))] if first else []
     found += [words("verdict.correct" if not counts["unread"] else "verdict.unsure")] * (not first)

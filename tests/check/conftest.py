@@ -17,6 +17,8 @@ def marker():
     @cache
     def prepared(name, **descent):
         table = PROBLEMS[name]
-        return Marker(problem_from(table | {"descent": table.get("descent", {}) | descent} if descent else table))
+        return Marker(
+            problem_from(table | {"descent": table.get("descent", {}) | descent} if descent else table)
+        )
 
     return prepared

@@ -13,7 +13,9 @@ LABEL = re.compile(r" @(wrong|carried|unread) ?([\w-]*)$")
 WORST_FIRST = ("wrong", "unread", "carried")
 
 
-@pytest.mark.parametrize(("problem", "suffix", "title", "work"), CASES, ids=[f"{c[0]}: {c[2]}" for c in CASES])
+@pytest.mark.parametrize(
+    ("problem", "suffix", "title", "work"), CASES, ids=[f"{c[0]}: {c[2]}" for c in CASES]
+)
 def test_each_line_gets_its_label(marker, tmp_path, problem, suffix, title, work):
     lines = work.splitlines()
     labels = {n: found.groups() for n, line in enumerate(lines, 1) if (found := LABEL.search(line))}
@@ -25,4 +27,6 @@ def test_each_line_gets_its_label(marker, tmp_path, problem, suffix, title, work
     assert got == {n: status for n, (status, _) in labels.items()}, report
     assert marked.claims, report
     for n, (_, slip) in labels.items():
-        assert not slip or slip in {s for claim in marked.claims if claim.line == n for s in claim.slips}, report
+        assert not slip or slip in {s for claim in marked.claims if claim.line == n for s in claim.slips}, (
+            report
+        )
