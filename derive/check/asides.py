@@ -64,7 +64,12 @@ class Asides:
         if number and number.places > 0 and (alone or _RESULT.search(words)):
             if not self.is_met(number, not alone):
                 self.findings.unread([side], side, Unclear("mention"))
-        if f alone and not number and re.search(r"\d.*[-+*/×·^(]|[-+*/×·^(].*\d", side.text) and not re.fullmatch(r"\(?\d+\)|[\d/-]{8,10}", side.text):
+        elif (
+            alone
+            and not number
+            and re.search(r"\d.*[-+*/×·^(]|[-+*/×·^(].*\d", side.text)
+            and not re.fullmatch(r"\(?\d+\)|[\d/-]{8,10}", side.text)
+        ):
             self.findings.unread([side], side, Unclear("mention") if side.node else None)
 
     def is_met(self, number: Written, near_words: bool = False) -> bool:
