@@ -86,7 +86,18 @@ class Findings:
         names = tuple(each.name for each in slips)
         self._open = sides
         self.claims.append(
-            Claim(side.line, status, text, reasons, expected, names, corrected, about, tree, fixed)
+            Claim(
+                side.line,
+                status,
+                text,
+                reasons,
+                expected and float(f"{expected:.14g}"),
+                names,
+                corrected,
+                about,
+                tree,
+                fixed,
+            )
         )
 
     def _is_marked(self, sides: list[Side], side: Side, status: Status) -> bool:

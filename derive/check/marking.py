@@ -43,6 +43,7 @@ class Marker:
 
     def check_text(self, text: str, suffix: str = ".txt", name: str = "") -> Marked:
         """`suffix` matters only for LaTeX, where `%` starts a comment."""
+        _refuse_many_lines(text.count("\n"), name)
         claims = self._claims(
             lambda reader: reader.read(text, suffix.lstrip(".").lower() == "tex"), text.split("\n")
         )
@@ -68,6 +69,7 @@ class Marker:
             from derive.data.sheet import read_cells
 
             rows = read_cells(path)
+            _refuse_many_lines(max((number for number, _ in rows), default=0), str(path))
         except InputError as error:
             return Marked(str(path), error=str(error))
         lines = {number: " | ".join(cells).rstrip(" |") for number, cells in rows}
@@ -77,9 +79,14 @@ class Marker:
     def _claims(self, read: Callable[[Reader], list[Item]], lines: Sequence[str] = ()) -> tuple[Claim, ...]:
         """Where a problem compares runs, each stretch of the working is held to the run that it fits best."""
         deadline = time.monotonic() + limits.WORK_SECONDS
-        if len(self.readers) == 1:
-            return tuple(self._judged(self.readers[0], read(self.readers[0]), deadline))
-        readings = [read(reader) for reader in self.readers]
+        try:
+            for reader in self.readers:
+                reader.deadline = deadline
+            readings = [read(reader) for reader in self.readers]
+        except OutOfTime:
+            return (_stopped(1),)
+        if len(readings) == 1:
+            return tuple(self._judged(self.readers[0], readings[0], deadline))
         cuts = [0, *_restarts(readings[0]), 10**9]
         claims: list[Claim] = []
         for first, last in itertools.pairwise(cuts):
@@ -126,9 +133,17 @@ class Marker:
                 ):
                     judge.heading(item.mention)
             except OutOfTime:
-                reason = say("check.unread.time", seconds=limits.WORK_SECONDS)
-                return [*judge.findings.claims, Claim(_line(item), "unread", "", (reason,))]
+                return [*judge.findings.claims, _stopped(_line(item))]
         return judge.findings.claims
+
+
+def _stopped(line: int) -> Claim:
+    return Claim(line, "unread", "", (say("check.unread.time", seconds=limits.WORK_SECONDS),))
+
+
+def _refuse_many_lines(count: int, name: str) -> None:
+    if count > limits.WORK_LINES:
+        raise InputError(f"the working has more than the limit of {limits.WORK_LINES:,} lines", file=name)
 
 
 def _line(item: Item) -> int:

@@ -49,8 +49,9 @@ _PHRASES = [
         (r"(?<=[\d)])\s+(?:times|multiplied by)\s+(?=[-\d(])", " * "),
         (r"(?<=[\d)])\s+divided by\s+(?=[-\d(])", " / "),
         (r"(?<=[=≈])\s*(?:about|approx\.?|approximately)\s", " "),
-        (rf"(\S+)\s+at\s+((?:[^\s=]+\s*=\s*[-\d./]+(?:,| and)?\s*)+?)\s*{_GIVEN_AS}", rf"at \2{BREAK} \1 = "),
-        (rf"(\S+)\s+at\s+\(?(-?[\d.]+(?:,\s*-?[\d.]+)*)\)?\s*{_GIVEN_AS}", r"\1(\2) = "),
+        (rf"(?<!\S)(\S+)\s+at\s+((?:[^\s=]{{1,20}}\s*=\s*[-\d./]++(?:,| and)?\s*+){{1,9}}?)"
+         rf"\s*{_GIVEN_AS}", rf"at \2{BREAK} \1 = "),
+        (rf"(?<!\S)(\S+)\s+at\s+\(?(-?[\d.]+(?:,\s*-?[\d.]+)*)\)?\s*{_GIVEN_AS}", r"\1(\2) = "),
     )
 ]  # fmt: skip
 _NEW_OR_OLD = re.compile(rf"\b(new|old)\s+({_NAME})", re.I)

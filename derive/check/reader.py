@@ -1,6 +1,8 @@
 """A working as a list of headings, statements and tables."""
 
+import math
 import re
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -9,6 +11,7 @@ from typing import NamedTuple
 from derive import limits
 from derive.check.glossary import Glossary
 from derive.check.grammar import WorkParser
+from derive.check.ledger import OutOfTime
 from derive.check.markup import BREAK, Line, Row, Table, blocks
 from derive.check.prose import Fragment, Mention, Prose
 from derive.errors import InputError
@@ -111,6 +114,7 @@ class Reader:
     def __init__(self, glossary: Glossary) -> None:
         self.glossary, self.prose = glossary, Prose(glossary)
         self.parse = lru_cache(maxsize=8192)(self._parse)
+        self.deadline = math.inf
         self.x_is_free = all(name.stem != "x" for name in glossary.problem.names)
 
     def _parse(self, text: str) -> tuple[Node | None, str]:
@@ -134,7 +138,12 @@ class Reader:
             return None, "it is nested too deeply"
 
     def side(self, sign: str, text: str, line: int) -> Side:
+        self._keep_time()
         return Side(sign, text, line, *self.parse(text))
+
+    def _keep_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     def chain(self, text: str, line: int) -> list[Side]:
         return [self.side(sign, part, line) for sign, part in _sides(text)]
@@ -142,7 +151,9 @@ class Reader:
     def read_rows(self, rows: Iterable[tuple[int, list[str]]]) -> list[Item]:
         """A spreadsheet: each run of rows with several cells is a table, and any other row is a line."""
         found: list[Line | Table] = []
-        rows = [(number, [normalise(cell) for cell in cells]) for number, cells in rows]
+        rows = [
+            (number, [normalise(cell[: limits.WORK_LINE_LENGTH]) for cell in cells]) for number, cells in rows
+        ]
         for number, cells in rows:
             filled = [cell for cell in cells if cell]
             named = len(filled) == 2 and self.prose.is_name(self.prose.in_symbols(filled[0].rstrip(":= ")))
@@ -173,7 +184,7 @@ class Reader:
             "\n".join("" if len(line) > limits.WORK_LINE_LENGTH else line for line in lines) if long else text
         )
         fault = f"the line is longer than the limit of {limits.WORK_LINE_LENGTH:,} characters"
-        refused = [Statement([Side("", lines[n][:60] + "…", n + 1, None, fault)] * 2) for n in long]
+        refused = [Statement([Side("=", lines[n][:60] + "…", n + 1, None, fault)] * 2) for n in long]
         return [*self._items(blocks(self._with_raised_iterates(kept), latex), kept), *refused]
 
     def read_line(self, number: int, text: str) -> list[Item]:
@@ -193,6 +204,7 @@ class Reader:
         items: list[Item] = []
         vectors = self.glossary.all_parts is None
         for block in found:
+            self._keep_time()
             if isinstance(block, Table):
                 rows = [
                     Row(n, [with_decimal_points(c, whole, vectors) for c in cells]) for n, cells in block.rows
@@ -203,7 +215,10 @@ class Reader:
                     Line(block.number, with_decimal_points(block.text, whole, vectors)), items
                 )
         for item in items:
-            if isinstance(item, Statement):
+            if isinstance(item, Statement) and len(item.pieces) > limits.WORK_LINKS:
+                fault = f"it has more than the limit of {limits.WORK_LINKS} links"
+                item.sides = [Side("=", item.pieces[0][1], item.pieces[0][2], None, fault)] * 2
+            elif isinstance(item, Statement):
                 item.sides = [self.side(*piece) for piece in item.pieces if piece[1] or len(item.pieces) < 3]
         return items
 
@@ -240,6 +255,8 @@ class Reader:
         if len(sides) > 1 and not sides[0][1]:
             last.pieces += [(each, side, line.number) for each, side in sides[1:]]
             return True
+        if len(text) > limits.FORMULA_LENGTH:
+            return False
         unfinished = not text or _OPEN_END.search(text) or text.count("(") > text.count(")")
         leads = re.match(r"[+×·*/]|\\times|\\cdot", part.text) or (
             part.text.startswith("- ")

@@ -3,10 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import fields, is_dataclass, replace
 from itertools import groupby
 from pathlib import Path, PurePath
+from typing import Any
 
 from derive.check.result import Claim, Marked
+from derive.errors import InputError
 from derive.notation.tree import relation
 from derive.problem.model import Problem
 from derive.report.document import (
@@ -27,6 +30,7 @@ from derive.report.render import render
 from derive.steps.working import Inline, say
 
 MOST_ROWS = 400
+_RARE = re.compile("[^ -~¡-¬®-ſΑ-ΡΣ-Ωα-ω✓✗→←≈≤≥−∂∇√…’]")
 _COLUMNS = (
     TableColumn(2, False, False),
     TableColumn(17, True, False),
@@ -111,10 +115,28 @@ def page_names(results: Sequence[Marked]) -> list[str]:
     return [f"{name}-{number}-feedback" for number, name in enumerate(names, 1)]
 
 
+def _drawable(item: Any) -> Any:
+    """Part of a document, with `?` for each character that the bundled fonts may lack."""
+    if isinstance(item, str):
+        return _RARE.sub("?", item)
+    if isinstance(item, Span):
+        return Span(_drawable(item.content), item.strong)
+    if isinstance(item, tuple):
+        return tuple(map(_drawable, item))
+    if is_dataclass(item) and not isinstance(item, type):
+        return replace(item, **{field.name: _drawable(getattr(item, field.name)) for field in fields(item)})
+    return item
+
+
 def feedback_files(
     problem: Problem, marked: Marked, name: str, formats: Iterable[str], out: Path
 ) -> dict[Path, bytes]:
-    return {
-        out / path: content
-        for path, content in render(feedback_document(problem, marked), name, formats).items()
-    }
+    document = feedback_document(problem, marked)
+    files: dict[str, bytes] = {}
+    for each in formats:
+        try:
+            files |= render(document, name, [each])
+        except InputError:
+            # One emoji must not cost a student their page.
+            files |= render(_drawable(document), name, [each])
+    return {out / path: content for path, content in files.items()}

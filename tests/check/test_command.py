@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import zipfile
 from xml.etree import ElementTree
 
 import pytest
@@ -51,12 +52,12 @@ def test_a_class_is_marked_despite_bad_files(check, tmp_path):
     files = {
         "a.txt": RIGHT,
         "=b.txt": STALE,
-        "c.txt": "<script>x</script> z_1 = \x1b[2J((",
+        "c.txt": "<script>x</script> 你 z_1 = \x1b[2J((",
         "d.xlsx": "PK\x03\x04",
     }
     files |= {"e.txt": "z" * (limits.WORK_BYTES + 1), "f.md": STALE, ".DS_Store": "\0"}
     for name, text in files.items():
-        (tmp_path / "class" / name).write_text(text)
+        (tmp_path / "class" / name).write_text(text, "utf-8")
     done = check("p.toml", "class", "--gradebook", "g.csv", "--junit", "j.xml", "--feedback", "pages")
     assert done.exit_code == 2
     assert "2  stale-gradient" in done.output
@@ -171,3 +172,32 @@ def test_scrambled_mathematics_raises_nothing(marker, name):
         ]
         text = draw.choice(("", "Iteration 2\n", "At ", "| k | x | g |\n| 1 | 2 | 3 |\n")) + "\n".join(lines)
         assert all(claim.line <= text.count("\n") + 1 for claim in marker(name).check_text(text).claims), text
+
+
+def test_a_workbook_is_read_with_its_stored_values(marker, tmp_path):
+    rows = [["k", "z", "gradient"], [0, 0, -4], [1, 0.4, -3.2], [2, 0.7200000000000001, -2.65]]
+    cells = "".join(
+        f'<row r="{r}">'
+        + "".join(
+            f'<c r="{c}{r}" t="inlineStr"><is><t>{v}</t></is></c>'
+            if r == 1
+            else f'<c r="{c}{r}"><v>{v}</v></c>'
+            for c, v in zip("ABC", row, strict=True)
+        )
+        + "</row>"
+        for r, row in enumerate(rows, 1)
+    )
+    space = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    with zipfile.ZipFile(tmp_path / "w.xlsx", "w") as book:
+        for name, target, kind in (("", "xl/workbook.xml", "officeDocument"), ("xl/", "s.xml", "worksheet")):
+            link = f'<Relationship Id="r" Type="{space}/{kind}" Target="{target}"/>'
+            book.writestr(
+                f"{name}_rels/{'workbook.xml' * bool(name)}.rels", f"<Relationships>{link}</Relationships>"
+            )
+        sheets = '<sheets><sheet name="S" sheetId="1" r:id="r"/></sheets>'
+        book.writestr("xl/workbook.xml", f'<workbook xmlns:r="{space}">{sheets}</workbook>')
+        book.writestr("xl/s.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
+    marked = marker("parabola").check_file(tmp_path / "w.xlsx")
+    assert [(claim.line, claim.text) for claim in marked.having("wrong")] == [(4, "gradient = -2.65")], (
+        marked.error
+    )
