@@ -161,11 +161,11 @@ class Evaluator:
         name, rest = node.by[0], node.by[1:]
         inner = Derivative(node.of, rest) if rest else self._terms_with(name, node.of)
         nudged_row = row if self._varies_by_row(name) else None
-        above, below = (
-            Evaluator(self.bindings, (*self.nudges, (name, nudged_row, by))).value(inner, row)
-            for by in (_NUDGE, -_NUDGE)
-        )
+        sides = [Evaluator(self.bindings, (*self.nudges, (name, nudged_row, by))) for by in (_NUDGE, -_NUDGE)]
+        above, below = (side.value(inner, row) for side in sides)
         self.exact = False
+        if not sides[0].exact and abs(above) * _NUDGE**2 > max(abs(above - below), _NUDGE):
+            raise OutOfRange("the value is too large for its slope to show")
         return (above - below) / (2 * _NUDGE)
 
     def _terms_with(self, name: Name, node: Node) -> Node:

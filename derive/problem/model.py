@@ -12,7 +12,7 @@ from derive.notation.evaluate import Bindings, Value
 from derive.notation.tree import Name, Node, Relation
 from derive.problem.source import Source
 from derive.problem.spec import DescentSpec, ProblemSpec
-from derive.steps.checker import Checker
+from derive.steps.checker import Checker, Unchecked
 
 SAMPLE_ROWS = 3
 
@@ -150,4 +150,9 @@ class Problem:
 
     @cached_property
     def gradient(self) -> Gradient:
-        return work_gradient(self.objective, self.checker)
+        try:
+            return work_gradient(self.objective, self.checker)
+        except Unchecked:
+            message = "no point was found at which the objective is defined and has a derivative"
+            hint = "Check its roots and logarithms. If its domain is just small, give a start inside it."
+            raise self.source.error(message, hint, "objective") from None

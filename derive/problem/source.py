@@ -100,6 +100,8 @@ def _syntax_error(source: Source, message: str) -> InputError:
     hint = 'Write key = value, with text and formulas in quotes: objective = "(z - 2)^2".'
     if re.search("[“”‘’„«»]", line):
         hint = "Curly quotes from a word processor are not TOML. Use straight quotes: \" or '."
+    elif line.startswith("```"):
+        hint = "This is a Markdown code fence. Remove it, and the one at the end."
     elif re.search(r'"[^"]*\\', line):
         hint = _QUOTE_HINT
     elif re.search(r"=\s*[−–]|[\[,]\s*[−–]", line):

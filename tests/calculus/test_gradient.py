@@ -61,6 +61,12 @@ def test_named_parts_are_differentiated_backwards():
     ]
 
 
+@pytest.mark.parametrize("formula", ["A - x^y^5 A - 2z^x^2", "sqrt(relu(x)) + x^2", "x^sigmoid(1000x)"])
+def test_awkward_values_do_not_fail_a_true_derivative(formula):
+    problem = problem_of(f'objective = "{formula}"')
+    assert tuple(problem.gradient.partials) == problem.variables
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_random_derivatives_agree_with_sympy(seed):
     text = f"x*y + {random_formula(random.Random(seed), ['x', 'y'], 4)}"

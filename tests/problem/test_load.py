@@ -6,7 +6,7 @@ from derive.errors import InputError
 from derive.notation.evaluate import evaluate
 from derive.notation.printers import plain
 from derive.problem.load import load_problem
-from tests.support import PARABOLA, problem_of, result_of
+from tests.support import PARABOLA, document_of, problem_of
 
 DATA = "[data]\nx = [1, 2, 3]\ny = [2, 3, 5]\n"
 
@@ -91,6 +91,8 @@ def test_however_it_was_saved(tmp_path, encoding, line_end):
         ('objective = "9^9^9^9 * z"', 1, "too large"),
         ('objective = "z^100000"', 1, "power"),
         ('objective = "z/(1 - 1)"', 1, "division by zero"),
+        ('objective = "sqrt(x) + sqrt(-x)"\nstart = { x = 0 }', 1, "no point"),
+        ('```toml\nobjective = "x"\n```', 1, "code fence"),
         ('objective = "3"', 1, "no variable"),
         ('objective = "x^2 = 4"', 1, "equation"),
         ('objective = "y = x^2 + y^2"', 1, "names both"),
@@ -121,6 +123,6 @@ def test_however_it_was_saved(tmp_path, encoding, line_end):
 )
 def test_unusable_input_names_its_line_and_cause(toml, line, words):
     with pytest.raises(InputError) as refusal:
-        result_of(toml)
+        document_of(toml)
     assert (refusal.value.file, refusal.value.line) == ("p.toml", line)
     assert words in str(refusal.value)
