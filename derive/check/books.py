@@ -8,9 +8,10 @@ from typing import NamedTuple
 from derive.check.digits import Span, Written, around, written
 from derive.check.ledger import Entry, Ledger
 from derive.check.literals import Arithmetic, Pool, operands, parts_of, pool
-from derive.check.quantities import BRANCH, Quantities, Slot, slots_in
+from derive.check.quantities import Quantities
 from derive.check.result import Status
 from derive.check.slips import Slip, explanations
+from derive.check.slots import BRANCH, Slot, slots_in
 from derive.descend.rules import G, T, X
 from derive.notation.tree import Node
 

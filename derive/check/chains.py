@@ -10,9 +10,9 @@ from derive.check.digits import around, written
 from derive.check.findings import Findings
 from derive.check.glossary import Glossary, Term
 from derive.check.meaning import Meaning, Place, is_arithmetic
-from derive.check.quantities import ALL_DATA, Slot, as_slot
 from derive.check.reader import Side
 from derive.check.result import Status
+from derive.check.slots import ALL_DATA, Slot, as_slot
 from derive.check.stationary import Landscape
 from derive.check.vectors import Unclear
 from derive.descend.rules import G, X

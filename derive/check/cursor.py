@@ -9,8 +9,9 @@ from derive.check.glossary import Term
 from derive.check.ledger import Ledger
 from derive.check.meaning import Place
 from derive.check.prose import Mention
-from derive.check.quantities import STEP, Quantities, Slot
+from derive.check.quantities import Quantities
 from derive.check.reader import Statement
+from derive.check.slots import STEP, Slot
 from derive.descend.rules import G, X
 
 START = re.compile(r"\b(?:start|initial|begin|guess|at first|init\b)")

@@ -9,8 +9,8 @@ from derive.check.cursor import Cursor
 from derive.check.digits import written
 from derive.check.glossary import Term
 from derive.check.meaning import Place
-from derive.check.quantities import as_slot
 from derive.check.reader import Side
+from derive.check.slots import as_slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import X
 from derive.notation.tree import (

@@ -9,10 +9,10 @@ from derive.check.books import Books, Mistake
 from derive.check.digits import written
 from derive.check.glossary import Glossary
 from derive.check.ledger import View
-from derive.check.quantities import ALL_DATA, Slot
 from derive.check.reader import Side
 from derive.check.result import Claim, Status
 from derive.check.slips import Slip
+from derive.check.slots import ALL_DATA, Slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
 from derive.notation.numbers import rounded

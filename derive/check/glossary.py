@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from derive.check.quantities import PREDICTION, STEP, Quantities, Slot
+from derive.check.quantities import Quantities
+from derive.check.slots import PREDICTION, STEP, Slot
 from derive.descend.rules import RATE, G, T, X
 from derive.descend.symbols import Symbols
 from derive.notation.lexer import Vocabulary
@@ -177,6 +178,10 @@ class Glossary(Vocabulary):
             self._add(
                 [what, rate] * (what.stem != "h" or self.all_parts == 0), Term("theory", what, weak=True)
             )
+        for part, variable in enumerate(problem.variables):
+            # A word processor capitalises the first letter of a line.
+            capital = [replace(variable, stem=variable.stem.upper())] * (len(variable.stem) == 1)
+            self._add(capital, Term("rule", X, part, weak=True))
         self._add([self.symbols.counter, *_names("k t n i iteration iter epoch")], Term("counter", T))
 
     def _add_names_for_data(self) -> None:
@@ -185,7 +190,7 @@ class Glossary(Vocabulary):
         predicted = [PREDICTION] if PREDICTION in passes.by_row else rows[-1:]
         for what in predicted:
             self._add(
-                _names("y_hat yhat y_pred prediction pred predicted h h_theta h_w"),
+                _names("y_hat yhat y_pred prediction predictions pred predicted h h_theta h_w"),
                 Term("row", what, weak=True),
             )
         for name in problem.columns:
@@ -200,7 +205,9 @@ class Glossary(Vocabulary):
         if passes.residual:
             name = passes.residual[0]
             self._add([Name(name.stem)], Term("row", name, weak=True, signless=True))
-            self._add(_names("r e err error residual"), Term("row", name, weak=True, signless=True))
+            self._add(
+                _names("r e err error errors residual residuals"), Term("row", name, weak=True, signless=True)
+            )
         self._add(_names("N n m"), Term("fixed", problem.counts[0], weak=True))
 
     def _term(self, name: Name) -> Term | None:

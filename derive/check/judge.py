@@ -13,9 +13,9 @@ from derive.check.glossary import Glossary, Term
 from derive.check.locators import Locators
 from derive.check.meaning import Place
 from derive.check.prose import Mention
-from derive.check.quantities import NO_ROW
 from derive.check.reader import EQUALS, Heading, Item, Side, Statement
 from derive.check.readings import Readings
+from derive.check.slots import NO_ROW
 from derive.check.solving import OPTIMUM, SOLVED, Solving
 from derive.check.stationary import Landscape
 from derive.check.vectors import Unclear, entries
@@ -94,7 +94,14 @@ class Judge:
         side, words = statement.sides[0], statement.before.rpartition("§")[2]
         alone = not re.search(r"[^\W\d]", statement.before + statement.after)
         number = written(side.node) if side.node else None
-        if number and self.listed and self.listed[0] == statement.sentence and not words.strip(" ,and"):
+        values = entries(bare(side.node)) if side.node else []
+        if (
+            values
+            and all(map(written, values))
+            and self.listed
+            and self.listed[0] == statement.sentence
+            and not words.strip(" ,and")
+        ):
             # The next in a list such as `z = 0, 0.4, 0.72`.
             subject = self.listed[1]._replace(line=side.line)
             return self.statement(Statement([subject, side._replace(sign="=")], sentence=statement.sentence))

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from derive.check.digits import Span, Written, on_paper
-from derive.check.quantities import PREDICTION, STEP, TERM, Quantities, Recipe, Slot
+from derive.check.quantities import Quantities
+from derive.check.slots import PREDICTION, STEP, TERM, Recipe, Slot
 from derive.descend.rules import X
 
 ALWAYS = 10**18

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from derive.check.digits import Span, Written, around, noise, written
 from derive.check.ledger import Ledger, View
-from derive.check.quantities import Quantities, Slot
+from derive.check.quantities import Quantities
+from derive.check.slots import Slot
 from derive.notation.tree import (
     Add,
     Call,

@@ -97,7 +97,7 @@ def clean(text: str) -> str:
         lambda found: "≈" if found[0] == "~" and "\\" not in text and "$" not in text else " ", text
     )
     if "*" in text or "__" in text:
-        text = re.sub(r"(?<![\w)*])(\*\*|__)(?=\S)(.{1,300}?)(?<=\S)\1(?![\w(*])", r"\2", text)
+        text = re.sub(r"(?<![\w)*])(\*\*|__)(?=\S)(.{1,300}?)(?<=\S)\1(?![A-Za-z0-9(*])", r"\2", text)
         text = re.sub(r"(?<![\w)*^{])\*([^\W\d][\w ]{2,80}[\w:.])\*(?![\w(*])", r"\1", text)
     if "|" in text or "vert" in text:
         text = without_evaluation_bars(text)
@@ -124,7 +124,7 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
         bars = re.sub(r"\$[^$]*\$|\\\|", lambda found: found[0].replace("\\|", "∣").replace("|", "∣"), bars)
         bars = re.sub(r"(?<= )\|([^\s|](?:[^|]*[^\s|])?)\|(?= )", r"∣\1∣", bars)
         return "|", bars.removeprefix("|").removesuffix("|").split("|")
-    if not stripped or re.search("[=≈←]", stripped):
+    if not stripped or re.search(r"[=≈←]|\d:", stripped):
         return None
     if "\t" in stripped:
         return "\t", re.split("\t", line.rstrip())

@@ -8,7 +8,7 @@ import numpy as np
 
 from derive import limits
 from derive.check.glossary import THEORY, Glossary, Index, Term, numberings
-from derive.check.quantities import BRANCH, MOST_ROWS_BY_HAND, NO_ROW, STEP, OfPoint, Slot, slots_in
+from derive.check.slots import BRANCH, MOST_ROWS_BY_HAND, NO_ROW, STEP, OfPoint, Slot, slots_in
 from derive.check.vectors import Unclear, combine, entries
 from derive.descend.rules import G, T, X
 from derive.notation.numbers import literal
@@ -228,6 +228,9 @@ class Meaning:
 
     def _term(self, term: Term, place: Place) -> Node:
         quantities, what, index = self.quantities, term.what, term.index
+        if term.kind == "row" and place.vectors and index.kind == "plain":
+            rows = quantities.rows(place.point + 1)[: limits.VARIABLES + 1]
+            return point([self._term(term, place._replace(row=row, vectors=False)) for row in rows])
         if term.kind == "row":
             row = self._row(index, place)
             return quantities.fixed(what, row, 0) or self._checked(
@@ -366,7 +369,7 @@ class Meaning:
             raise Unclear("sum")
         if len(rows) > MOST_ROWS_BY_HAND:
             raise Unclear("rows")
-        terms = [self._of(body, place._replace(row=row)) for row in rows]
+        terms = [self._of(body, place._replace(row=row, vectors=False)) for row in rows]
         return combine(Group(node), [combine(Add(()), terms)])
 
     def _applied(self, head: Node, args: tuple[Node, ...], place: Place) -> Node:

@@ -8,10 +8,23 @@ import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Literal, NamedTuple
 
 from derive import limits
 from derive.calculus.rules import Rules
+from derive.check.slots import (
+    ALL_DATA,
+    BRANCH,
+    MOST_ROWS_BY_HAND,
+    NO_ROW,
+    PREDICTION,
+    STEP,
+    TERM,
+    OfPoint,
+    Recipe,
+    Slot,
+    in_floats,
+    slots_in,
+)
 from derive.descend.compiled import Compiled, compile_formulas
 from derive.descend.linear import solve_linear
 from derive.descend.passes import PassFormulas
@@ -19,20 +32,16 @@ from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
 from derive.descend.searches import Ray
 from derive.descend.surface import Batch, Surface
 from derive.descend.update import OLD_X, Updater
-from derive.notation.evaluate import Bindings, Unbound, evaluate
+from derive.notation.evaluate import Unbound, evaluate
 from derive.notation.tree import (
     Add,
     Apply,
-    Call,
     Derivative,
-    Div,
     Group,
-    Mul,
     Name,
     Neg,
     Node,
     Number,
-    Pow,
     Sum,
     bare,
     names_in,
@@ -42,65 +51,6 @@ from derive.notation.tree import (
     walk,
 )
 from derive.problem.model import Descent
-
-STEP, PREDICTION = Name("step", sup="taken"), Name("y", sup="predicted")
-NO_ROW = -1
-MOST_ROWS_BY_HAND = 200
-BRANCH = 10**6
-"""A point that is not on the run, and what follows from it, has its `k` lowered by a multiple of this."""
-ALL_DATA = BRANCH // 2
-"""Updates from here on, which only such points have, use all the data whatever the batch."""
-TERM = 1
-"""The `part` of a formula slot that is one row's term of a sum."""
-_OPERANDS = tuple(Name("u", str(position)) for position in range(100))
-
-
-class Slot(Node, frozen=True):
-    """One value.
-
-    - `rule`: a name of the rule, for variable `part`, after update `k`. Settings have `k` 0.
-    - `point`: the cost, a second derivative or an intermediate at iterate `k`, for row `part`.
-    - `batch`: the cost at iterate `k` over the next update's rows.
-    - `formula`: a formula in other slots.
-    """
-
-    kind: Literal["rule", "point", "batch", "formula"]
-    what: Node
-    part: int = 0
-    k: int = 0
-
-
-class OfPoint(Node, frozen=True):
-    """A formula of the problem as a function of its variables, over the rows of `update`, or all if 0."""
-
-    formula: Node
-    row: int = NO_ROW
-    update: int = 0
-
-
-class Recipe(NamedTuple):
-    """`formula` is in the `inputs`, or in `names` that stand for them."""
-
-    inputs: tuple[Slot, ...]
-    compute: Callable[..., float]
-    formula: Node | None = None
-    names: Sequence[Node] = ()
-
-    @property
-    def tree(self) -> Node | None:
-        if self.formula and self.names:
-            return substitute(self.formula, dict[Node, Node](zip(self.names, self.inputs, strict=True)))
-        return self.formula
-
-
-def slots_in(node: Node) -> list[Slot]:
-    return [part for part in walk(node) if isinstance(part, Slot)]
-
-
-def as_slot(node: Node) -> Slot:
-    if isinstance(inner := bare(node), Slot):
-        return inner
-    return Slot("formula", node, 0, max((slot.k for slot in slots_in(node) if slot.k), default=0))
 
 
 class Quantities:
@@ -353,38 +303,6 @@ class Quantities:
     def calculate(self, node: Node, value_of: Callable[[Slot], float]) -> float:
         """The value of a formula in slots, or NaN where it has none."""
         try:
-            return self._calculate(node, value_of)
+            return in_floats(node, value_of, self.apply)
         except (ArithmeticError, ValueError, Unbound):
             return math.nan
-
-    def _calculate(self, node: Node, value_of: Callable[[Slot], float]) -> float:
-        match node:
-            case Slot():
-                return value_of(node)
-            case Number(text):
-                return float(text)
-            case Group(inner):
-                return self._calculate(inner, value_of)
-            case Neg(operand):
-                return -self._calculate(operand, value_of)
-            case Add(terms):
-                return math.fsum([self._calculate(term, value_of) for term in terms])
-            case Mul(factors):
-                return math.prod([self._calculate(factor, value_of) for factor in factors])
-            case Div(top, bottom):
-                return self._calculate(top, value_of) / self._calculate(bottom, value_of)
-            case Pow(base, Number(text)) if text.isdigit():
-                return math.pow(self._calculate(base, value_of), float(text))
-            case Apply(OfPoint() as function, args):
-                return self.apply(function, *(self._calculate(arg, value_of) for arg in args))
-            case Pow(base, exponent):
-                # Only a fraction can tell an odd root from an even one.
-                power = Fraction(self._calculate(exponent, value_of))
-                power = near if abs((near := power.limit_denominator(99)) - power) < 1e-15 else power
-                node, operands = Pow(*_OPERANDS[:2]), [Fraction(self._calculate(base, value_of)), power]
-            case Call(function, args):
-                operands = [Fraction(repr(self._calculate(arg, value_of))) for arg in args]
-                node = Call(function, _OPERANDS[: len(args)])
-            case _:
-                operands = []
-        return float(evaluate(node, Bindings(dict(zip(_OPERANDS, operands, strict=False)))).amount)

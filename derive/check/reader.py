@@ -258,7 +258,7 @@ class Reader:
         if len(text) > limits.FORMULA_LENGTH:
             return False
         unfinished = not text or _OPEN_END.search(text) or text.count("(") > text.count(")")
-        leads = re.match(r"[+×·*/]|\\times|\\cdot", part.text) or (
+        leads = re.match(r"[+×·/]|\*(?!\*)|\\times|\\cdot", part.text) or (
             part.text.startswith("- ")
             and line.text[:1] in f" {BREAK}"
             and not re.match(r"- \S+\s*[=≈]", part.text)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from derive.calculus.rules import Rules
 from derive.check.ledger import Edit, Ledger, View
-from derive.check.quantities import ALL_DATA, STEP, Quantities, Slot
+from derive.check.quantities import Quantities
+from derive.check.slots import ALL_DATA, STEP, Slot
 from derive.descend.rules import RATE, G, T, X, build_rule
 from derive.notation.evaluate import evaluate
 from derive.notation.functions import FUNCTIONS

@@ -10,8 +10,8 @@ from derive.check.judge import Judge
 from derive.check.markup import Row, Table
 from derive.check.meaning import Place
 from derive.check.prose import Fragment, Mention
-from derive.check.quantities import Slot, as_slot
 from derive.check.reader import EQUALS, Heading, Item, Reader, Side
+from derive.check.slots import Slot, as_slot
 from derive.check.vectors import Unclear, entries
 from derive.descend.rules import RATE, G, X
 from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, bare, names_in
@@ -123,7 +123,7 @@ class Tables:
             if cell and not column.head.node and not any("<" in each.text for each in column.cells):
                 side = Side("", column.head.text or cell.text, cell.line, None)
                 self.judge.findings.unread([side], side, Unclear("column"))
-        columns = [column for column in columns if column.head.node]
+        columns = [c for c in columns if c.head.node and not (c.term and c.term.kind == "counter")]
         if not indexed and not by_row and body and self._points(columns, [row[0] for row in body]):
             return []
         if by_row:

@@ -120,7 +120,7 @@ def _drawable(item: Any) -> Any:
     if isinstance(item, str):
         return _RARE.sub("?", item)
     if isinstance(item, Span):
-        return Span(_drawable(item.content), item.strong)
+        return Span(_drawable(item.content), item.styles, item.link)
     if isinstance(item, tuple):
         return tuple(map(_drawable, item))
     if is_dataclass(item) and not isinstance(item, type):

@@ -129,7 +129,8 @@ def test_running_out_of_time_is_unsure(marker, monkeypatch):
 @pytest.mark.parametrize(
     "name", ["parabola", "bowl", "line", "sgd", "adam", "nesterov", "exact", "neuron", "no-start"]
 )
-def test_scrambled_mathematics_raises_nothing(marker, name):
+def test_scrambled_mathematics_raises_nothing(marker, monkeypatch, name):
+    monkeypatch.setattr(limits, "WORK_SECONDS", 0.3)
     pieces = "z x y w b θ v g f J L t k a u α z_1 x_2 w^(k) z_{k+1} z_new x* m_hat ŷ e_1 x_i"
     pieces += " N H ∇f dy/dz ∂J/∂w f'(1) f(x) Σ"
     pieces = [
