@@ -161,6 +161,9 @@ class Findings:
             raise Unclear("undefined")
         view = books.own.latest if books.own else books.right.exact
         right = self._corrected(sides, slots, view, expected)
+        if earlier:
+            # The sentence quotes the writer's own arithmetic, so it must give that arithmetic's value.
+            expected = [books.current.latest(slot) for slot in slots]
         faulty = [pair for pair in pairs if len(pairs) == 1 or not books.accept([pair])]
         mistakes = [books.blame(*pair) for pair in faulty or pairs[:1]]
         slips = list({each.name: each for mistake in mistakes for each in mistake.slips}.values())

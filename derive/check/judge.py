@@ -356,6 +356,5 @@ class Judge:
                     ledger.undo(mark)
                 if solves or (not on_run and OPTIMUM.search(words) and not statement.when):
                     return solving.solution(sides, rest, optimum, [])
-        if SUPPOSES.search(statement.before) and number:
-            return None
+        self.chains.supposed |= bool(number and SUPPOSES.search(statement.before))
         return self._on_the_run(sides, rest, term, places, blamed)

@@ -49,6 +49,19 @@ class Readings:
             points = (
                 [options.blamed, *options.points] if options.blamed == options.points[0] else options.points
             )
+            if (
+                term
+                and term.what == self.quantities.label
+                and term.kind == "point"
+                and len(statement.before.replace("§", "").split()) < 3
+            ):
+                # A cost that has been given already is not the cost at a later point.
+                given = self.books.right.entries
+                points = [
+                    k
+                    for k in points
+                    if k >= points[0] or k < 0 or self.quantities.at_point(term.what, k) not in given
+                ]
             places = [base._replace(point=k, counter=max(k, 0)) for k in dict.fromkeys(points)]
         terms = [term] if term else self.meaning.terms_in(statement.sides[0].node or ZERO)
         if self.quantities.problem.columns and not any(

@@ -202,3 +202,8 @@ def test_a_workbook_is_read_with_its_stored_values(marker, tmp_path):
     assert [(claim.line, claim.text) for claim in marked.having("wrong")] == [(4, "gradient = -2.65")], (
         marked.error
     )
+
+
+def test_a_message_about_arithmetic_gives_that_arithmetics_own_value(check):
+    shown = check("p.toml", "-", text="z_3 = 0.98\nz_4 = 0.98 - 0.1*(-2.04) = 2.08").output
+    assert "0.98 - 0.1*(-2.04) is 1.184, not 2.08" in shown
