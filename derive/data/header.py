@@ -62,7 +62,7 @@ def missing_columns(grids: Sequence[Grid], wanted: Sequence[str]) -> InputError:
             "the table has no header", f"Add a first row that names {listed(wanted)}.", line=line
         )
     unused = [name for name in names if not any(_matches([name], wanted))]
-    example = f'{absent[0]} = "{_short(unused[0]) if unused else "Size (m²)"}"'
+    example = f'{min(absent)} = "{_short(unused[0]) if unused else "Size (m²)"}"'
     return InputError(
         f"the table has no column {listed(absent)}; its columns are {listed(names)}",
         f"Rename the column, or map its header to a symbol in the problem file: [columns] {example}",

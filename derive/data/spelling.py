@@ -12,6 +12,8 @@ CELL_BYTES = 208
 
 _MINUS = "-−–‐‑‒－"
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪₫฿₱₴]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|kr\.?|zł|Kč"
+# Where these stand before a number, a comma only ever separates thousands.
+_POINT_CURRENCIES = ("$", "US$", "£")
 _NUMBER = re.compile(
     rf"""\s*+ (?P<stored>{STORED})? '? (?P<open>\()? (?P<sign>[{_MINUS}+])? \s*+
     (?:(?P<before>{_CURRENCY}) \s*+ (?(sign)|(?(open)|(?P<inner>[{_MINUS}+(])?)))?
@@ -64,7 +66,8 @@ def spelling_of(cell: str) -> Spelling | None:
     if match["divisor"] and not match["body"].isdigit():
         return None
     places = {mark: count for mark in MARKS if (count := _places(match["body"], mark)) is not None}
-    if match["stored"] and "." in places:
+    priced = match["before"] in _POINT_CURRENCIES and "," in match["body"] and len(places) > 1
+    if (match["stored"] or priced) and "." in places:
         places = dict.fromkeys(MARKS, places["."])
     elif match["power"] and len(set(places.values())) > 1:
         places = {mark: count for mark, count in places.items() if count}

@@ -22,31 +22,57 @@ QUICK = 60
 TIGHT_TOLERANCE = "1e-12"
 
 
-def working_setting(run: Run, works: Callable[[Run], bool], smaller: bool) -> Run | None:
-    """A run like this one that `works`, with another rate or a tighter tolerance."""
-    surface, problem = run.updater.surface, run.updater.surface.problem
-    cost = len(problem.variables) + (
-        0 if surface.polynomial and not run.descent.spec.batch else 10 + problem.rows // 100
-    )
-    budget = TRIAL_WORK // (cost + 20 * bool(run.rule.search))
-    usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})
-    tight = read_quantity(TIGHT_TOLERANCE, {})
-    rates = list(_rates(run, smaller)) if RATE in run.rule.settings and not run.rule.search else []
-    trials: list[tuple[Quantity | None, Quantity]] = [(rate, usual) for rate in rates]
-    if tight.amount < usual.amount:
-        trials += [(rate, tight) for rate in [*([run.rule.settings.get(RATE)] * (not smaller)), *rates]]
-    best = None
-    for rate, tolerance in trials:
-        if budget < 50 or (best and (best.last.k <= QUICK or tolerance != best.descent.tolerance)):
-            break
-        steps = min(best.last.k if best else DEFAULT_STEPS, budget // 2)
-        spec = msgspec.structs.replace(run.descent.spec, steps=steps, carry="full")
-        settings = run.rule.settings | ({RATE: rate} if rate else {})
-        descent = replace(run.descent, spec=spec, tolerance=tolerance)
-        trial = run_descent(surface, descent, replace(run.rule, settings=settings), exact=False)
-        best = trial if trial.stop == "tolerance" and works(trial) else best
-        budget -= trial.last.k
-    return best
+class Trials:
+    """Variations on one run, within a fixed amount of work."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.surface = run, run.updater.surface
+        problem = self.surface.problem
+        summed_once = self.surface.polynomial and not run.descent.spec.batch
+        cost = (
+            len(problem.variables)
+            + (0 if summed_once else 10 + problem.rows // 100)
+            + 20 * bool(run.rule.search)
+        )
+        self.budget = TRIAL_WORK // (cost + 100 * (run.rule.method == "newton"))
+        self.usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})
+        self.tight = read_quantity(TIGHT_TOLERANCE, {})
+
+    def _try(self, steps: int, tolerance: Quantity | None, rate: Quantity | None = None) -> Run | None:
+        if self.budget < 50:
+            return None
+        spec = msgspec.structs.replace(
+            self.run.descent.spec, steps=min(steps, self.budget // 2), carry="full"
+        )
+        descent = replace(self.run.descent, spec=spec, tolerance=tolerance)
+        rule = replace(self.run.rule, settings=self.run.rule.settings | ({RATE: rate} if rate else {}))
+        trial = run_descent(self.surface, descent, rule, exact=False)
+        self.budget -= trial.last.k
+        return trial
+
+    def going_on(self) -> Run | None:
+        """The same run, allowed to go further."""
+        return self._try(DEFAULT_STEPS, self.tight if self.run.stop == "tolerance" else self.usual)
+
+    def unrounded(self) -> Run | None:
+        """The same run at full precision."""
+        steps = self.run.descent.spec.steps
+        return self._try(DEFAULT_STEPS if steps is None else steps, self.run.descent.tolerance)
+
+    def other_setting(self, works: Callable[[Run], bool], smaller: bool) -> Run | None:
+        """A run like this one that `works`, with another rate or a tighter tolerance."""
+        rule = self.run.rule
+        rates = list(_rates(self.run, smaller)) if RATE in rule.settings and not rule.search else []
+        choices: list[tuple[Quantity, Quantity | None]] = [(self.usual, rate) for rate in rates]
+        if self.tight.amount < self.usual.amount:
+            choices += [(self.tight, rate) for rate in (rates if smaller else [None, *rates])]
+        best = None
+        for tolerance, rate in choices:
+            if best and (best.last.k <= QUICK or tolerance != best.descent.tolerance):
+                break
+            trial = self._try(best.last.k if best else DEFAULT_STEPS, tolerance, rate)
+            best = trial if trial and trial.stop == "tolerance" and works(trial) else best
+        return best
 
 
 def _rates(run: Run, smaller: bool) -> Iterator[Quantity]:

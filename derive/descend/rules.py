@@ -1,5 +1,6 @@
 """The rule language, and the built-in methods written in it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -117,6 +118,7 @@ def rule_for(problem: Problem, descent: Descent) -> Rule:
         state = {declared_name(key): value for key, value in descent.state.items()}
     with source.at("descent", descent.position, "rule"):
         lines = [line.replace("∓", "+" if problem.maximize else "-") for line in method.rule]
+        lines = _in_terms_of_x(lines, problem) if spec.rule else lines
         rule = build_rule(
             name, lines, {**problem.constants, **settings}, state, method.search, descent.rate_symbol
         )
@@ -135,6 +137,14 @@ def rule_for(problem: Problem, descent: Descent) -> Rule:
         if name in used or (method.search and name in settings)
     }
     return Rule(rule.method, rule.assignments, kept, rule.state, rule.search)
+
+
+def _in_terms_of_x(lines: list[str], problem: Problem) -> list[str]:
+    """A rule for a lone variable may use that variable's own name."""
+    (name, typed), *others = problem.spelled.items()
+    if others or name in (G, T) or any(re.match(r"\s*x\b", line) for line in lines):
+        return lines
+    return [re.sub(rf"(?<![\w\\]){re.escape(typed)}(?!\w)", "x", line) for line in lines]
 
 
 def _setting_hint(key: str, own: tuple[str, ...]) -> str:

@@ -4,11 +4,12 @@ import math
 from collections import deque
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from derive import limits
 from derive.descend.compiled import Arithmetic, Real, absolute
-from derive.descend.rules import Rule, rule_for
+from derive.descend.rules import Rule, X, rule_for
 from derive.descend.surface import MOST_EXACT_ROWS, Point, Surface
 from derive.descend.update import OLD_X, Trace, Updater, Values
 from derive.notation.evaluate import OutOfRange, Undefined
@@ -18,6 +19,7 @@ from derive.problem.model import Descent
 Stop = Literal["steps", "tolerance", "diverged", "undefined"]
 DEFAULT_STEPS = 10_000
 HUGE = 1e100
+BEYOND_PRECISION = 1e30
 EXACT_BITS = 160
 EXACT_WORK = 2_000
 KEPT_FIRST = 1_000
@@ -59,6 +61,18 @@ class Run:
     @property
     def is_plain(self) -> bool:
         return is_plain(self.updater)
+
+    @cached_property
+    def bounces(self) -> bool:
+        """Whether the next update would undo the last one."""
+        if len(self.path) < 2 or self.rule.state or self.updater.batch(1) is not None:
+            return False
+        try:
+            following = self.trace(self.last).values[X]
+            there, here, back = ([*map(float, p)] for p in (self.path[-2].point, self.last.point, following))
+        except ArithmeticError:
+            return False
+        return math.dist(there, back) < 1e-6 * math.dist(there, here) > 1e-15 * math.hypot(*here)
 
     def trace(self, previous: Iterate) -> Trace:
         """The update that follows an iterate, done again."""
@@ -154,7 +168,9 @@ class _Loop:
             except (OutOfRange, OverflowError):
                 return "diverged", ""
             except Undefined as error:
-                return "undefined", str(error)
+                # So far out, a Hessian is singular only because its digits have cancelled.
+                lost = str(error) == "singular" and max(map(absolute, state[OLD_X])) > BEYOND_PRECISION
+                return ("diverged", "") if lost else ("undefined", str(error))
             iterate = Iterate(k, value, state, arithmetic)
             self.latest.append(iterate)
             if k <= self.keep_first or k >= next_kept:

@@ -9,34 +9,24 @@ from derive.notation.names import iterate
 from derive.notation.tree import Apply, Call, Name, Node, Relation, point, relation
 from derive.steps.working import Given, Inline, Item, Line, Paragraph, Remark, Stack, say
 
-MOST_RULE_LINES = 6
+MOST_RULE_LINES, MOST_GRADIENT_LINES = 6, 3
 
 
 def setup_items(worked: WorkedRun, with_gradient: bool = True) -> list[Item]:
     problem = worked.problem
     starts = [first.written for first in (problem.start or {}).values()]
-    return [
+    shared: list[Item] = [
         say("setup.objective", objective=problem.head, variables=problem.variables),
         say("setup.start", start=relation(point(worked.symbols.point(0)), "=", point(starts))),
-        *(_derivatives(worked) if with_gradient else ()),
-        *_rule(worked),
-        _stopping(worked),
     ]
-
-
-def _derivatives(worked: WorkedRun) -> list[Item]:
-    problem = worked.problem
-    partials = [problem.gradient.partials[problem.variables[position]] for position in worked.shown]
-    slopes = [problem.objective.slope(problem.variables[position]) for position in worked.shown]
-    gradient = Stack(
-        tuple(problem.checker.fact(slope, "=", p) for slope, p in zip(slopes, partials, strict=True))
-    )
-    items: list[Item] = (
-        [say("setup.gradient"), gradient] if len(slopes) <= 3 else [say("setup.gradient-above")]
-    )
-    if worked.run.rule.method == "newton" and (entries := second_derivatives(problem)):
-        items += [say("setup.second" if len(slopes) == 1 else "setup.hessian"), Stack(tuple(entries))]
-    return items
+    if with_gradient and len(problem.variables) <= MOST_GRADIENT_LINES:
+        partials = problem.gradient.partials.items()
+        facts = (problem.checker.fact(problem.objective.slope(x), "=", formula) for x, formula in partials)
+        shared += [say("setup.gradient"), Stack(tuple(facts))]
+    items: list[Item] = [say("setup.as-before")] if worked.run.descent.position else shared
+    if with_gradient and worked.run.rule.method == "newton" and (entries := second_derivatives(problem)):
+        items += [say("setup.second" if len(entries) == 1 else "setup.hessian"), Stack(tuple(entries))]
+    return [*items, *_rule(worked), _stopping(worked)]
 
 
 def settings_of(worked: WorkedRun) -> tuple[Relation, ...]:
@@ -84,23 +74,20 @@ def _rule(worked: WorkedRun) -> list[Item]:
         ]
         after.append(say("setup.state", state=tuple(firsts)))
     if rule.search:
-        shrink, c = (symbols.of(Name(name), 0, None) for name in ("shrink", "c"))
-        rate = symbols.of(RATE, 0, None)
-        after.append(
-            say(
-                f"setup.{rule.search}",
-                rate=rate,
-                alpha=symbols.rate,
-                shrink=shrink,
-                c=c,
-                f=problem.objective.label,
-            )
-        )
+        rate, shrink = symbols.of(RATE, 0, None), symbols.of(Name("shrink"), 0, None)
+        armijo = {
+            "alpha": symbols.rate,
+            "shrink": shrink,
+            "bound": symbols.armijo_bound,
+            "s": symbols.steepness,
+        }
+        after.append(say(f"setup.{rule.search}", rate=rate, **armijo))
     if run.updater.batch(1) is not None:
         order = (
             say("setup.in-order") if spec.shuffle is None else say("setup.shuffled", seed=str(spec.shuffle))
         )
-        after.append(say("setup.batch", size=spec.batch or 0, order=order, count=problem.counts[0]))
+        rows = say("setup.one-row") if spec.batch == 1 else say("setup.some-rows", size=spec.batch or 0)
+        after.append(say("setup.batch", rows=rows, order=order, count=problem.counts[0]))
     if run.updater.rounds:
         after.append(say("setup.rounded", decimals=spec.decimals))
     if len(worked.shown) < count:

@@ -24,6 +24,7 @@ Point = Sequence[Real]
 Batch = NDArray[np.intp] | None
 """Some rows of the data, or None for all."""
 MOST_EXACT_ROWS = 60
+FAR = 100
 
 
 def as_value(number: Real) -> Value:
@@ -91,6 +92,15 @@ class Surface:
 
     def hessian(self, point: Point, batch: Batch = None) -> list[list[Real]]:
         entries, size = self._derivatives(2, point, batch), len(point)
+        rows = self._rows if batch is None else len(batch)
+        # Far from the origin, the terms of a second derivative can cancel to nothing in floats.
+        if (
+            not self.polynomial
+            and rows <= MOST_EXACT_ROWS
+            and max(map(absolute, point)) > FAR
+            and float in map(type, entries)
+        ):
+            entries = self._slowly(2, point, batch, rows)
         return [list(entries[row * size : (row + 1) * size]) for row in range(size)]
 
     def _derivatives(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:

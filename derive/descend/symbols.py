@@ -7,10 +7,13 @@ from msgspec.structs import replace
 from derive.descend.rules import GRAD, NEWTON, RATE, Assignment, G, Rule, T, X, before
 from derive.notation.names import LETTERS, iterate, unused
 from derive.notation.tree import (
+    Add,
     Apply,
     Derivative,
     Div,
+    Mul,
     Name,
+    Neg,
     Node,
     Number,
     Prime,
@@ -21,6 +24,7 @@ from derive.notation.tree import (
 from derive.problem.model import Descent, Problem
 
 _SHOWN_AS = {"eps": "epsilon", "shrink": "rho"}
+_STATELESS = (None, "gd", "backtracking", "exact-line-search")
 _SPARE_GREEK = ("eta", "gamma", "mu", "delta", "tau")
 
 
@@ -30,9 +34,8 @@ class Symbols:
     def __init__(self, problem: Problem, descent: Descent, rule: Rule) -> None:
         self.problem, self.rule, self.shared = problem, rule, rule.shared
         # Names that need their subscripts, such as a_1 or v_x, set the style for all.
-        crowded = any(x.sub for x in problem.variables) or (
-            len(problem.variables) > 1 and len(rule.assignments) > 2
-        )
+        stateful = any(run.spec.rule or run.spec.method not in _STATELESS for run in problem.descents)
+        crowded = any(x.sub for x in problem.variables) or (len(problem.variables) > 1 and stateful)
         self.raised = descent.spec.iterates == "superscript" or crowded
         self.taken = set(problem.names)
         self._stems: dict[str, str] = {}
@@ -48,6 +51,9 @@ class Symbols:
                 spares = _SPARE_GREEK if stem in LETTERS else ()
                 self._stems[name.stem] = name.stem if inherited else self.spare(stem, *spares).stem
         self.counter = self.spare("k", "t", "j")
+        self.steepness, self.bend = (
+            unused(self.taken, *stems) for stems in (("s", "S", "G"), ("q", "Q", "B"))
+        )
         self.line_function = self.spare("phi", "psi")
 
     def _is_free(self, stem: str) -> bool:
@@ -89,6 +95,8 @@ class Symbols:
             return iterate(shown, index)
         if base in self.rule.settings:
             return shown
+        # A rule's `eta_t` is already numbered.
+        shown = replace(shown, sub="") if shown.sub == T.stem else shown
         if len(self.problem.variables) > 1 and base not in self.shared:
             letters = (shown.sub, variable.stem, variable.sub)
             shown = replace(shown, sub=",".join(filter(None, letters)))
@@ -107,6 +115,11 @@ class Symbols:
         return left, substitute(
             ungrouped(formula), {name: self.of(name, position, k) for name in names_in(formula)}
         )
+
+    @property
+    def armijo_bound(self) -> Node:
+        gain = Mul((self.of(Name("c"), 0, None), self.rate, self.steepness))
+        return Add((self.problem.objective.label, gain if self.problem.maximize else Neg(gain)))
 
     def positions(self, target: Name, shown: Sequence[int]) -> Sequence[int]:
         return shown[:1] if target in self.shared else shown

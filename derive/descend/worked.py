@@ -23,7 +23,7 @@ from derive.steps.working import Chain, Item, Remark, Stack, say
 RESOLUTION = 1e-12
 """A float that is smaller than this share of the numbers that it came from may be only rounding error."""
 MOST_VARIABLES, FIRST_VARIABLES = 10, 4
-MOST_COMPACT_LINES = 4
+MOST_COMPACT_LINES = 6
 
 
 def size_of(point: Sequence[Real]) -> float:
@@ -93,8 +93,10 @@ class WorkedRun:
     def compact(self, previous: Iterate) -> Stack:
         k, trace = previous.k + 1, self.run.trace(previous)
         arithmetic = [each for each in self.run.rule.assignments if not isinstance(each.formula, Apply)]
-        if len(arithmetic) * len(self.shown) > MOST_COMPACT_LINES or len(arithmetic) > 3:
-            arithmetic = [each for each in arithmetic if each.target == X]
+        # Where all the lines are too many, those that the next update needs come before the rest.
+        for kept in ({X, *self.run.rule.state}, {X}):
+            if len(arithmetic) * len(self.shown) > MOST_COMPACT_LINES:
+                arithmetic = [each for each in arithmetic if each.target in kept]
         return Stack(
             tuple(line for each in arithmetic for line in self._lines(each, trace, k, in_full=False))
         )

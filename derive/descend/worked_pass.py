@@ -76,7 +76,9 @@ def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Rem
         footer.append(rounded(total.amount, decimals, total.exact)[0] if total else "")
     numbered = iter((Number(str(row + 1)), *row_cells) for row, *row_cells in zip(rows, *cells, strict=True))
     body = tuple(position if isinstance(position, Gap) else next(numbered) for position in layout)
-    return Grid(caption, (problem.index, *columns), body, (say("table.sum"), *footer))
+    return Grid(
+        caption, (problem.index, *columns), body, (say("table.sum"), *footer) if len(rows) > 1 else ()
+    )
 
 
 def _places_that_add_up(values: list[Value], total: Value, decimals: int) -> int:

@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 
 from derive.calculus.rules import differentiate
-from derive.descend.compiled import Real
+from derive.descend.compiled import Real, dot
 from derive.descend.passes import operands_of
 from derive.descend.rules import RATE, G
 from derive.descend.run import Run
@@ -19,14 +19,19 @@ from derive.notation.numbers import rounded
 from derive.notation.tree import (
     TWO,
     ZERO,
+    Add,
     Apply,
     Div,
+    Matrix,
     Mul,
     Name,
     Neg,
     Node,
     Pow,
     Prime,
+    Relation,
+    Vector,
+    names_in,
     point,
     relation,
     size,
@@ -69,10 +74,14 @@ def _curvatures(run: Run, trace: Trace) -> tuple[list[list[Node]], dict[Node, Va
     return names, values | {slope(x): as_value(g) for x, g in zip(variables, trace.values[G], strict=True)}
 
 
-def _worked(run: Run, target: Node, formula: Node, values: dict[Node, Value], result: Real) -> Chain:
+def _worked(
+    run: Run, target: Node, formula: Node, values: dict[Node, Value], result: Real, show_formula: bool = True
+) -> Chain:
     operands = {part: values[part] for part in operands_of(formula)}
     settled = as_value(result) if run.updater.rounds else None
-    return worked(target, formula, operands, run.descent.spec.decimals, result=settled)
+    return worked(
+        target, formula, operands, run.descent.spec.decimals, show_formula=show_formula, result=settled
+    )
 
 
 def newton_items(run: Run, symbols: Symbols, trace: Trace, target: Name, k: int) -> list[Item]:
@@ -113,37 +122,79 @@ def newton_items(run: Run, symbols: Symbols, trace: Trace, target: Name, k: int)
         )
         formulas = [Div(top, determinant) for top in tops]
     solved = tuple(
-        _worked(run, *each[:2], values, each[2])
-        for each in zip(steps, formulas, trace.values[target], strict=True)
+        _worked(run, step, formula, values, result, show_formula=len(slopes) == 1)
+        for step, formula, result in zip(steps, formulas, trace.values[target], strict=True)
     )
     if len(slopes) == 1:
         return [say("newton.curvature"), Stack((*entries, *solved))]
-    return [say("newton.hessian"), Stack(tuple(entries)), say("newton.cramer"), Stack(solved)]
+    system = _system(hessian, steps, [*slopes], values, decimals)
+    return [
+        say("newton.hessian"),
+        Stack(tuple(entries)),
+        say("newton.system"),
+        given(system),
+        say("newton.cramer"),
+        Stack(solved),
+    ]
+
+
+def _system(
+    hessian: list[list[Node]], steps: list[Node], slopes: list[Node], values: dict[Node, Value], decimals: int
+) -> Node:
+    """H d = g, with its numbers."""
+    numbers = {name: rounded(value.amount, decimals, value.exact) for name, value in values.items()}
+    matrix, unknowns, right = (
+        Matrix(
+            tuple(
+                Vector(tuple(numbers[name][0] if name in numbers else name for name in row)) for row in rows
+            )
+        )
+        for rows in (hessian, [[step] for step in steps], [[slope] for slope in slopes])
+    )
+    return relation(
+        Mul((matrix, unknowns)), "=" if all(exact for _, exact in numbers.values()) else "≈", right
+    )
 
 
 def search_items(run: Run, symbols: Symbols, trace: Trace, k: int) -> list[Item]:
-    rate, chosen = symbols.of(RATE, 0, k), trace.values[RATE][0]
-    result = stated(rate, as_value(chosen), run.descent.spec.decimals)
-    if run.rule.search == "backtracking":
-        return [_trials(run, symbols, trace), say("search.accepted", rate=result)]
-    if not any(trace.values[G]):
-        return [say("search.flat", rate=result)]
     problem, polynomial = symbols.problem, run.updater.surface.polynomial
+    rate, chosen, gradient = symbols.of(RATE, 0, k), trace.values[RATE][0], trace.values[G]
+    result = stated(rate, as_value(chosen), run.descent.spec.decimals)
+    slopes = [problem.objective.slope(x) for x in problem.variables]
+    values: dict[Node, Value] = {slope: as_value(g) for slope, g in zip(slopes, gradient, strict=True)}
+    steepness = worked(
+        symbols.steepness, add(Pow(slope, TWO) for slope in slopes), values, run.descent.spec.decimals
+    )
+    if run.rule.search == "backtracking":
+        return [
+            say("search.steepness"),
+            Stack((steepness,)),
+            _trials(run, symbols, trace),
+            say("search.accepted", rate=result),
+        ]
+    if not any(gradient):
+        return [say("search.flat", rate=result)]
     items = _line_equation(run, symbols, trace)
     if not polynomial or polynomial.degree > 2 or len(problem.variables) > MOST_WORKED_VARIABLES:
         return [*items, say("search.found", rate=result)]
     hessian, values = _curvatures(run, trace)
-    slopes = [problem.objective.slope(x) for x in problem.variables]
-    bent = add(
+    bend = add(
         multiply(
             [hessian[i][j], Pow(slopes[i], TWO)] if i == j else [TWO, hessian[i][j], slopes[i], slopes[j]]
         )
         for i, j in combinations_with_replacement(range(len(slopes)), 2)
         if values[hessian[i][j]].amount
     )
-    formula: Node = Div(add(Pow(slope, TWO) for slope in slopes), bent)
-    formula = Neg(formula) if problem.maximize else formula
-    return [*items, say("search.quadratic"), Stack((_worked(run, rate, formula, values, chosen),))]
+    s, q = symbols.steepness, symbols.bend
+    lines = (
+        steepness,
+        worked(q, bend, {part: values[part] for part in operands_of(bend)}, run.descent.spec.decimals),
+    )
+    bent = [dot(row, gradient) for row in run.updater.surface.hessian(trace.values[OLD_X], trace.batch)]
+    values = {s: as_value(dot(gradient, gradient)), q: as_value(dot(bent, gradient))}
+    equation = relation(Add((Mul((q, symbols.rate)), s if problem.maximize else Neg(s))), "=", ZERO)
+    root = _worked(run, rate, Neg(Div(s, q)) if problem.maximize else Div(s, q), values, chosen)
+    return [*items, say("search.quadratic", equation=equation), Stack((*lines, root))]
 
 
 def _line_equation(run: Run, symbols: Symbols, trace: Trace) -> list[Item]:
@@ -174,21 +225,40 @@ def _trials(run: Run, symbols: Symbols, trace: Trace) -> Grid:
     def number(x: Real, places: int = decimals) -> Node:
         return rounded(as_value(x).amount, places, isinstance(x, Fraction))[0]
 
+    c, formula = run.rule.settings[Name("c")], symbols.armijo_bound
+    c_symbol = symbols.of(Name("c"), 0, None)
+    known: dict[Node, Value] = {
+        problem.objective.label: as_value(run.updater.surface.value(trace.values[OLD_X], trace.batch)),
+        symbols.steepness: as_value(dot(trace.values[G], trace.values[G])),
+        c_symbol: c.value,
+    }
+
     def row(trial: Trial) -> tuple[Inline, ...]:
-        verdict = say("search.yes" if trial is trace.trials[-1] else "search.no")
-        where = point([number(x) for x in trial.point[:4]])
+        accepted, rate = trial is trace.trials[-1], as_value(trial.rate)
+        start = number(trial.rate, 10), point([number(x) for x in trial.point[:4]])
+        verdict = say("search.yes" if accepted else "search.no")
         if trial.value is None:
-            return number(trial.rate, 10), where, say("search.outside"), verdict
+            return *start, "", say("search.outside"), verdict
         value, bound = trial.value, trial.bound
         # Two numbers that differ must look different.
         places = next((p for p in range(decimals, 15) if number(value, p) != number(bound, p)), decimals)
-        sign = ("≥", "<") if problem.maximize else ("≤", ">")
-        holds = relation(number(value, places), sign[trial is not trace.trials[-1]], number(bound, places))
-        return number(trial.rate, 10), where, holds, verdict
+        line = worked(
+            formula,
+            formula,
+            known | {symbols.rate: rate},
+            places,
+            typed={} if names_in(c.written) else {c_symbol: c.written},
+        )
+        sides, signs = line.relation.sides[1:], line.relation.signs[1:]
+        sign = (("<", "≥") if problem.maximize else (">", "≤"))[accepted]
+        return (
+            *start,
+            Relation(sides, signs) if signs else sides[0],
+            relation(number(value, places), sign, number(bound, places)),
+            verdict,
+        )
 
-    rows = tuple(
-        i if isinstance(i, Gap) else row(trace.trials[i])
-        for i in in_part(len(trace.trials), MOST_TRIALS_SHOWN)
-    )
-    header = (symbols.rate, point(problem.variables[:4]), say("search.test"), say("search.enough"))
+    layout = in_part(len(trace.trials), MOST_TRIALS_SHOWN)
+    rows = tuple(each if isinstance(each, Gap) else row(trace.trials[each]) for each in layout)
+    header = (symbols.rate, point(problem.variables[:4]), formula, say("search.test"), say("search.enough"))
     return Grid(say("search.trials"), header, rows)

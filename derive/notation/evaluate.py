@@ -228,7 +228,7 @@ class Evaluator:
             if bits * abs(exponent.numerator) <= LARGEST_BITS:
                 return Fraction(sign * root**exponent.numerator)
         self.exact = False
-        return sign * _transcendental("exp", exponent * _transcendental("log", size))
+        return sign * _real_power(size, exponent)
 
 
 def exact_root(value: Fraction, degree: int) -> Fraction | None:
@@ -275,6 +275,15 @@ def _transcendental(name: str, argument: Fraction) -> Fraction:
     if name in ("sin", "cos", "tan") and abs(argument) > 2 ** (PRECISION_BITS // 2):
         raise OutOfRange("an angle is too large")
     return _to_fraction(getattr(_context(), name)(_to_real(argument)))
+
+
+@lru_cache(maxsize=4096)
+def _real_power(size: Fraction, exponent: Fraction) -> Fraction:
+    """A large number's root gets more digits, as sqrt(1 + x^2) - x needs them."""
+    if abs(exponent * _transcendental("log", size)) > LARGEST_BITS:
+        raise OutOfRange("a number is too large or too small")
+    with _context().extraprec(min(max(size.numerator.bit_length() - size.denominator.bit_length(), 0), 700)):
+        return _to_fraction(_to_real(size) ** _to_real(exponent))
 
 
 def _to_real(amount: Fraction) -> Any:

@@ -115,7 +115,8 @@ def rounded(value: Fraction, decimals: int, exact: bool = True) -> tuple[Node, b
 
 def roughly(value: Fraction) -> Node:
     """A number that is not zero, to two significant digits."""
-    return decimal(round_half_away(value, 1 - magnitude(value)))
+    places = 1 - magnitude(value)
+    return at_places(value, places) if places < -3 else decimal(round_half_away(value, places))
 
 
 def literal(node: Node) -> Fraction | None:

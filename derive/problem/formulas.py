@@ -37,6 +37,9 @@ _LARGEST = Fraction(10) ** limits.NUMBER_EXPONENT
 def split_left_side(text: str) -> tuple[Name | None, list[Name], str]:
     """The objective's name and arguments, and the text with that left side blanked out."""
     text = normalise(text)
+    if sense := re.match(r"[\s$]*(\\?(?:arg\s*\\?)?(?:min|max)(?:imi[sz]e\b|(?=_)))", text):
+        hint = "Give only the formula. For a maximum, add maximize = true."
+        raise InputError("this word does not belong in the objective", hint, text=text, span=sense.span(1))
     found = _LEFT_SIDE.match(text[: limits.NAME_LENGTH * limits.VARIABLES]) if "=" in text else None
     label = read_name(found[1]) if found else None
     if not found or label is None or function_named(label):

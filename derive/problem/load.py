@@ -57,7 +57,8 @@ class _Loader:
         for key, words in (*labels.items(), *(("label", run.label) for run in spec.descent)):
             if len(words) > limits.TITLE_LENGTH:
                 raise source.error(f"{key} may be at most {limits.TITLE_LENGTH} characters long", "", key)
-        self.label, self.arguments, self.text = formulas.split_left_side(spec.objective)
+        with source.at("objective"):
+            self.label, self.arguments, self.text = formulas.split_left_side(spec.objective)
         self.texts = [self.text, *map(str, spec.where.values())]
         with source.at("objective"):
             if max(map(len, self.texts)) > limits.FORMULA_LENGTH:

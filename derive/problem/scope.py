@@ -19,7 +19,10 @@ _SUM_COUNT = re.compile(
 def declared_name(key: str) -> Name:
     name = read_name(normalise(key))
     if name is None or (function_named(name) and name.stem != "sigma"):
-        raise InputError(f"{key!r} cannot be a name", "Use a name such as x, w1, theta_0 or y_hat.")
+        hint = "Use a name such as x, w1, theta_0 or y_hat."
+        if "(" in key:
+            hint = 'Leave out the arguments. For a value on each row, write h_i = "theta_0 + theta_1 x_i".'
+        raise InputError(f"{key.strip()} cannot be a name", hint)
     return name
 
 
@@ -65,7 +68,8 @@ class Scope(Vocabulary):
         column = without_index(name, self.index.stem)
         if column and (column in self.by_row or self._header(column)):
             return self.by_row.setdefault(column, name)
-        if name in self.headers and name.stem != "sigma":
+        # A single letter in another case is more likely a variable than a column.
+        if (name in self.headers or (len(name.stem) > 1 and self._header(name))) and name.stem != "sigma":
             return self.by_row.setdefault(name, self._indexed(name))
         return name if name == self.index and (self.headers or self.open_columns) else None
 

@@ -184,6 +184,8 @@ def _type_error(message: str, source: Source) -> InputError:
         if not choices:
             return source.error(f'{key} must be a whole number or "all"', "", *place)
         hint = f"{did_you_mean(wrong[1].lower(), choices)} The choices are {', '.join(choices)}.".strip()
+        if wrong[1].lower() in ("sgd", "stochastic", "mini-batch", "minibatch"):
+            hint = 'Stochastic descent is method = "gd" with batch = 1, or with a larger batch.'
         return source.error(f"{key} cannot be {wrong[1]!r}", hint, *place)
     wanted = re.match(r"Expected `([^`]*)`(?: (<=|>=) (\d+))?", cause)
     if not wanted:

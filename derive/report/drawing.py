@@ -7,6 +7,7 @@ spend four times as long working it out. Shape and dash tell series apart, so co
 import io
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 import matplotlib
@@ -90,7 +91,7 @@ class _Sheet:
         self.height = HEIGHT + LEGEND_ROW * len(self.key_rows)
         self.ticks = [_ticks(plot.x_range, 7, plot.logarithmic), _ticks(plot.y_range, 6, plot.logarithmic)]
         if plot.logarithmic:
-            self.ticks[1] = {at: "10" + f"{at:.0f}".translate(_RAISED) for at in self.ticks[1]}
+            self.ticks[1] = _log_ticks(*plot.y_range)
         widest = max(map(len, self.ticks[1].values()), default=0)
         self.box = Bbox.from_extents(LEFT + 5 * max(widest - 4, 0), BOTTOM, WIDTH - RIGHT, HEIGHT - TOP)
         metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -99,7 +100,7 @@ class _Sheet:
     def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         def along(values: ArrayLike, shown: tuple[float, float], start: float, length: float) -> Array:
             share = (np.asarray(values, float) - shown[0]) / (shown[1] - shown[0])
-            return (start + length * share.clip(-50, 50)).round(2)
+            return np.asarray(start + length * share.clip(-50, 50)).round(2)
 
         box = self.box
         return along(x, self.plot.x_range, box.x0, box.width), along(y, self.plot.y_range, box.y0, box.height)
@@ -111,7 +112,7 @@ class _Sheet:
 
     def text(self, words: str, x: float, y: float, anchor: float = 0.5, upright: bool = False) -> None:
         """`anchor` is the share of the text's length that comes before the place."""
-        shift = anchor * self.renderer.get_text_width_height_descent(words, _FONT, False)[0] if anchor else 0
+        shift = anchor * _length(words) if anchor else 0
         x, y = (x, y - shift) if upright else (x - shift, y)
         self.renderer.draw_text(
             self.renderer.new_gc(), round(x, 2), round(self.height - y, 2), words, _FONT, 90 * upright
@@ -152,7 +153,7 @@ class _Sheet:
     def contours(self, x: Array, y: Array, heights: Array) -> None:
         finite = heights[np.isfinite(heights)]
         # Levels at quantiles spread the lines over the picture, however steep its edges are.
-        levels = np.unique(np.quantile(finite, np.linspace(0.12, 0.98, 12) ** 2)) if finite.size else []
+        levels: Any = np.unique(np.quantile(finite, np.linspace(0.12, 0.98, 12) ** 2)) if finite.size else []
         tracer = contour_generator(x, y, np.ma.masked_invalid(heights), line_type="ChunkCombinedNan")
         traced: list[Any] = [tracer.lines(level)[0][0] for level in levels]
         if lines := [
@@ -167,9 +168,16 @@ class _Sheet:
                 self.height - 8 - LEGEND_ROW * number,
             )
             for series in row:
-                self.line([x, x + KEY_LINE / 2, x + KEY_LINE], [y] * 3, **_style(series) | {"markevery": [1]})
+                self.line(
+                    [x, x + KEY_LINE / 2, x + KEY_LINE], [y] * 3, False, **_style(series) | {"markevery": [1]}
+                )
                 self.text(_key_label(series), x + KEY_LINE + 4, y - 3, anchor=0)
                 x += _key_width(series)
+
+
+@lru_cache(maxsize=1024)
+def _length(words: str) -> float:
+    return float(text_to_path.get_text_width_height_descent(words, _FONT, False)[0])
 
 
 def _key_label(series: Series) -> str:
@@ -177,12 +185,7 @@ def _key_label(series: Series) -> str:
 
 
 def _key_width(series: Series) -> float:
-    return (
-        KEY_LINE
-        + 4
-        + text_to_path.get_text_width_height_descent(_key_label(series), _FONT, False)[0]
-        + KEY_GAP
-    )
+    return KEY_LINE + 4 + _length(_key_label(series)) + KEY_GAP
 
 
 def _ticks(shown: tuple[float, float], most: int, whole: bool) -> dict[float, str]:
@@ -193,7 +196,21 @@ def _ticks(shown: tuple[float, float], most: int, whole: bool) -> dict[float, st
     if digits > 5 and most > 3:
         return _ticks(shown, 3, whole)
     inside = [float(round(at / step) * step) for at in places if shown[0] <= at <= shown[1]]
-    return {at: re.sub(r"e\+?(-?)0*", r"e\1", f"{at:.{max(digits, 6)}g}").replace("-", "−") for at in inside}
+    return {at: _label(at, max(digits, 6)) for at in inside}
+
+
+def _log_ticks(low: float, high: float) -> dict[float, str]:
+    """Powers of ten, or over a short range the numbers between them too."""
+    if high - low > 2.5:
+        return {at: "10" + f"{at:.0f}".translate(_RAISED) for at in _ticks((low, high), 6, whole=True)}
+    if high - low < 0.9:
+        return {math.log10(at): label for at, label in _ticks((10**low, 10**high), 5, whole=False).items()}
+    sizes = (lead * 10.0**power for power in range(math.floor(low), math.ceil(high)) for lead in (1, 2, 5))
+    return {math.log10(size): _label(size, 6) for size in sizes if low <= math.log10(size) <= high}
+
+
+def _label(number: float, digits: int) -> str:
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{number:.{digits}g}").replace("-", "−")
 
 
 def _style(series: Series) -> dict[str, Any]:

@@ -66,11 +66,11 @@ class _Figures:
     def _in_view(self, run: Iterations) -> list[Iterate]:
         path = self._thinned(run)
         if run.outcome.run.stop != "diverged" and (
-            not run.target or distance(path[-1].point, run.target) < 1e3 * distance(path[0].point, run.target)
+            not run.target or distance(path[-1].point, run.target) < 1.5 * distance(path[0].point, run.target)
         ):
             return path
         start = np.array(path[0].point, float)
-        reach = FARTHEST_STEP * (
+        reach = (FARTHEST_STEP if len(self.runs) == 1 else 2.3) * (
             distance(path[0].point, run.target) if run.target else 1 + float(abs(start).max())
         )
         far = next(
@@ -206,11 +206,11 @@ class _Figures:
         every = len(x) // MOST_DATA + 1
         series = [Series("data", x[::every], y[::every], self.text(say("figure.data")))]
         series.append(Series("curve", grid, predicted(_place(best[0])), self.text(say("figure.closed"))))
-        up = padded(np.concatenate([y[::every], np.clip(series[1].y, *padded(y, 0.5))]), 0.1)
         for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True)):
             if run.outcome.run.stop != "diverged":
-                line = np.clip(predicted(run.outcome.run.last.point), *padded(np.array(up), 50))
+                line = predicted(run.outcome.run.last.point)
                 series.append(Series("fit", grid, line, self.text(name), position))
+        up = padded(np.concatenate([np.clip(each.y, *padded(y, 1.0)) for each in series]), 0.1)
         mapped = set(problem.spec.columns.values())
         labels = [
             label
@@ -252,7 +252,7 @@ class _Figures:
             return None
         key = "distance" if measured else "change"
         heights = np.concatenate([each.y for each in series])
-        up = (float(np.floor(heights.min() - 0.05)), float(np.ceil(heights.max() + 0.05)))
+        up = padded(heights, 0.08, least=0.3)
         across = padded(np.concatenate([np.zeros(1), *(each.x for each in series)]), 0.03)
         labels = (
             self.text(say("figure.iteration")),

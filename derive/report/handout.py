@@ -4,9 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
+from operator import itemgetter
 
 from derive.descend.curvature import curvature_at_minimum, quadratic_curvature
-from derive.descend.setup import settings_of, setup_items
+from derive.descend.setup import count_of, settings_of, setup_items
 from derive.descend.theory import Forecast, rate_items
 from derive.notation.functions import FUNCTIONS
 from derive.notation.measure import width
@@ -17,7 +18,7 @@ from derive.report.answer import answer_in_brief, problem_items
 from derive.report.document import Block, Callout, Document, Figure, Section
 from derive.report.iterations import Iterations
 from derive.report.phrases import Span, Text, phrase
-from derive.report.result import Result
+from derive.report.result import Result, distance
 from derive.report.typeset import tables, typeset
 from derive.report.verdict import Verdict
 from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, Stack, say
@@ -43,15 +44,18 @@ class Handout:
             spec, method = run.outcome.run.descent.spec, run.outcome.run.rule.method
             name = say(f"method.{method}")
             if run.outcome.run.updater.batch(1) is not None:
-                name = say("method.batches", method=name, size=spec.batch or 0)
+                name = say(
+                    "method.stochastic" if spec.batch == 1 else "method.batches",
+                    method=name,
+                    size=spec.batch or 0,
+                )
             rivals = [
                 other
                 for r, other in zip(self.runs, settings, strict=True)
                 if r.outcome.run.rule.method == method
             ]
-            for setting in own:
-                if any(setting not in other for other in rivals):
-                    name = say("method.with", method=name, setting=setting)
+            if differing := tuple(each for each in own if any(each not in other for other in rivals)):
+                name = say("method.with", method=name, setting=differing)
             names.append(spec.label or name)
         return [
             say("method.numbered", name=n, number=i) if names.count(n) > 1 else n
@@ -65,7 +69,7 @@ class Handout:
         whole = relation(self.problem.head, "=", self.problem.objective.formula)
         name = whole if width(whole) < 12 and not self.problem.columns else self.problem.head
         name = name if width(name) < 12 else self.problem.objective.label
-        return self._words(say("title.plain" if self.runs else "title.closed", name=name))
+        return self._words(say("title.plain", name=name))
 
     @cached_property
     def brief(self) -> tuple[Text, ...]:
@@ -93,6 +97,7 @@ class Handout:
             self._section("problem", problem),
             self._section("derivative", self._derivative(), say(f"section.{derivative}")),
             self._section("minimum", [*self.result.solution.working, *([] if self.runs else pictures)]),
+            self._section("comparison", [self._summary(), *pictures] if several else []),
         ]
         for position, name in enumerate(self.names):
             title = say("section.run", number=position + 1, name=name) if several else name
@@ -100,7 +105,6 @@ class Handout:
                 self._section("descent", [*self._run(position), *([] if several else pictures)], title)
             )
         sections += [
-            self._section("comparison", [self._summary(), *pictures] if several else []),
             self._section("theory", self._theory()),
             self._section("conclusion", self._conclusion()),
             self._authors("notes", say("section.notes")),
@@ -230,4 +234,28 @@ class Handout:
         closing = [
             say("conclusion.linear" if len(self.problem.variables) > 1 else "conclusion.closed")
         ] * bool(linear)
-        return [*items, Paragraph((*closing, say("conclusion.trade")))]
+        newton = all(run.outcome.run.rule.method == "newton" for run in self.runs)
+        return [
+            *items,
+            Paragraph(
+                (*self._winner(), *closing, say("conclusion.newton" if newton else "conclusion.trade"))
+            ),
+        ]
+
+    def _winner(self) -> list[Remark]:
+        """Which of several runs did best, if one stands out."""
+        named = [
+            (run.outcome, name, v.behaviour)
+            for run, name, v in zip(self.runs, self.names, self.verdicts, strict=True)
+        ]
+        arrived = sorted(((o.arrival, name) for o, name, how in named if how == "global"), key=itemgetter(0))
+        if len(arrived) > 1 and arrived[0][0] < arrived[1][0]:
+            return [say("conclusion.fastest", name=arrived[0][1], count=count_of(arrived[0][0]))]
+        gaps = [
+            (distance(o.run.last.point, o.target), name)
+            for o, name, _ in named
+            if o.target and o.target.role == "global"
+        ]
+        gaps.sort(key=itemgetter(0))
+        stands_out = len(gaps) == len(named) > 1 and not arrived and gaps[0][0] < gaps[1][0]
+        return [say("conclusion.closest", name=gaps[0][1])] if stands_out else []

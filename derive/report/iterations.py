@@ -47,8 +47,20 @@ class Iterations:
         for previous, iterate in pairwise(self.worked.resolved[: count + 1]):
             items += [Heading(say("iteration.title", k=iterate.k)), *self.worked.in_full(previous)]
             if self.target:
-                key = "iteration.beside" if self.target.role == "global" else "iteration.beside-local"
+                kind = (
+                    "-local"
+                    if self.target.role == "local"
+                    else "-infinite" * self.outcome.one_of_infinitely_many
+                )
+                key = f"iteration.beside{kind}"
                 items.append(say(key, answer=self.answer, distance=self._distance_worked(iterate)))
+        run = self.outcome.run
+        if run.outside is not None and run.last.k < count:
+            items += [
+                Heading(say("iteration.title", k=run.last.k + 1)),
+                *self.worked.in_full(run.last),
+                say("iteration.fatal"),
+            ]
         return items
 
     def distance(self, iterate: Iterate) -> Inline:

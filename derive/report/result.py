@@ -31,10 +31,20 @@ class Outcome:
     """The stationary point or minimiser at which the run ended, if any."""
     target: Point | None
     """The minimiser that the run is measured against."""
+    one_of_infinitely_many: bool
 
     @property
     def reached(self) -> bool:
         return self.landed is not None and self.landed.role in MINIMISERS
+
+    @property
+    def arrival(self) -> int:
+        """The first iteration that is kept after which the run stays near where it landed."""
+        assert self.landed
+        path = self.run.path
+        near = NEAR_ENOUGH * distance(path[0].point, self.landed)
+        still_far = [n for n, iterate in enumerate(path[:-1]) if distance(iterate.point, self.landed) > near]
+        return path[max(still_far, default=-1) + 1].k
 
 
 def outcome_of(run: Run, solution: Solution) -> Outcome:
@@ -59,7 +69,7 @@ def outcome_of(run: Run, solution: Solution) -> Outcome:
 
     landed = closest([point for point in known if is_at(point)])
     minimisers = [point for point in known if point.role in MINIMISERS]
-    return Outcome(run, landed, landed if landed in minimisers else closest(minimisers))
+    return Outcome(run, landed, landed if landed in minimisers else closest(minimisers), solution.infinite)
 
 
 @dataclass(frozen=True)

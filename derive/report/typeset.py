@@ -29,6 +29,7 @@ TABLE_WIDTH = PAGE_WIDTH / 0.92
 """Tables are set in smaller type."""
 CELL_PADDING = 1.2
 NARROWEST_MATHS, NARROWEST_PROSE = 15.0, 7.0
+NARROWEST_IN_A_RUN = 8.0
 LETTER_WIDTH = 0.5
 
 
@@ -146,6 +147,8 @@ def tables(grid: Grid, maximize: bool = False, run: int | None = None) -> list[T
         natural.append(max(heading, *(sum(map(_span_width, line)) for line in lines), 0))
         prose = NARROWEST_PROSE * any(isinstance(span.content, str) for line in body for span in line)
         spans = [_narrowest(span) for line in (*head, *lines) for span in line]
+        # A run's table stays in one piece, so that each iteration has its distance beside it.
+        spans = [min(each, NARROWEST_IN_A_RUN) for each in spans] if run is not None else spans
         least.append(min(natural[-1], max(prose, *spans, 0)))
         numeric.append(any(body) and all(is_number(line) for line in body if line))
         numbers = [line for line in lines if numeric[-1] and is_number(line)]

@@ -104,6 +104,14 @@ def stated_point(names: Sequence[Node], values: Sequence[Value], decimals: int) 
     return checker.chain(point(tuple(names)), Link(sign, point([link.side for link in links])))
 
 
+def places_apart(value: Value, other: Fraction, decimals: int) -> int:
+    """Enough decimals that the value, as shown, is on its true side of `other`."""
+    for places in range(decimals, decimals + MOST_EXTRA_DIGITS):
+        if ((literal(shown(value, places).side) or 0) - other) * (value.amount - other) > 0:
+            return places
+    return decimals
+
+
 def is_short(amount: Fraction) -> bool:
     return amount.denominator < SHORT_FRACTION and abs(amount.numerator) < SHORT_FRACTION**2
 

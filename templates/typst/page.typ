@@ -19,6 +19,7 @@
 #let accent-colour = rgb("#0b5cad")
 #let tint = rgb("#f1f5fa")
 #let maths(alt, formula) = math.equation(alt: alt, formula.body)
+#let arithmetic = text.with(font: "New Computer Modern Math", spacing: 72%)
 #let tall(formula) = box(inset: (y: 0.15em), text(top-edge: "bounds", bottom-edge: "bounds", formula))
 #let code(words) = text(font: "DejaVu Sans Mono", size: 0.82em, words)
 #show link: underline
@@ -68,7 +69,7 @@
 <% endblock %>
 <% elif kind == "display" %>
 <% block display scoped %>
-#block(breakable: << "true" if item.rows | length > 3 or item.rows | map(attribute="right") | map("lines", item.room) | map("length") | sum > 6 else "false" >>, spacing: 1.3em, math.equation(block: true, alt: << item | spoken | string >>, $
+#block(breakable: << "true" if item.rows | map(attribute="right") | map("lines", item.room) | map("length") | sum > 5 else "false" >>, spacing: 1.3em, math.equation(block: true, alt: << item | spoken | string >>, $
 <% for row in item.rows %>
   << row.left | math if row.left >> & << row.sign | sign >><< row.right | lines(item.room) | join(" \\\n  & wide #box() ") >>
 <%- if row.reason %> && #reason(<< item.reason_room + 1 >>em)[<< row.reason | text >>]<% endif %><< " \\" if not loop.last >>
@@ -99,7 +100,12 @@ $.body))
     stroke: 0.4pt + luma(160),
     inset: (x: 0.6em, y: 0.9em),
 <% else %>
+<# Known widths save Typst a pass over every cell of a long table. #>
+<% if item.run is none %>
     columns: << item.columns | length >>,
+<% else %>
+    columns: (<% for column in item.columns %><< "%.1f" | format(column.width + 1.3) >>em, <% endfor %>),
+<% endif %>
     stroke: none,
     inset: (x: 0.6em, y: 0.5em),
     fill: (_, y) => if y > 0 and calc.even(y) { tint },

@@ -91,6 +91,7 @@ def test_the_stopping_test_takes_the_absolute_change():
         ('rule = ["v = beta*v - rate*g", "x = x + v"]\nbeta = 0.9', [7.6, 4, 0.76]),
         ('rule = ["v = beta*v + g", "x = x - rate*(g + beta*v)"]\nbeta = 0.9', [5.44, 2.4016, 1.400224]),
         ('method = "nesterov"', [7.6, 4.864, 3.04096]),
+        ('rule = ["eta_t = rate/t", "x = x - eta_t g"]', [7.6, 6.88, 6.496]),
         ('rule = ["x = x - rate/t * g"]', [7.6, 6.88, 6.496]),
         ('rule = ["x = x - rate*g", "rate = rate/2"]', [7.6, 6.88, 6.592]),
         ('rule = ["x = x - rate*g", "x = x - rate*grad(x)"]', [6.16, 4.7776, 4.279936]),
@@ -129,6 +130,7 @@ def test_a_shuffled_pass_uses_each_row_once_and_repeats_with_its_seed():
         ("sqrt(x)", 1, "rate = 2", "undefined", 1),
         ("x", 1, 'method = "newton"', "undefined", 0),
         ("e^x", 1, 'method = "exact-line-search"', "undefined", 0),
+        ("sqrt(1 + x^2)", 1.5, 'method = "newton"', "diverged", 6),
         ("abs(x)", 0.3, "", "tolerance", 4),
     ],
 )

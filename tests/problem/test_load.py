@@ -69,6 +69,13 @@ def test_headers_map_to_symbols(tmp_path):
     assert [c.fractions() for c in load_problem(path).columns.values()] == [[1.5, 2], [3, 4.5]]
 
 
+def test_plain_words_find_their_columns_in_any_case(tmp_path):
+    (tmp_path / "d.csv").write_text('Area,Price\n1,"$245,000"\n2,"$310,500"\n')
+    (tmp_path / "p.toml").write_text('objective = "mean((price - a*area)^2)"\ndata = "d.csv"')
+    columns = load_problem(tmp_path / "p.toml").columns.values()
+    assert sorted(column.fractions() for column in columns) == [[1, 2], [245_000, 310_500]]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "windows-1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_however_it_was_saved(tmp_path, encoding, line_end):
@@ -93,6 +100,8 @@ def test_however_it_was_saved(tmp_path, encoding, line_end):
         ('objective = "z/(1 - 1)"', 1, "division by zero"),
         ('objective = "sqrt(x) + sqrt(-x)"\nstart = { x = 0 }', 1, "no point"),
         ('```toml\nobjective = "x"\n```', 1, "code fence"),
+        ("objective = '\\min_x x^2'", 1, "only the formula"),
+        (PARABOLA + '[descent]\nmethod = "SGD"', 4, "batch = 1"),
         ('objective = "3"', 1, "no variable"),
         ('objective = "x^2 = 4"', 1, "equation"),
         ('objective = "y = x^2 + y^2"', 1, "names both"),
@@ -116,7 +125,7 @@ def test_however_it_was_saved(tmp_path, encoding, line_end):
         (PARABOLA + '[descent]\nmethod = "adma"', 4, "adam"),
         (PARABOLA + "[descent]\nsteps = 1e12", 4, "at most"),
         (PARABOLA + "[[descent]]\nrate = 1\n[[descent]]\nrate = -1", 6, "greater than 0"),
-        (PARABOLA + '[descent]\nrule = ["z = z - rate*g"]', 4, "never changes x"),
+        (PARABOLA + '[descent]\nrule = ["v = v - rate*g"]', 4, "never changes x"),
         (PARABOLA + '[descent]\nrule = ["x = x - beta*g"]', 4, "beta has no value"),
         (PARABOLA + '[descent]\nrule = ["x = x - rate*g"]\nbeta = 1', 5, "does not use beta"),
     ],

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import LINE, PARABOLA, document_of, result_of, text_of
 
+NEARLY = 'objective = "(x - 2)^2"\nstart = { x = 1.9 }\n[descent]\n'
+
 
 def test_the_lesson():
     text = text_of(PARABOLA)
@@ -32,9 +34,33 @@ def test_the_line_fit_has_residuals_and_its_exact_answer():
         (PARABOLA + "[descent]\nrate = 1", False, ["for ever", "The cost is the same", "With α = 0.5"]),
         (PARABOLA + "[descent]\nrate = 1.1", False, ["above the limit α_max = 1", "With α = 0.5"]),
         (PARABOLA + "[descent]\nrate = 1e-8", False, ["gain so little", "With α = 0.5"]),
+        (PARABOLA + '[descent]\nrule = "z = z + rate*g"\nsteps = 5', False, ["is diverging", "wrong way"]),
+        (
+            PARABOLA + '[descent]\nmethod = "momentum"\nrate = 2.5\nsteps = 9',
+            False,
+            ["is diverging", "With α"],
+        ),
+        (PARABOLA + "[descent]\nrate = 0.01\nsteps = 9", False, ["within 228 iterations", "With α = 0.5"]),
+        (NEARLY + 'method = "adam"\ncarry = "rounded"\nsteps = 2', False, ["Rounding is the cause"]),
+        (
+            'objective = "|x|"\nstart = { x = 1.05 }\n[descent]\nrate = 0.02\nsteps = 99',
+            True,
+            ["bounces", "kink"],
+        ),
+        (
+            'objective = "x^4 - 3x^3"\nstart = { x = -1 }\n[descent]\nrate = 0.01',
+            False,
+            ["come to rest at x = 0"],
+        ),
+        ('objective = "x^3"\nstart = { x = 0 }', False, ["ends at a flat inflection"]),
+        (
+            'objective = "x - ln x"\nstart = { x = 3 }\n[descent]\nmethod = "newton"',
+            False,
+            ["3 - 1 × 6 = -3"],
+        ),
         (PARABOLA + "[descent]\nrate = 0.5", True, ["exactly the closed-form answer"]),
         (PARABOLA + "[descent]\nrate = 0.9", True, ["alternate sides"]),
-        (PARABOLA + '[descent]\nrule = "x = x + rate*g"', False, ["The run diverges."]),
+        (PARABOLA + '[descent]\nrule = "x = x + rate*g"', False, ["goes the wrong way"]),
         (PARABOLA + '[descent]\ncarry = "rounded"\ndecimals = 1', False, ["rounds away"]),
         ('objective = "x^2 + 10y^2"\nstart = { x = 9, y = 1 }\n[descent]\nrate = 0.09', True, ["zigzags"]),
         ('objective = "x^2 - y^2"\nstart = { x = 1, y = 0 }', False, ["saddle point", "another start"]),
