@@ -102,6 +102,12 @@ def _exactly(name: str, *args: Real) -> Real:
     return result
 
 
+def _bounded(number: Real) -> Real:
+    """Each squaring doubles a fraction's digits, so one that has grown long goes on as a float."""
+    long = isinstance(number, Fraction) and max(map(int.bit_length, number.as_integer_ratio())) > LARGEST_BITS
+    return float(number) if long else number
+
+
 def _function(name: str, arity: int, arithmetic: Arithmetic, array: bool) -> Callable[..., Any]:
     if arithmetic == "float":
         return _DIRECT[name][array]
@@ -141,6 +147,9 @@ class _Program:
     def slot(self, node: Node) -> str:
         if node not in self.slots:
             expression = self._expression(node)
+            if self.arithmetic == "exact" and isinstance(node, Mul | Div | Pow):
+                bounded = np.frompyfunc(_bounded, 1, 1) if node in self.arrays else _bounded
+                expression = f"{self.constant(bounded)}({expression})"
             if not expression.isidentifier():
                 self.lines.append(f"v{len(self.lines)} = {expression}")
                 expression = f"v{len(self.lines) - 1}"

@@ -34,15 +34,15 @@ from derive.notation.tree import (
     names_in,
     point,
     relation,
-    size,
     substitute,
+    written_size,
 )
 from derive.problem.model import Problem
 from derive.steps.arithmetic import stated, worked
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Link, Stack, given, say
 
 MOST_WORKED_VARIABLES = 3
-LARGEST_FORMULA = 60
+LARGEST_FORMULA = 90
 MOST_TRIALS_SHOWN = 24
 
 
@@ -52,7 +52,7 @@ def second_derivatives(problem: Problem) -> list[Chain]:
         return []
     pairs = list(combinations_with_replacement(problem.variables, 2))
     formulas = [differentiate(problem.inlined, *pair) for pair in pairs]
-    if max(map(size, formulas)) > LARGEST_FORMULA:
+    if max(map(written_size, formulas)) > LARGEST_FORMULA:
         return []
     slopes = (problem.objective.slope(*pair) for pair in pairs)
     return [

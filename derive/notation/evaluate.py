@@ -134,8 +134,10 @@ class Evaluator:
             case _ if node in self.bindings.values:
                 return self.bindings.values[node]
             case Sum(body) if self.bindings.columns:
-                rows = len(next(iter(self.bindings.columns.values())))
-                return self._total([self.value(body, each) for each in range(rows)])
+                if (node, None) not in self.known:
+                    rows = len(next(iter(self.bindings.columns.values())))
+                    self.known[node, None] = self._total([self.value(body, each) for each in range(rows)])
+                return self.known[node, None]
             case Derivative():
                 return self._slope(node, row)
         raise Unbound(node)

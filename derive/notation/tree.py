@@ -228,6 +228,18 @@ def size(node: Node) -> int:
     return sum(1 for _ in walk(node))
 
 
+def written_size(node: Node) -> int:
+    """The count of parts, with a shared part counted each time that it would be written."""
+    counts: dict[Node, int] = {}
+
+    def count(part: Node) -> int:
+        if part not in counts:
+            counts[part] = 1 + sum(map(count, children(part)))
+        return counts[part]
+
+    return count(node)
+
+
 def depth(node: Node) -> int:
     level, levels = {node}, 0
     while level:

@@ -14,7 +14,7 @@ from derive.errors import InputError
 from derive.files import decode, read_bytes
 from derive.notation.names import read_name, spelling, unused
 from derive.notation.parser import ROW_COUNT, Parser
-from derive.notation.tree import PI, Apply, E, Name, Node, Number, Sum, depth, names_in, walk
+from derive.notation.tree import PI, Apply, E, Name, Node, Number, Sum, depth, names_in, walk, written_size
 from derive.problem import formulas
 from derive.problem.model import Problem, Quantity
 from derive.problem.scope import Scope, declared_name, sum_labels
@@ -232,6 +232,10 @@ class _Loader:
         if depth(inlined := objective.inline(formula)) > 3 * limits.FORMULA_DEPTH:
             raise InputError(
                 f"the [where] names nest deeper than the limit of {3 * limits.FORMULA_DEPTH} levels"
+            )
+        if written_size(inlined) > limits.WRITTEN_PARTS:
+            raise InputError(
+                f"written out, the [where] names pass the limit of {limits.WRITTEN_PARTS:,} parts"
             )
         free = [name for name in names_in(inlined) if name not in {*defined, *columns, *self.counts}]
         variables = variables or [*(name for name in self.arguments if name in free), *free]

@@ -96,6 +96,11 @@ def _read_descent(
         raise refuse("shuffle", "shuffle needs batch", "Add the rows per update: batch = 2")
     if run.carry == "rounded" and (run.steps or 0) > limits.ROUNDED_STEPS:
         raise refuse("steps", f'steps may be at most {limits.ROUNDED_STEPS:,} with carry = "rounded"')
+    if (
+        run.method in ("newton", "exact-line-search", "backtracking")
+        and (run.steps or 0) > limits.SEARCH_STEPS
+    ):
+        raise refuse("steps", f"steps may be at most {limits.SEARCH_STEPS:,} for {run.method}")
     with source.at("descent", position, "rate_symbol"):
         rate_symbol = declared_name(run.rate_symbol)
     tolerance = DEFAULT_TOLERANCE if run.tolerance is None and run.steps is None else run.tolerance

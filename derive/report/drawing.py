@@ -204,7 +204,7 @@ def _log_ticks(low: float, high: float) -> dict[float, str]:
     if high - low > 2.5:
         return {at: "10" + f"{at:.0f}".translate(_RAISED) for at in _ticks((low, high), 6, whole=True)}
     if high - low < 0.9:
-        return {math.log10(at): label for at, label in _ticks((10**low, 10**high), 5, whole=False).items()}
+        return {math.log10(at): label for at, label in _ticks((10**low, 10**high), 8, whole=False).items()}
     sizes = (lead * 10.0**power for power in range(math.floor(low), math.ceil(high)) for lead in (1, 2, 5))
     return {math.log10(size): _label(size, 6) for size in sizes if low <= math.log10(size) <= high}
 

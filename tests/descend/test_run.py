@@ -158,6 +158,14 @@ def test_large_arguments(objective, value, gradient):
     )
 
 
+def test_repeated_squaring_goes_on_in_floats():
+    expected = -0.1
+    for _ in range(18):
+        expected = (1 - 0.1 * expected) ** 2
+    surface = Surface(problem_of(f'objective = "{"(1 + x*" * 18}x{")^2" * 18}"'))
+    assert surface.value([Fraction(-1, 10)]) == pytest.approx(expected)
+
+
 def test_sums_taken_once_do_not_cancel():
     xs = [10**8 + n for n in range(5)]
     surface = Surface(

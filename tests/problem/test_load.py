@@ -8,6 +8,7 @@ from derive.notation.printers import plain
 from derive.problem.load import load_problem
 from tests.support import PARABOLA, document_of, problem_of
 
+DOUBLING = 'h0 = "x"\n' + "".join(f'h{n + 1} = "h{n} + sin(h{n})"\n' for n in range(30))
 DATA = "[data]\nx = [1, 2, 3]\ny = [2, 3, 5]\n"
 
 
@@ -102,6 +103,7 @@ def test_however_it_was_saved(tmp_path, encoding, line_end):
         ('```toml\nobjective = "x"\n```', 1, "code fence"),
         ("objective = '\\min_x x^2'", 1, "only the formula"),
         (PARABOLA + '[descent]\nmethod = "SGD"', 4, "batch = 1"),
+        ('objective = "h30"\n[where]\n' + DOUBLING, 1, "limit of 50,000 parts"),
         ('objective = "3"', 1, "no variable"),
         ('objective = "x^2 = 4"', 1, "equation"),
         ('objective = "y = x^2 + y^2"', 1, "names both"),
