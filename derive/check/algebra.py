@@ -12,8 +12,9 @@ from derive.check.digits import Span
 from derive.check.glossary import Term
 from derive.check.ledger import Ledger, View
 from derive.check.literals import Arithmetic, parts_of
-from derive.check.meaning import Meaning, Place
+from derive.check.meaning import Meaning
 from derive.check.result import Status
+from derive.check.scope import Place
 from derive.check.slips import CONVENTIONS, Slip, explanations, scale_slip, slip
 from derive.check.slots import BRANCH, NO_ROW, STEP, Recipe, Slot, as_slot, slots_in
 from derive.check.stationary import Landscape, Point, System, solutions, starts

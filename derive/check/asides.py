@@ -7,8 +7,8 @@ from derive.check.chains import Chains
 from derive.check.cursor import Cursor
 from derive.check.digits import Written, written
 from derive.check.literals import operands
-from derive.check.meaning import Place
 from derive.check.reader import Side, Statement
+from derive.check.scope import Place
 from derive.check.slots import Slot, as_slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import RATE, X

@@ -9,9 +9,10 @@ from derive.check.books import Books
 from derive.check.digits import around, written
 from derive.check.findings import Findings
 from derive.check.glossary import Glossary, Term
-from derive.check.meaning import Meaning, Place, is_arithmetic
+from derive.check.meaning import Meaning
 from derive.check.reader import Side
 from derive.check.result import Status
+from derive.check.scope import Place, is_arithmetic
 from derive.check.slots import ALL_DATA, Slot, as_slot
 from derive.check.stationary import Landscape
 from derive.check.vectors import Unclear

@@ -7,10 +7,10 @@ from derive import limits
 from derive.check.digits import Written
 from derive.check.glossary import Term
 from derive.check.ledger import Ledger
-from derive.check.meaning import Place
 from derive.check.prose import Mention
 from derive.check.quantities import Quantities
 from derive.check.reader import Statement
+from derive.check.scope import Place
 from derive.check.slots import STEP, Slot
 from derive.descend.rules import G, X
 

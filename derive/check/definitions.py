@@ -8,8 +8,8 @@ from derive.check.chains import Chains, has_vectors
 from derive.check.cursor import Cursor
 from derive.check.digits import written
 from derive.check.glossary import Term
-from derive.check.meaning import Place
 from derive.check.reader import Side
+from derive.check.scope import Place
 from derive.check.slots import as_slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import X

@@ -9,12 +9,13 @@ from derive.check.chains import Chains, has_vectors
 from derive.check.cursor import START, Cursor
 from derive.check.definitions import Definitions
 from derive.check.digits import Written, written
+from derive.check.formulas import Formulas
 from derive.check.glossary import Glossary, Term
 from derive.check.locators import Locators
-from derive.check.meaning import Place
 from derive.check.prose import Mention
 from derive.check.reader import EQUALS, Heading, Item, Side, Statement
 from derive.check.readings import Readings
+from derive.check.scope import Place
 from derive.check.slots import NO_ROW
 from derive.check.solving import OPTIMUM, SOLVED, Solving
 from derive.check.stationary import Landscape
@@ -23,19 +24,12 @@ from derive.descend.rules import G, X
 from derive.notation.tree import (
     ZERO,
     Apply,
-    Derivative,
     Name,
-    Node,
-    Number,
     bare,
     names_in,
-    walk,
 )
 
 _IMAGINES = re.compile(r"\b(?:suppose|would|were|along|in terms of)\b")
-_SETS_TO_ZERO = re.compile(
-    r"\b(?:set|solv|zero|stationary|critical|minim|maxim|optim|vanish|need|want|requir)"
-)
 
 
 class Judge:
@@ -48,6 +42,7 @@ class Judge:
             chains.findings,
         )
         self.cursor, self.solving = Cursor(self.quantities), Solving(chains)
+        self.formulas = Formulas(chains, self.cursor, self.solving)
         self.line = 0
         self.listed: tuple[tuple[int, int], Side] | None = None
         self.ahead: list[Item] = []
@@ -180,16 +175,8 @@ class Judge:
                 # Here x_1 and x_2 are the roots of the equation, and not iterates.
                 variable = sides[0]._replace(node=self.quantities.problem.variables[term.part])
                 return self.solving.solution([variable, *rest], rest, False, [])
-        if chains.is_general(subject):
-            if self._sets_to_zero(statement, sides, term):
-                self.solving.active, self.solving.solved = True, set()
-                if len(sides) == 2:
-                    return self.findings.note(sides, sides[1], "correct")
-                rest = rest[:-1]
-            left = self._formulas(statement, sides, rest, term, vectors)
-            if len(rest) < len(sides) - 1 or not left:
-                return None
-            rest = left
+        if chains.is_general(subject) and not (rest := self.formulas.judge(statement, sides, term)):
+            return None
         if term and term.what == X and term.kind == "rule" and term.index.kind == "plain":
             return self._variable(statement, sides, rest, term)
         places, blamed = self.readings.places(statement, term, self._number(rest), vectors)
@@ -222,100 +209,6 @@ class Judge:
                 self.cursor.keep(term, outcome.place)
             if term and term.kind == "rule" and term.what != G and outcome.slots[0].k >= 0:
                 self.solving.active = False
-
-    def _sets_to_zero(self, statement: Statement, sides: list[Side], term: Term | None) -> bool:
-        last = sides[-1].node
-        if not (term and term.what == G and last and all(entry == ZERO for entry in entries(bare(last)))):
-            return False
-        if sides[-1].sign != "=" or not all(
-            side.node and self.chains.is_general(side.node) for side in sides[:-1]
-        ):
-            return False
-        cursor = self.cursor
-        numeric = cursor.at is not None or (
-            cursor.heading is not None and not cursor.unanchored and not cursor.updated
-        )
-        return bool(_SETS_TO_ZERO.search(statement.before)) or not numeric
-
-    def _formulas(
-        self, statement: Statement, sides: list[Side], rest: list[Side], term: Term | None, vectors: bool
-    ) -> list[Side]:
-        """Judge the sides that are formulas, and return those that are left to be judged as numbers."""
-        chains, subject = self.chains, sides[0].node
-        left: list[Side] = []
-        assert subject
-        counted = any(t.index.kind == "counter" and t.kind != "row" for t in self.meaning.terms_in(subject))
-        in_run = self.cursor.in_run
-        variable = bool(term and term.what == X and term.index.kind == "plain")
-        for position, side in enumerate(rest):
-            general = side.node and chains.is_general(side.node)
-            if side.node is None:
-                self.findings.unread(sides, side)
-                continue
-            if not general and (left or (term and not (counted and not in_run))):
-                left.append(side)
-                continue
-            try:
-                if chains.formula(sides, side, vectors):
-                    continue
-                numbers_follow = any(
-                    later.node and not chains.is_general(later.node) for later in rest[position:]
-                )
-                differentiates = any(isinstance(part, Derivative) for part in walk(subject))
-                rule = any(t.kind == "rule" and t.what != X for t in self.meaning.terms_in(side.node))
-                if (
-                    not term
-                    and not counted
-                    and self._is_equation(sides, side, differentiates and side.node != ZERO)
-                ):
-                    self.solving.equation(sides, rest[position:])
-                    break
-                if (
-                    variable
-                    and not rule
-                    and (self.solving.active or self.solving.status(sides, side))
-                    and not in_run
-                    and subject not in names_in(side.node)
-                ):
-                    self.solving.equation(sides, [side])
-                elif not general or ((in_run or numbers_follow) and self._part_substituted(side.node, term)):
-                    left.append(side)
-                else:
-                    chains.wrong_formula(sides, side, vectors)
-            except Unclear as error:
-                self.findings.unread(sides, side, error)
-        return left
-
-    def _is_equation(self, sides: list[Side], side: Side, differentiates: bool) -> bool:
-        assert sides[0].node and side.node
-        if (
-            any(t.kind == "rule" and t.what not in (X, G) for t in self.meaning.terms_in(sides[0].node))
-            or differentiates
-        ):
-            return False
-        if self.cursor.at is not None or (
-            self.cursor.heading is not None and not self.cursor.unanchored and not self.solving.active
-        ):
-            return side.node == ZERO and bool(self.solving.status(sides, side))
-        if self.solving.active or side.node == ZERO or self.solving.status(sides, side):
-            return True
-        place = Place(self.cursor.point)
-        return (
-            not self.chains.is_general(side.node)
-            and not self.chains.attempt(sides[0].node, side.node, [place])
-            and not self.cursor.seen_iterate
-        )
-
-    def _part_substituted(self, node: Node, term: Term | None) -> bool:
-        """Whether a formula has had numbers put in for some of its names, and so holds at one point only."""
-        if term and term.kind == "rule" and term.what != G:
-            stated = self.quantities.stated | {1.0, 2.0}
-            return (
-                any(isinstance(p, Number) and float(p.text) not in stated for p in walk(node))
-                or self.cursor.heading is not None
-            )
-        parts = {t.part for t in self.meaning.terms_in(node) if t.what == X}
-        return None not in parts and len(parts) < len(self.quantities.parts)
 
     def _number(self, rest: list[Side]) -> Written | None:
         return written(entries(bare(rest[0].node))[0]) if rest[0].node else None

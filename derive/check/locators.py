@@ -6,8 +6,8 @@ from derive.check.asides import SUPPOSES, Asides
 from derive.check.chains import Chains, has_vectors
 from derive.check.cursor import START, Cursor
 from derive.check.glossary import Term
-from derive.check.meaning import Place
 from derive.check.reader import Heading, Item, Side, Statement
+from derive.check.scope import Place
 from derive.check.slots import Slot
 from derive.check.solving import OPTIMUM
 from derive.check.vectors import entries

@@ -1,13 +1,12 @@
 """What a written formula means at one place in a working: each name becomes a slot or a number."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from derive import limits
 from derive.check.glossary import THEORY, Glossary, Index, Term, numberings
+from derive.check.scope import MOST_PARTS, Place, Scope, is_arithmetic
 from derive.check.slots import BRANCH, MOST_ROWS_BY_HAND, NO_ROW, STEP, OfPoint, Slot, slots_in
 from derive.check.vectors import Unclear, combine, entries
 from derive.descend.rules import G, T, X
@@ -16,7 +15,6 @@ from derive.notation.tree import (
     Add,
     Apply,
     Call,
-    Constant,
     Derivative,
     Div,
     Group,
@@ -27,7 +25,6 @@ from derive.notation.tree import (
     Neg,
     Node,
     Number,
-    Pow,
     Prime,
     Sum,
     Vector,
@@ -36,48 +33,12 @@ from derive.notation.tree import (
     names_in,
     point,
     rebuild,
-    walk,
 )
-
-MOST_PARTS = 20_000
-
-
-class Place(NamedTuple):
-    """Where a statement stands. It is about the update from iterate `point`, or about that iterate."""
-
-    point: int
-    subject: Node | None = None
-    """The name of the rule that the statement gives. Names that the rule gives later are still old."""
-    row: int = NO_ROW
-    counter: int = 0
-    """The value of `k` in `z_k`."""
-    origin: int = 0
-    """What is added to a written number to give the iterate: -1 if the start is called `z_1`."""
-    gradient_lag: int = 0
-    """1 if `g_k` is the gradient at `z_k`, and 0 if it is the one that gives `z_k`."""
-    state_lag: int = 0
-    flipped: bool = False
-    """Whether an error or a step is counted the other way round."""
-    batch_cost: bool = False
-    ahead: bool = False
-    """Whether "the gradient" is the one that the rule takes at another point."""
-    vectors: bool = False
-    part: int | None = None
-    best: int | None = None
-
 
 Locate = Callable[[list[Node], Place], int]
 
 
-@lru_cache(maxsize=4096)
-def is_arithmetic(node: Node) -> bool:
-    """Whether it is one value made of numbers alone, which means the same everywhere."""
-    if isinstance(node, Add | Mul | Neg | Group | Div | Pow | Call):
-        return all(map(is_arithmetic, children(node)))
-    return isinstance(node, Number | Constant)
-
-
-class Meaning:
+class Meaning(Scope):
     """`locate` gives the iterate, on the run or off it, that some coordinates stand for.
 
     `best` gives the one that a star stands for.
@@ -86,25 +47,8 @@ class Meaning:
     def __init__(
         self, glossary: Glossary, locate: Locate, best: Callable[[bool], int], values: Callable[[Slot], float]
     ) -> None:
-        self.glossary, self.quantities, self.problem = glossary, glossary.quantities, glossary.problem
+        super().__init__(glossary)
         self.locate, self.best, self.values = locate, best, values
-        self.own: dict[Name, Node] = {}
-        """The writer's own names, with their formulas as written or their slots."""
-        self._budget = 0
-
-    def term(self, node: Node | None) -> Term | None:
-        """What a lone name stands for, unless the writer has defined it."""
-        if not isinstance(node, Name) or (self.own and self._own(node)):
-            return None
-        return self.glossary.term(node)
-
-    def _own(self, name: Name) -> tuple[Node, Index] | None:
-        if name in self.own:
-            return self.own[name], Index()
-        known = self.glossary.term(name)
-        if known and not known.weak:
-            return None
-        return next(((self.own[base], index) for base, index in numberings(name) if base in self.own), None)
 
     def of(self, node: Node, place: Place) -> list[Node]:
         """The entries of a side: one, unless it is a vector or a matrix."""
@@ -121,9 +65,7 @@ class Meaning:
         return found
 
     def _of(self, node: Node, place: Place) -> Node:
-        self._budget -= 1
-        if self._budget < 0:
-            raise Unclear("large")
+        self._spend()
         match node:
             case Number() | Slot():
                 return node
@@ -150,10 +92,6 @@ class Meaning:
         dot = isinstance(node, Mul) and node.sign == "·"
         return combine(node, [self._of(child, place) for child in children(node)], dot)
 
-    def _is_line(self, head: Node) -> bool:
-        name = head.of if isinstance(head, Prime) and head.order == 1 else head
-        return name == self.glossary.symbols.line_function and bool(self.quantities.rule.search)
-
     def _along_the_line(self, slope: bool, rate: Node, place: Place) -> Node:
         """φ(α), the cost after a step at that rate, or its derivative."""
         quantities, k = self.quantities, place.point
@@ -164,10 +102,6 @@ class Meaning:
             return Apply(OfPoint(quantities.label, NO_ROW, k + 1), at)
         slopes = [Apply(OfPoint(quantities.slope(part), NO_ROW, k + 1), at) for part in quantities.parts]
         return Group(Add(tuple(Mul(pair) for pair in zip(slopes, moves, strict=True))))
-
-    def _is_cost(self, node: Node) -> bool:
-        term = self.term(node)
-        return bool(term and term.kind == "point" and term.what == self.quantities.label)
 
     def _moved(self, place: Place, name: Node) -> Place:
         """The place of `∇J_2`, whose index is on its function."""
@@ -335,34 +269,6 @@ class Meaning:
     def _in_full(self, node: Node, place: Place) -> Node:
         return Apply(OfPoint(node, place.row, place.point + 1), self.quantities.point(place.point))
 
-    def _native(self, node: Node, place: Place) -> Node:
-        """The formula in the problem's own names, for what must be differentiated or summed whole."""
-        self._budget -= 1
-        if self._budget < 0:
-            raise Unclear("large")
-        if isinstance(node, Apply) and self._is_cost(node.head):
-            return self.quantities.label
-        if isinstance(node, Derivative):
-            return Derivative(self._native(node.of, place), node.by, True)
-        if not isinstance(node, Name):
-            return rebuild(node, lambda child: self._native(child, place))
-        if own := self._own(node):
-            return Group(self._native(own[0], place))
-        term = self.glossary.term(node)
-        if term and term.what == X and term.part is not None:
-            return self.problem.variables[term.part]
-        if not term or term.kind not in ("row", "fixed", "point"):
-            raise Unclear("name", node)
-        if term.what in self.problem.names:
-            return term.what
-        formula = Group(self._native_pass(term.what))
-        return Neg(formula) if term.signless and place.flipped else formula
-
-    def _native_pass(self, node: Node) -> Node:
-        if isinstance(node, Name) and node not in self.problem.names:
-            return Group(self._native_pass(self.quantities.passes.forward[node]))
-        return rebuild(node, self._native_pass)
-
     def _sum(self, node: Sum, body: Node, place: Place) -> Node:
         rows = self.quantities.rows(place.point + 1)
         if not rows or (isinstance(node.count, Number) and node.count.value != len(rows)):
@@ -407,24 +313,3 @@ class Meaning:
             raise Unclear("shape")
         what = self.quantities.slope(node.part) if node.what == G else node.what
         return Apply(OfPoint(what, NO_ROW, place.point + 1 if node.what == G else 0), at)
-
-    def terms_in(self, node: Node) -> list[Term]:
-        """The problem's values that a side mentions. A derivative counts as a gradient."""
-        found: list[Term] = []
-        for part in (node,) if isinstance(node, Name) else () if is_arithmetic(node) else walk(node):
-            if isinstance(part, Apply) and self._is_line(part.head):
-                continue
-            if isinstance(part, Apply):
-                inner = [
-                    t for arg in part.args for t in self.terms_in(arg) if t.kind not in ("fixed", "counter")
-                ]
-                index = inner[0].index if inner else Index("number")
-                found += [term._replace(index=index) for term in self.terms_in(part.head)[:1]]
-            elif isinstance(part, Derivative | Nabla | Prime):
-                by = self.term(part.by[0] if isinstance(part, Derivative) else part.of)
-                found.append(Term("rule", G, index=by.index if by and by.kind != "row" else Index()))
-            elif isinstance(part, Name) and (own := self._own(part) if self.own else None):
-                found += [Term("point", part, index=own[1])] * (not isinstance(own[0], Slot))
-            elif isinstance(part, Name) and (term := self.glossary.term(part)):
-                found.append(term)
-        return found

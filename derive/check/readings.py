@@ -4,8 +4,8 @@ from derive.check.chains import Chains
 from derive.check.cursor import Cursor
 from derive.check.digits import Written
 from derive.check.glossary import Term
-from derive.check.meaning import Place
 from derive.check.reader import Statement
+from derive.check.scope import Place
 from derive.check.slots import MOST_ROWS_BY_HAND
 from derive.descend.rules import G, X
 from derive.notation.tree import (

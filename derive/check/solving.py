@@ -6,9 +6,9 @@ from derive.check.algebra import paired
 from derive.check.chains import Chains, has_vectors
 from derive.check.digits import Written, around, written
 from derive.check.findings import shown
-from derive.check.meaning import Place
 from derive.check.reader import Side
 from derive.check.result import Status
+from derive.check.scope import Place
 from derive.check.slots import Slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import X

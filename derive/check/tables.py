@@ -8,9 +8,9 @@ from derive.check.digits import written
 from derive.check.glossary import Term
 from derive.check.judge import Judge
 from derive.check.markup import Row, Table
-from derive.check.meaning import Place
 from derive.check.prose import Fragment, Mention
 from derive.check.reader import EQUALS, Heading, Item, Reader, Side
+from derive.check.scope import Place
 from derive.check.slots import Slot, as_slot
 from derive.check.vectors import Unclear, entries
 from derive.descend.rules import RATE, G, X

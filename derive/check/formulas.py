@@ -1,0 +1,132 @@
+"""Statements about any point: identities such as a derivative, and equations that are being solved."""
+
+import re
+
+from derive.check.chains import Chains, has_vectors
+from derive.check.cursor import Cursor
+from derive.check.glossary import Term
+from derive.check.reader import Side, Statement
+from derive.check.scope import Place
+from derive.check.solving import Solving
+from derive.check.vectors import Unclear, entries
+from derive.descend.rules import G, X
+from derive.notation.tree import (
+    ZERO,
+    Derivative,
+    Node,
+    Number,
+    bare,
+    names_in,
+    walk,
+)
+
+_SETS_TO_ZERO = re.compile(
+    r"\b(?:set|solv|zero|stationary|critical|minim|maxim|optim|vanish|need|want|requir)"
+)
+
+
+class Formulas:
+    def __init__(self, chains: Chains, cursor: Cursor, solving: Solving) -> None:
+        self.chains, self.cursor, self.solving = chains, cursor, solving
+        self.quantities, self.meaning, self.findings = chains.quantities, chains.meaning, chains.findings
+
+    def judge(self, statement: Statement, sides: list[Side], term: Term | None) -> list[Side]:
+        """Judge the sides that are formulas, and return those that are left to be judged as numbers."""
+        if not self._sets_to_zero(statement, sides, term):
+            return self._formulas(sides, sides[1:], term)
+        self.solving.active, self.solving.solved = True, set()
+        if len(sides) == 2:
+            self.findings.note(sides, sides[1], "correct")
+        self._formulas(sides, sides[1:-1], term)
+        return []
+
+    def _sets_to_zero(self, statement: Statement, sides: list[Side], term: Term | None) -> bool:
+        last = sides[-1].node
+        if not (term and term.what == G and last and all(entry == ZERO for entry in entries(bare(last)))):
+            return False
+        if sides[-1].sign != "=" or not all(
+            side.node and self.chains.is_general(side.node) for side in sides[:-1]
+        ):
+            return False
+        cursor = self.cursor
+        numeric = cursor.at is not None or (
+            cursor.heading is not None and not cursor.unanchored and not cursor.updated
+        )
+        return bool(_SETS_TO_ZERO.search(statement.before)) or not numeric
+
+    def _formulas(self, sides: list[Side], rest: list[Side], term: Term | None) -> list[Side]:
+        chains, subject, vectors = self.chains, sides[0].node, has_vectors(sides)
+        left: list[Side] = []
+        assert subject
+        counted = any(t.index.kind == "counter" and t.kind != "row" for t in self.meaning.terms_in(subject))
+        in_run = self.cursor.in_run
+        variable = bool(term and term.what == X and term.index.kind == "plain")
+        for position, side in enumerate(rest):
+            general = side.node and chains.is_general(side.node)
+            if side.node is None:
+                self.findings.unread(sides, side)
+                continue
+            if not general and (left or (term and not (counted and not in_run))):
+                left.append(side)
+                continue
+            try:
+                if chains.formula(sides, side, vectors):
+                    continue
+                numbers_follow = any(
+                    later.node and not chains.is_general(later.node) for later in rest[position:]
+                )
+                differentiates = any(isinstance(part, Derivative) for part in walk(subject))
+                rule = any(t.kind == "rule" and t.what != X for t in self.meaning.terms_in(side.node))
+                if (
+                    not term
+                    and not counted
+                    and self._is_equation(sides, side, differentiates and side.node != ZERO)
+                ):
+                    self.solving.equation(sides, rest[position:])
+                    break
+                if (
+                    variable
+                    and not rule
+                    and (self.solving.active or self.solving.status(sides, side))
+                    and not in_run
+                    and subject not in names_in(side.node)
+                ):
+                    self.solving.equation(sides, [side])
+                elif not general or ((in_run or numbers_follow) and self._part_substituted(side.node, term)):
+                    left.append(side)
+                else:
+                    chains.wrong_formula(sides, side, vectors)
+            except Unclear as error:
+                self.findings.unread(sides, side, error)
+        return left
+
+    def _is_equation(self, sides: list[Side], side: Side, differentiates: bool) -> bool:
+        assert sides[0].node and side.node
+        if (
+            any(t.kind == "rule" and t.what not in (X, G) for t in self.meaning.terms_in(sides[0].node))
+            or differentiates
+        ):
+            return False
+        if self.cursor.at is not None or (
+            self.cursor.heading is not None and not self.cursor.unanchored and not self.solving.active
+        ):
+            return side.node == ZERO and bool(self.solving.status(sides, side))
+        if self.solving.active or side.node == ZERO or self.solving.status(sides, side):
+            return True
+        place = Place(self.cursor.point)
+        return (
+            not self.chains.is_general(side.node)
+            and not self.chains.attempt(sides[0].node, side.node, [place])
+            and not self.cursor.seen_iterate
+        )
+
+    def _part_substituted(self, node: Node, term: Term | None) -> bool:
+        """Whether a formula has had numbers put in for some of its names, and so holds at one point only."""
+        if term and term.kind == "rule" and term.what != G:
+            stated = self.quantities.stated | {1.0, 2.0}
+            return (
+                any(isinstance(p, Number) and float(p.text) not in stated for p in walk(node))
+                or self.cursor.heading is not None
+            )
+        parts = {t.part for t in self.meaning.terms_in(node) if t.what == X}
+        return None not in parts and len(parts) < len(self.quantities.parts)
