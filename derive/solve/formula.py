@@ -236,6 +236,12 @@ def has_roots(node: Node) -> bool:
     )
 
 
+def has_only_odd_roots(node: Node) -> bool:
+    powers = [rational(part.exponent) for part in walk(node) if isinstance(part, Pow) and part.base != E]
+    has_sqrt = any(isinstance(part, Call) and part.function == "sqrt" for part in walk(node))
+    return not has_sqrt and all(power is not None and power.denominator % 2 for power in powers)
+
+
 def smaller_problem(
     problem: Problem,
     label: Name,

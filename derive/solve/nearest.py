@@ -14,10 +14,10 @@ from derive.solve.formula import has_jumps
 from derive.solve.linear import Row, dot
 from derive.solve.numeric.floats import Array, to_float
 from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.newton import certified, location, settle
+from derive.solve.numeric.newton import certified, location, rates_of_change, settle
 from derive.solve.result import Answer, Point, Solution
 
-MOST_VARIABLES, MOST_WORK = 12, 2_000_000
+MOST_VARIABLES, MOST_STEPS, MOST_WORK = 12, 80, 2_000_000
 ALREADY_THERE = 1e-3
 _SAME_VALUE = 1e-13
 
@@ -81,10 +81,12 @@ def _repeats(problem: Problem, solution: Solution, point: Point, target: Row) ->
 
 def _polished(problem: Problem, solution: Solution, start: Array) -> Point | None:
     land = Landscape(problem)
-    if len(start) > MOST_VARIABLES or land.cost * len(start) ** 2 > MOST_WORK or has_jumps(land.formula):
+    if land.cost * len(start) ** 2 > MOST_WORK or has_jumps(land.formula):
         return None
     if solution.infinite and (found := _on_level_floor(land, solution.best[0], start)):
         return found
+    if len(start) > MOST_VARIABLES:
+        return None
     found = certified(land, start, downhill=False)
     if not found or math.dist(start, location(found)) > 1e-2 * (1 + math.hypot(*start)):
         found = certified(land, start)
@@ -100,9 +102,26 @@ def _on_level_floor(land: Landscape, best: Point, start: Array) -> Point | None:
     """One of infinitely many minimisers, downhill from the start or on the way to the listed one."""
     least = to_float(best.value.value.amount) * (-1 if land.problem.maximize else 1)
     towards = start + np.concatenate([[0], 0.9 ** np.arange(200, 0, -1)])[:, None] * (location(best) - start)
-    trials = np.array([settle(land, start), *towards])
+    settled = [settle(land, start)] if len(start) <= MOST_VARIABLES else []
+    trials = np.array([_straight_down(land, start), *settled, *towards])
     level = trials[land.values(trials) <= least + _SAME_VALUE * (1 + abs(least))]
     if not len(level):
         return None
     closest = level[np.linalg.norm(level - start, axis=1).argmin()]
-    return _placed(best, [Fraction(f"{x:.12g}") for x in closest], exact=False)
+    return _placed(best, [Fraction(f"{round(x, 14):.12g}") for x in closest], exact=False)
+
+
+def _straight_down(land: Landscape, point: Array) -> Array:
+    """Newton's method, damped by the size of the slope so that it does not drift along a valley's floor."""
+    for _ in range(MOST_STEPS):
+        gradient, hessian = rates_of_change(land, land.slopes, point)
+        if not (np.isfinite(hessian).all() and np.isfinite(gradient).all() and gradient.any()):
+            break
+        bends, axes = np.linalg.eigh(hessian)
+        pull, stiffest = np.linalg.norm(gradient) / (1 + np.abs(point).max()), np.abs(bends).max()
+        damping = np.sqrt(pull * (pull + stiffest)) + 1e-5 * stiffest
+        step = axes @ (axes.T @ gradient / (np.abs(bends) + 2 * damping))
+        point = np.clip(point - step, land.low, land.high)
+        if np.abs(step).max() < 1e-14 * np.abs(point).max():
+            break
+    return point

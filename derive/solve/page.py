@@ -187,7 +187,12 @@ class Page:
         def tidy(answer: Answer) -> Answer:
             return self.answer(answer.value, answer.form)
 
-        ordered = sorted(points, key=lambda each: ROLE_ORDER.index(each.role))
+        def rank(each: Point) -> tuple[int, Fraction]:
+            return ROLE_ORDER.index(each.role), round(self.sign * each.value.value.amount, 12) * (
+                each.role == "local"
+            )
+
+        ordered = sorted(points, key=rank)
         return [Point(p.role, tuple(map(tidy, p.coordinates)), tidy(p.value)) for p in ordered]
 
     def listed(self, points: Sequence[Point]) -> Inline:

@@ -1,6 +1,8 @@
 """Beyond quadratics: each technique in turn, chosen by the formula's structure, until one gives a proof."""
 
+import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, cast
 
 from msgspec import Struct
@@ -11,6 +13,7 @@ from derive.notation.tree import Call, Node, rewrite, walk
 from derive.problem.model import Problem
 from derive.solve.forms import read_quadratic
 from derive.solve.formula import Undecided, has_jumps
+from derive.solve.numeric.newton import location
 from derive.solve.numeric.scouting import is_refuted, local_minima
 from derive.solve.page import remark
 from derive.solve.quadratic import solve_quadratic
@@ -22,7 +25,7 @@ from derive.steps.working import Grid
 
 Technique = Callable[[Study], Solution]
 MOST_SMALLER_PROBLEMS, DEEPEST = 150, 6
-MOST_ROWS_TABULATED = 8
+MOST_ROWS_TABULATED, LONGEST_TABULATED = 8, 150
 # What it looks like when a formula is beyond a technique: SymPy gives up in several ways.
 BEYOND = (Undecided, Unchecked, TooManyTerms, ArithmeticError, NotImplementedError, RecursionError)
 
@@ -34,13 +37,19 @@ def _techniques(study: Study) -> Iterator[Technique]:
         return
     for_data = [kinks.by_subgradient, convex.by_convexity, orthants.by_orthants, convex.by_separation]
     if problem.columns and (size > 1 or problem.rows > MOST_ROWS_TABULATED or study.is_smooth):
-        yield from (*for_data, reduce.by_level_direction)
+        yield from for_data
+        if problem.rows >= size:
+            yield reduce.by_level_direction
         for_data = []
 
     from derive.solve.one.search import by_sign_table
-    from derive.solve.several import boxes, compose, decay, escape, lowest, parts, squares
+    from derive.solve.several import boxes, compose, decay, escape, fit, lowest, parts, squares
 
     if size == 1:
+        if study.land.cost > LONGEST_TABULATED and study.is_smooth and not problem.columns:
+            yield boxes.by_boxes
+        if problem.columns and study.is_smooth:
+            yield partial(reduce.by_writing_out, row_by_row=False)
         yield from (
             lambda study: by_sign_table(study.problem),
             *for_data,
@@ -48,6 +57,7 @@ def _techniques(study: Study) -> Iterator[Technique]:
             reduce.by_writing_out,
         )
     elif problem.columns:
+        yield from (fit.by_exact_fit, reduce.by_level_direction)
         yield from (reduce.by_writing_out, parts.by_separate_variables, escape.by_falling_curve)
     else:
         if size > 2 or not study.is_smooth or study.stationary is None:
@@ -63,9 +73,10 @@ def _techniques(study: Study) -> Iterator[Technique]:
             escape.by_unreached_bound,
             decay.by_decay,
             compose.by_composition,
+            fit.by_exact_fit,
             reduce.by_level_direction,
         )
-        yield from (reduce.by_inner_parabola, convex.by_separation, squares.by_sweep)
+        yield from (reduce.by_inner_parabola, convex.by_separation, squares.by_factoring, squares.by_sweep)
     yield from (escape.by_steady_slope, boxes.by_boxes, reduce.by_wider_domain)
     if size > 1:
         yield parts.by_each_term
@@ -134,7 +145,10 @@ def _decided(problem: Problem) -> Solution:
     if not problem.domain and not solution.infinite and not solution.complete and study.has_listed:
         return replace(solution, complete=len(solution.points) == len(study.stationary or ()))
     if solution.kind == "none" and not (solution.points or solution.complete) and study.stationary is None:
-        return replace(solution, points=tuple(local_minima(study.land)))
+        nearest_first = sorted(
+            local_minima(study.land), key=lambda each: round(math.hypot(*location(each)), 9)
+        )
+        return replace(solution, points=tuple(nearest_first))
     return solution
 
 

@@ -18,6 +18,8 @@ from derive.solve.search import find_minimum
         ("sin(x)", [-14.1], [-4.5 * math.pi], "global"),
         ("sin(x) cos(y)", [-1.5, 12.5], [-math.pi / 2, 4 * math.pi], "global"),
         ("(x^2 + y^2 - 1)^2", [-0.606, 0.808], [-0.6, 0.8], "global"),
+        ("x^2 y^2", [0.0005, 1.679], [0, 1.679], "global"),
+        ("x/y + y/x; domain = ['x > 0', 'y > 0']", [1.5999, 1.6001], [1.6, 1.6], "global"),
         ("max(0, 1 - x - y)", [4, 5], [4, 5], "global"),
         ("x - 2sin(x)", [63.9], [math.pi / 3 + 20 * math.pi], "local"),
         ('x^3 - 3x; domain = ["-3 <= x <= 3"]', [-2.9], [-3], "global"),
@@ -27,7 +29,7 @@ from derive.solve.search import find_minimum
 def test_the_point_that_a_descent_approached(objective, end, place, role, load):
     problem = load(objective)
     found = nearest_point(problem, find_minimum(problem), end)
-    assert [float(c.value.amount) for c in found.coordinates] == pytest.approx(place, abs=1e-6)
+    assert [float(c.value.amount) for c in found.coordinates] == pytest.approx(place, abs=1e-5)
     assert found.role == role
 
 

@@ -33,11 +33,30 @@ def amounts(point):
         ("exp(x) - 2x", ["e^x = 2", "x = ln(2) | take logarithms"]),
         ("x^4 + x^2 + x", ["x = r ≈ -0.3855", "no useful closed form"]),
         ("x^3/x", ["defined where x < 0 or x > 0", "undefined", "without reaching it"]),
-        ("x^4 + y^4 - 4x y", ["y = x^3 and x - x^9 = 0 | substitute for y", "0 | 0 | 0 | 0 | -16 | saddle"]),
+        (
+            "x^4 + y^4 - 4x y",
+            ["y = x^3 and 4x^9 - 4x = 0 | substitute for y", "0 | 0 | 0 | 0 | -16 | saddle"],
+        ),
         ("(x + y - 1)^2", ["every point with x + y = 1", "semidefinite"]),
         ("sqrt(x)", ["defined where x ≥ 0", "x = 0 | end", "The global minimum is at x = 0"]),
         ("min(x^2, 1)", ["one piece at a time", "constant pieces", "x = 0"]),
         ("sin(x)", ["x = 3π/2 + 2π k"]),
+        ("sin(x) cos(y)", ["one period", "shifted by any multiples of 2π in x", "minimum value"]),
+        ("exp(-x) sin(x); domain = ['x >= 0']", ["cos(x) - sin(x) = 0", "tan(x) = 1 | divide by cos(x)"]),
+        ("p ln(p) + (1 - p) ln(1 - p)", ["1 - p = p | exponentiate", "p = 1/2", "falls all the way"]),
+        ("x^(2/3) (x - 5)", ["5(x - 2)/(3x^(1/3)) = 0", "x = 2"]),
+        ("x sqrt(4 - x^2)", ["x^2 - 2 = 0 | the numerator"]),
+        ("4sqrt(x^2 + 9) - 3x", ["gives 7x^2 - 81 = 0", "false solutions"]),
+        ("ln(x) + 1/x; domain = ['x <= 5']", ["Within the range considered", "0 < x ≤ 5"]),
+        ("sum(m - y_i ln(m)); data = { y = [2, 6] }", ["2m - 8ln(m)", "m = 4 | the numerator"]),
+        ("x y + 64/x + 64/y", ["clear the fractions", "y = 64/x^2", "(x - 4)(x^2 + 4x + 16)"]),
+        ("x y (12 - x - y)", ["y = 0 and x + 2y - 12 = 0 | (x, y) = (12, 0)"]),
+        ("x^2 + y^2 (1 + x)^3", ["x + 1 = 0 | none"]),
+        ("(2x^2 - y)(x^2 - y)", ["rises along (x, y) = (0, t) and falls along (x, y) = (t, 3t^2/2)"]),
+        ("sqrt(x^2 + y^2)", ["no real solution at which the derivatives exist"]),
+        ("x/y + y/x; domain = ['x > 0', 'y > 0']", ["f = 2 + (x - y)^2/(x y)", "x - y = 0"]),
+        ("e^(x + y + z) - x - y - z + (x + y + z)^4", ["multiples of (1, -1, 0) and (1, 0, -1)"]),
+        ("sum(max(0, 1 - y_i(w x_i + b))); data = { x = [2, 3], y = [-1, 1] }", ["from (w, b) = (2, -5)"]),
         ("a^2 + b^2 + c^2 + d^2 + a b + c d - a - d", ["in matrix form", "eliminate below the diagonal"]),
         (LOGISTIC, ["Σ x_i(y_i - p_i) = 0", "closed form", "convex", "w* ≈ 1.214027585851420"]),
         ("sum(ln(1 + exp(-y_i w x_i))); data = { x = [-1, 2], y = [-1, 1] }", ["separable", "increasing w"]),
@@ -95,6 +114,7 @@ def test_an_ill_conditioned_fit_is_exact(load):
         ("(a - x)^2 + b(y - x^2)^2; where = { a = 2, b = 100 }", ["a", "a^2"]),
         ("exp(x) - c x; where = { c = 3 }", ["ln(c)"]),
         ("(w - 3)^2/2 + lambda abs(w); where = { lambda = 1 }", ["3 - λ"]),
+        ("a/x + b x/2; domain = ['x > 0']; where = { a = 5, b = 3 }", ["sqrt(2a/b)"]),
         ("x^2 - log(x)", ["sqrt(2)/2"]),
     ],
 )
@@ -117,6 +137,60 @@ def test_closed_forms(objective, forms, load):
 )
 def test_every_stationary_point_is_classified(objective, roles, load):
     assert {tuple(amounts(p)): p.role for p in find_minimum(load(objective)).points} == roles
+
+
+@pytest.mark.parametrize(
+    ("objective", "phrase"),
+    [
+        ("3x^4 - 4x^3 - 12x^2", "So the stationary points are"),
+        ("x + 1/x; domain = ['x > 0']", "is defined where"),
+        (LOGISTIC, "Linear terms"),
+    ],
+)
+def test_the_page_leaves_out_what_adds_nothing(objective, phrase, load, text):
+    problem = load(objective)
+    assert phrase not in text(problem, find_minimum(problem))
+
+
+def test_the_best_local_minima_come_first(load):
+    points = find_minimum(load("x^2 - 10cos(2 pi x)")).points
+    assert [round(amounts(point)[0]) for point in points[:5]] == [0, -1, 1, -2, 2]
+
+
+def test_a_network_that_can_fit_its_targets_has_infinitely_many_minimisers(load):
+    model = "v_1 tanh(a_1 p_i + b_1 q_i + c_1) + v_2 tanh(a_2 p_i + b_2 q_i + c_2)"
+    problem = load(
+        f"sum(({model} - y_i)^2); data = {{ p = [0, 0, 1, 1], q = [0, 1, 0, 1], y = [0, 1, 1, 0] }}"
+    )
+    solution = find_minimum(problem)
+    assert (solution.kind, solution.infinite, solution.best[0].value.value.amount) == ("global", True, 0)
+    at = dict(zip(map(plain, problem.variables), map(float, amounts(solution.best[0])), strict=True))
+    p, q = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])
+    outputs = sum(at[f"v_{k}"] * np.tanh(at[f"a_{k}"] * p + at[f"b_{k}"] * q + at[f"c_{k}"]) for k in "12")
+    assert outputs == pytest.approx([0, 1, 1, 0], abs=1e-13)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "(sigmoid(a tanh(b) + c) - 1)^2 + (sigmoid(d tanh(b) + c) - 0.5)^2",
+        "sum(min((y_i - w x_i - b)^2, 1)); data = { x = [1, 2, 3, 4, 5], y = [2, 2.9, 4.2, 9, 12] }",
+        "x^2 + y^2 + ln(x y)",
+        "x^(2/3) y^(2/3) - x - y; maximize = true; domain = ['x > 0', 'y > 0']",
+    ],
+)
+def test_a_near_miss_is_not_given_the_proof(objective, load):
+    assert find_minimum(load(objective)).kind != "global"
+
+
+@pytest.mark.parametrize("count", [30, 300])
+def test_a_long_smooth_sum_is_searched_with_intervals(count, load, text):
+    problem = load("x^2 + " + " + ".join(f"ln(1 + (x - {k / 8})^2)/{count}" for k in range(count)))
+    solution = find_minimum(problem)
+    assert "interval arithmetic" in text(problem, solution)
+    (x,) = map(float, amounts(solution.best[0]))
+    gaps = x - np.arange(count) / 8
+    assert x + np.mean(gaps / (1 + gaps**2)) == pytest.approx(0, abs=1e-14)
 
 
 def test_roots_without_a_closed_form_have_thirty_digits(load):

@@ -105,10 +105,14 @@ class Factored(NamedTuple):
 @lru_cache(maxsize=256)
 def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
     hidden, kernels = masked(expr, variables)
+    divisors = {power for power in hidden.atoms(sympy.Pow) if power.exp < 0 and power.base.is_Add}
+    if sum(_extent(power)[0] for power in divisors) > HIGHEST_DEGREE:
+        raise Undecided
     top, bottom = (hidden if hidden.is_polynomial() else sympy.together(hidden)).as_numer_denom()
     number, powers = sympy.S.One, dict[Expr, int]()
     for part in sympy.Mul.make_args(top):
         base, power = part.as_base_exp() if part.is_Pow else (part, 1)
+        base = _with_roots_undone(base, kernels, variables)
         require_small(base)
         coefficient, factors = _factor_list(base) if base.free_symbols else (base, [])
         number *= coefficient**power
@@ -122,9 +126,21 @@ def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
     return Factored(number / scale, found, bottom.xreplace(kernels))
 
 
+def _with_roots_undone(expr: Expr, kernels: dict[Expr, Expr], variables: tuple[Expr, ...]) -> Expr:
+    """A sum in which a polynomial's square root only ever stands squared has no need of the root."""
+    for letter, kernel in kernels.items() if expr.is_Add else ():
+        under = kernel**2
+        if kernel.is_Pow and kernel.exp == sympy.S.Half and under.is_Add and under.has(*variables):
+            plain = expr.xreplace({letter**2: under})
+            expr = expr if plain.has(letter) or list(_kernels(under)) else plain
+    return expr
+
+
 def _factor_list(expr: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     """Only common letters are taken out of a large polynomial, which could take minutes to factor."""
-    polynomial = sympy.Poly(expr, *sorted(expr.free_symbols, key=str))
+    # A ring multiplies out far faster than an expression does.
+    ring = sympy.ring(sorted(expr.free_symbols, key=str), sympy.QQ)[0]
+    polynomial = sympy.Poly.from_dict(dict(ring(expr)), *ring.symbols, domain="QQ").retract()
     letters, count = len(polynomial.gens), polynomial.length()
     if letters == 1 or letters * count <= (MOST_FACTORED if letters > 2 else 2 * MOST_FACTORED):
         number, factors = polynomial.factor_list()

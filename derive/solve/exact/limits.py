@@ -81,6 +81,10 @@ def _by_laws(expr: Expr, t: Expr) -> Expr | None:
 
 
 def _by_degrees(expr: Expr, t: Expr) -> Expr:
+    # Term by term needs no common denominator, which is slow for a long sum.
+    is_sum = expr.is_Add and not expr.is_polynomial(t)
+    if is_sum and (total := sympy.Add(*(_by_degrees(term, t) for term in expr.args))).is_extended_real:
+        return total
     require_small(masked(expr, (t,)).expr)
     top, bottom = (sympy.Poly(part, t) for part in expr.as_numer_denom())
     excess, ratio = top.degree() - bottom.degree(), top.LC() / bottom.LC()

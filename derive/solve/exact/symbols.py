@@ -12,9 +12,10 @@ from derive.notation.bridge import Expr, from_sympy, symbol, to_sympy
 from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.measure import width
 from derive.notation.names import spelling
-from derive.notation.tree import Name, Node, Sum, names_in, size, walk
+from derive.notation.numbers import fraction
+from derive.notation.tree import Call, Name, Node, Pow, Sum, names_in, size, walk
 from derive.problem.model import Problem, Quantity
-from derive.solve.formula import Undecided, without_constants
+from derive.solve.formula import Undecided, weighted, without_constants
 from derive.solve.result import Answer
 
 CLOSE = Fraction(1, 10**48)
@@ -60,6 +61,22 @@ def as_tree(expr: Expr, decimals: bool = False) -> Node:
         raise Undecided from None
 
 
+def under_one_root(expr: Expr) -> Node:
+    """√(2DK/h), where SymPy takes the root of each factor."""
+    number, rest = expr.as_coeff_Mul()
+    powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(rest)]
+    orders = {exponent.q if exponent.is_Rational and base.is_positive else 1 for base, exponent in powers}
+    if len(powers) < 2 or len(orders) > 1 or (order := orders.pop()) == 1:
+        return as_tree(expr)
+
+    def root(outside: Expr) -> Node:
+        under = as_tree(sympy.Mul(*(b ** (e * order) for b, e in powers), (number / outside) ** order))
+        whole = Call("sqrt", (under,)) if order == 2 else Pow(under, fraction(Fraction(1, order)))
+        return weighted(as_tree(outside), whole)
+
+    return min(root(sympy.sign(number)), root(number), key=width)
+
+
 class Symbols:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -89,7 +106,7 @@ class Symbols:
             raise Undefined
         if number.is_Rational:
             return Answer(Value(as_fraction(number)), None if expr.is_Rational else as_tree(expr))
-        form = as_tree(expr)
+        form = under_one_root(expr)
         return Answer(evaluate(form, self.problem.bindings), form)
 
     def expr(self, answer: Answer) -> Expr | None:

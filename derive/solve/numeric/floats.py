@@ -31,7 +31,7 @@ FLOAT_FUNCTIONS: dict[str, Any] = {
     "tanh": np.tanh,
     "atan": np.arctan,
     "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
-    "softplus": lambda u: np.logaddexp(0, u),
+    "softplus": lambda u: np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u))),
     "abs": np.abs,
     "relu": lambda u: np.maximum(u, 0),
     "max": lambda *args: reduce(np.maximum, args),

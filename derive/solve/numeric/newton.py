@@ -7,6 +7,7 @@ import numpy as np
 
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import magnitude, round_half_away
+from derive.notation.tree import Node
 from derive.solve.numeric.floats import Array, to_float
 from derive.solve.numeric.intervals import ROUNDING, TINY, Interval
 from derive.solve.numeric.landscape import Landscape
@@ -28,6 +29,15 @@ def newton_step(gradient: Array, hessian: Array, downhill: bool) -> Array:
     bends = np.maximum(np.abs(bends), floor) if downhill else np.where(np.abs(bends) > floor, bends, np.inf)
     step: Array = -(axes @ (axes.T @ (gradient / scale) / bends)) / scale
     return step
+
+
+def rates_of_change(land: Landscape, nodes: Sequence[Node], point: Array) -> tuple[Array, Array]:
+    """The nodes' values, and their Jacobian by differences, which is good enough to steer a search."""
+    steps = np.diag(1e-6 * (1 + np.abs(point)))
+    table = land.floats(nodes, np.concatenate([point[None], point + steps, point - steps]))
+    ahead, behind = np.split(table[1:], 2)
+    with np.errstate(invalid="ignore"):
+        return table[0], (ahead - behind).T / (2 * np.diag(steps))
 
 
 def free_at(land: Landscape, point: Array, gradient: Array) -> Array:
@@ -52,7 +62,10 @@ def settle(land: Landscape, start: Array, downhill: bool = True, steps: int = MO
             trials = np.clip(point + strides[:, None] * step, land.low, land.high)
             best = 0
             if downhill:
-                values = land.values(trials)
+                # Where values are dear, shorter steps are tried only if the whole one fails.
+                values = land.values(trials[:1] if land.cost >= AFFORDABLE else trials)
+                if len(values) == 1 and not values[0] <= value + 1e-14 * abs(value):
+                    values = land.values(trials)
                 slack = 1e-14 * abs(value)
                 best = 0 if values[0] <= values.min() + slack else int(values.argmin())
                 if not values[best] <= value + slack:
@@ -112,10 +125,13 @@ class Basin:
 
     def role(self) -> Role | None:
         """What kind of point is proved to lie within rounding distance, if one is."""
-        found = _enclosed(self.land, self.point, self.point) if self.valid else None
-        if not found:
+        if not self.valid:
             return None
-        residual = (np.abs(self.frame).T @ found[0].size.high[self.free]).max(initial=0)
+        intervals = self.land.intervals(self.point[None], self.point[None])
+        slopes = np.array([np.max(intervals(slope).size.high) for slope in self.land.slopes])
+        if not np.isfinite(slopes).all():
+            return None
+        residual = (np.abs(self.frame).T @ slopes[self.free]).max(initial=0)
         reach = np.zeros(len(self.point))
         reach[self.free] = np.abs(self.frame).sum(axis=1) * (4 * residual + TINY)
         room = np.minimum(self.point - self.land.low, self.land.high - self.point)

@@ -11,9 +11,16 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined, evaluate
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
-from derive.notation.tree import Div, Mul, Node, Pow, Relation
-from derive.solve.exact.factors import Factored, factored, isolated_kernel, polynomial_forms, undone
-from derive.solve.exact.symbols import CLOSE, Symbols, as_tree, cancels
+from derive.notation.tree import Add, Div, Mul, Node, Pow, Relation
+from derive.solve.exact.factors import (
+    Factored,
+    factored,
+    isolated_kernel,
+    polynomial_forms,
+    undone,
+    without_roots,
+)
+from derive.solve.exact.symbols import CLOSE, Symbols, as_tree, cancels, under_one_root
 from derive.solve.exact.zeros import prepared
 from derive.solve.formula import Undecided
 from derive.solve.page import Page, remark
@@ -36,8 +43,10 @@ class Solving:
     def __init__(self, page: Page, symbols: Symbols, candidates: Sequence[Answer]) -> None:
         self.page, self.symbols, self.candidates = page, symbols, candidates
         (self.x,), (self.name,) = symbols.variables, page.variables
+        self.divisors, self.squares = list[Node](), list[Node]()
 
-    def write(self, slope: Expr | None) -> None:
+    def write(self, slope: Expr | None) -> Node:
+        """Returns the last line of the main working."""
         page, lines = self.page, self.page.slopes_vanish()
         dropped: list[Node] = []
         apart: list[list[Line]] = []
@@ -45,16 +54,19 @@ class Solving:
             with contextlib.suppress(Undecided):
                 lines, dropped, apart = self._factored(lines, factored(prepared(slope), (self.x,)))
         page.say("set-to-zero.one")
-        page.add(self._checked(lines, dropped))
+        page.add(main := self._checked(lines, dropped))
         for steps in map(self._checked, apart):
             if len(steps.lines) > 1:
                 page.say("one.factor")
                 page.add(steps)
+        for square in self.squares:
+            page.say("one.squared", equation=square)
+        return main.lines[-1].statement
 
     def _checked(self, lines: list[Line], dropped: Sequence[Node] = ()) -> Deduction:
         kept = [*lines[:2], *(line for line in lines[2:] if width(line.statement) <= WIDEST_LINE)]
         checker = self.page.problem.checker if self.page.problem.columns else self.page.checker
-        return deduce_where_checked(checker, [self.name], kept, dropped)
+        return deduce_where_checked(checker, [self.name], kept, [*dropped, *self.divisors])
 
     def _factored(
         self, lines: list[Line], parts: Factored
@@ -71,7 +83,9 @@ class Solving:
         whole = equation(product(parts))
         is_product = len(moving) > 1 or over or any(power > 1 for _, power in parts.factors)
         if is_product and not self._has_factors(typed, len(moving), over):
-            lines = [*lines, Line(whole, remark("step.one-fraction" if over else "step.factor"))]
+            is_fraction = isinstance(typed, Relation) and not isinstance(typed.sides[0], Add)
+            how = "factor" if not over else "tidy" if is_fraction else "one-fraction"
+            lines = [*lines, Line(whole, remark(f"step.{how}"))]
         if not live or len(live) > MOST_FACTORS:
             return lines, dropped, []
         why = (
@@ -120,7 +134,7 @@ class Solving:
             if not factor.is_polynomial(x):
                 found = isolated_kernel(factor, x)
                 if not found or len(found[1]) != 1:
-                    return lines
+                    return [*lines, *self._mixed_steps(factor)]
                 kernel, (value,) = found
                 lines.append(Line(equation(as_tree(kernel), as_tree(value))))
                 if not (inner := undone(kernel, value, x)):
@@ -138,6 +152,29 @@ class Solving:
                 lines += self._polynomial_steps(factor)
         return lines
 
+    def _mixed_steps(self, factor: Expr) -> list[Line]:
+        """For a sine against a cosine, one logarithm against another, or a root among powers."""
+        if (square := without_roots(factor, self.x)) is not None:
+            statement = equation(as_tree(sympy.expand(square).as_content_primitive()[1]))
+            self.squares += [statement] * (width(statement) <= WIDEST_LINE / 2)
+        terms = [term.as_independent(self.x, as_Add=False) for term in sympy.Add.make_args(factor)]
+        if len(terms) != 2:
+            return []
+        (a, u), (b, v) = sorted(terms, key=lambda term: (str(term[1].func), str(term[1])))
+        if (u.func, v.func) == (sympy.cos, sympy.sin) and u.args == v.args:
+            # Where the cosine is zero the sine is not, so dividing loses no solution.
+            self.divisors.append(as_tree(u))
+            tangent = equation(as_tree(sympy.tan(*u.args)), as_tree(-a / b))
+            return [Line(tangent, remark("step.divide", divisor=as_tree(u)))]
+        if u.func == v.func == sympy.log and a == -b:
+            inner = u.args[0] - v.args[0]
+            return [
+                Line(equation(as_tree(u), as_tree(v))),
+                Line(equation(as_tree(u.args[0]), as_tree(v.args[0])), remark("step.exponentiate")),
+                *(self._polynomial_steps(inner) if inner.is_polynomial(self.x) else ()),
+            ]
+        return []
+
     def _polynomial_steps(self, factor: Expr) -> list[Line]:
         polynomial, lines = sympy.Poly(factor, self.x), []
         degree, reason = polynomial.degree(), None
@@ -148,6 +185,6 @@ class Solving:
         roots = []
         for form in polynomial_forms(factor, self.x):
             with contextlib.suppress(Undefined):
-                roots.append((self.symbols.answer(form).value.amount, as_tree(form)))
+                roots.append((self.symbols.answer(form).value.amount, under_one_root(form)))
         solved = [equation(self.name, form) for _, form in sorted(roots, key=lambda root: root[0])]
         return [*lines, Line(joined("or", solved), reason)] if solved else lines

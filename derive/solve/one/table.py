@@ -8,16 +8,17 @@ from msgspec.structs import replace
 from derive.notation.algebra import add
 from derive.notation.bridge import Expr
 from derive.notation.measure import width
+from derive.notation.printers import plain
 from derive.notation.tree import INFINITY, ZERO, Name, Neg, Node, Relation, relation
 from derive.problem.model import Bounds
 from derive.solve.exact.symbols import as_tree, exactly, shortest
-from derive.solve.formula import has_kinks
+from derive.solve.formula import has_kinks, has_only_odd_roots
 from derive.solve.one.chart import Cell, Mark
 from derive.solve.one.reading import Approach, Reading
 from derive.solve.one.solving import Solving
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Solution
-from derive.steps.equations import joined
+from derive.steps.equations import equation, joined
 from derive.steps.working import Chain, Gap, Grid, Inline, Link, Remark, Stack
 
 MOST_ROWS, MOST_PIECES, MOST_INTERVALS, MOST_STATED = 27, 8, 5, 8
@@ -56,25 +57,40 @@ class SignTable:
         """The domain, and then where the derivative is zero."""
         page, chart = self.page, self.chart
         parts = self.reading.domain()
-        has_gaps = any(mark and mark.vanishing and not mark.value for mark in self.marks)
+        has_gaps = any(
+            m and m.vanishing and not m.value and m.at.value.amount in chart.bounds for m in self.marks
+        )
         if (
             whole_line
             and (has_gaps or any(cell.formula is None for cell in chart.cells))
             and len(parts) <= MOST_INTERVALS
         ):
-            page.say("one.domain", parts=joined("or", [self.interval(*part, closed=True) for part in parts]))
+            key = "one.domain-bounded" if chart.bounds.low or chart.bounds.high else "one.domain"
+            page.say(key, parts=joined("or", [self.interval(*part, closed=True) for part in parts]))
         if has_kinks(chart.formula):
             self._write_pieces()
         else:
-            slopes = {
+            slopes = [
                 chart.expr(p.formula, p, lettered=True).diff(*chart.symbols.variables)
                 for p in chart.pieces
                 if p.formula
-            }
+            ]
             candidates = [mark.at for mark in self.marks if mark and mark.value]
-            simple = len(slopes) == 1 and whole_line and not page.problem.columns
-            Solving(page, chart.symbols, candidates).write(slopes.pop() if simple else None)
+            # SymPy writes an odd root differently where its base is negative, but the page does not.
+            simple = (
+                len(set(slopes)) == 1 or (slopes and has_only_odd_roots(chart.formula))
+            ) and not page.problem.columns
+            last = Solving(page, chart.symbols, candidates).write(slopes[-1] if simple else None)
+            if self._says_all(last):
+                return
         self._write_stationary_points()
+
+    def _says_all(self, statement: Node) -> bool:
+        """Whether the working has ended on the stationary points, with no decimals to add."""
+        found = [self.page.links(mark.at) for mark in self.marks[:-1] if mark and mark.stationary]
+        if not found or any(len(links) > 1 or links[0].sign != "=" for links in found):
+            return False
+        return plain(statement) == plain(joined("or", [equation(self.x, links[0].side) for links in found]))
 
     def _write_pieces(self) -> None:
         page, chart, rows = self.page, self.chart, list[Row]()
@@ -236,11 +252,9 @@ class SignTable:
     def _is_one_valley(self) -> bool:
         chart = self.chart
         is_whole = chart.bounds == chart.problem.domain.get(self.x, Bounds())
-        return (
-            is_whole
-            and len(chart.cells) == len(chart.beside(1)) == 2
-            and self.reading.roles.get(1) == "global"
-        )
+        cells = [k for k, cell in enumerate(chart.cells) if cell.formula is not None]
+        is_split_once = len(cells) == len(chart.beside(cells[-1])) == 2
+        return is_whole and is_split_once and self.reading.roles.get(cells[-1]) == "global"
 
     def _amount(self, place: int) -> Fraction | None:
         return mark.at.value.amount if (mark := self.marks[place]) else None

@@ -2,19 +2,16 @@
 
 import contextlib
 import dataclasses
-import math
 from fractions import Fraction
 from itertools import product
 
 import numpy as np
-import sympy
 from msgspec.structs import replace
 
 from derive.notation.algebra import add, multiply
 from derive.notation.numbers import fraction
 from derive.notation.tree import TWO, Node, Pow, walk
 from derive.problem.model import Bounds
-from derive.solve.exact.symbols import Symbols, are_close, as_rational, is_zero
 from derive.solve.forms import combination
 from derive.solve.formula import (
     Undecided,
@@ -34,11 +31,11 @@ from derive.solve.one.waves import period_of
 from derive.solve.page import remark
 from derive.solve.result import Answer, Point, Solution
 from derive.solve.several.decay import radius_of_interest
-from derive.solve.several.lowest import with_best
+from derive.solve.several.lowest import recognised, with_best
 from derive.solve.several.study import Study
 
 MOST_VARIABLES, MOST_ROUNDS, MOST_BOXES, MOST_MINIMA = 4, 160, 12_000, 40
-MOST_WORK = 12_000_000
+MOST_WORK, LONGEST = 12_000_000, 5_000
 FARTHEST = 1e9
 
 
@@ -185,11 +182,8 @@ def _with_squares_completed(land: Landscape) -> Node | None:
 
 def by_boxes(study: Study) -> Solution:
     problem = study.problem
-    if (
-        len(study.variables) > MOST_VARIABLES
-        or has_jumps(study.formula)
-        or study.land.cost > MOST_WORK / 5_000
-    ):
+    size = len(study.variables)
+    if size > MOST_VARIABLES or has_jumps(study.formula) or study.land.cost * min(size, 2) > LONGEST:
         raise Undecided
     for part in walk(study.land.formula):
         # Intervals take a varying power to need a positive base, which whole numbers in the data do not.
@@ -224,7 +218,7 @@ def by_boxes(study: Study) -> Solution:
     ]
     if None in found or (problem.rows and (np.sort(values)[1:2] - values.min() < 1e-9).any()):
         raise Undecided
-    points = [_recognised(study, point) for point in found if point and _is_first_copy(point, periods)]
+    points = [recognised(study, point) for point in found if point and _is_first_copy(point, periods)]
     points = with_best(study, sorted(points, key=lambda point: location(point).round(9).tolist()))
     if min(land.values(np.array([location(point) for point in points]))) > values.min() + 1e-9 * (
         1 + abs(values.min())
@@ -245,6 +239,8 @@ def by_boxes(study: Study) -> Solution:
         )
     page.say("boxes.proof", places=page.listed(best))
     family = remark("family.lattice", places=page.listed(best), periods=repeats) if repeats else None
+    if family:
+        page.say("boxes.repeats", family=family)
     solution = page.conclude(points if study.stationary is None else study.with_others(best), family)
     return replace(
         solution, periods=tuple(period and period.value.amount for period in periods) if repeats else ()
@@ -264,25 +260,3 @@ def _is_first_copy(point: Point, periods: list[Answer | None]) -> bool:
         if period
     )
     return all(-1e-9 < share < 1 - 1e-9 for share in shares)
-
-
-def _recognised(study: Study, point: Point) -> Point:
-    """The point in fractions of π, if that makes every derivative exactly zero."""
-    if study.problem.columns or all(c.value.exact for c in point.coordinates):
-        return point
-    symbols, forms = Symbols(study.problem), []
-    for coordinate in point.coordinates:
-        shares = ((coordinate.value.amount / Fraction(size)).limit_denominator(48) for size in (1, math.pi))
-        guesses = (as_rational(share) * unit for share, unit in zip(shares, (1, sympy.pi), strict=True))
-        forms.append(next((guess for guess in guesses if are_close(symbols.answer(guess), coordinate)), None))
-    where = dict(zip(symbols.variables, forms, strict=True))
-    if None in forms or not all(
-        is_zero(symbols.numeric(slope).xreplace(where)) for slope in study.land.slopes
-    ):
-        return point
-    coordinates = tuple(map(symbols.answer, forms))
-    return Point(
-        point.role,
-        coordinates,
-        symbols.value_at(study.formula, dict(zip(study.variables, coordinates, strict=True))),
-    )

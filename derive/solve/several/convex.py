@@ -15,7 +15,7 @@ from derive.notation.numbers import fraction
 from derive.notation.parser import pattern
 from derive.notation.tree import ONE, ZERO, Call, Derivative, Name, Neg, Node, Pow, Sum, point, ungrouped
 from derive.solve import linear
-from derive.solve.formula import Undecided, stable, summands, varies, weighted
+from derive.solve.formula import Undecided, has_kinks, stable, summands, varies, weighted
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.newton import AFFORDABLE, certified, location, settle
 from derive.solve.page import Page, remark
@@ -65,8 +65,11 @@ def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -
         parts = tuple(dict.fromkeys(part for part, why in reasons if why == key))
         short = len(parts) <= 3 and all(width(part) <= WIDEST_TERM for part in parts) and key != "quadratic"
         page.say(f"convex.why.{key}", terms=parts if short else remark("convex.terms"))
-    if len(list(terms(study.land.formula, study.variables))) > 1 or study.problem.columns:
+    parts = tuple(part for _, part, _ in terms(study.land.formula, study.variables) if part != ONE)
+    if len(parts) > 1 or study.problem.columns or study.problem.maximize:
         page.say("convex.sum")
+    if any(is_affine(part, study.variables) for part in parts):
+        page.say("convex.linear")
     page.say("convex.so")
 
 
@@ -78,6 +81,10 @@ def _write_equations(page: Page) -> None:
 def by_convexity(study: Study) -> Solution:
     land, curvature = study.land, Curvature(study.land)
     reasons = curvature.reasons(land.formula)
+    if reasons is None and study.problem.columns and has_kinks(land.formula):
+        from derive.solve.several.losses import piecewise_reasons
+
+        reasons = piecewise_reasons(study)
     if reasons is None and not curvature.is_posynomial(land.formula):
         raise Undecided
     if study.problem.columns and not any(
@@ -90,13 +97,13 @@ def by_convexity(study: Study) -> Solution:
     page = study.page() if listed else Page(study.problem)
     if not listed:
         _write_equations(page)
-        if not all(each.value.exact for each in best.coordinates):
-            page.say("convex.no-closed-form" if study.problem.columns else "convex.unsolved")
-        elif not study.problem.columns:
-            from derive.solve.exact.symbols import Symbols
+        if not study.problem.columns:
+            from derive.solve.several.lowest import recognised
 
-            where = dict(zip(study.variables, best.coordinates, strict=True))
-            best = replace(best, value=Symbols(study.problem).value_at(study.formula, where))
+            best = recognised(study, best)
+        if not all(each.value.exact for each in best.coordinates):
+            is_fit = study.problem.columns and study.is_smooth
+            page.say("convex.no-closed-form" if is_fit else "convex.unsolved")
     if reasons is None:
         page.say("convex.posynomial")
     else:

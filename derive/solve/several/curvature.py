@@ -93,6 +93,8 @@ class Curvature:
                 return self._of_power(base, power, side)
             case Mul((u, Call("log", (v,)))) if u == v and side > 0 and is_affine(u, self.variables):
                 return "entropy"
+            case Mul(factors) if side < 0 and self._is_geometric_mean(factors):
+                return "geometric-mean"
             case Div(top, bottom) if not varies(top, self.variables) and self.signs(top).side == side:
                 if self.signs(bottom).side > 0 and self._curves(bottom, -1):
                     return "reciprocal"
@@ -113,6 +115,12 @@ class Curvature:
         if power >= 1 and positive and self._curves(base, 1):
             return "power"
         return "norm" if power >= 0.5 and self._is_sum_of_squares(base) else None
+
+    def _is_geometric_mean(self, factors: Sequence[Node]) -> bool:
+        """Concave powers of concave functions, whose exponents add up to at most 1."""
+        powers = [rational(each.exponent) if isinstance(each, Pow) else Fraction(1, 2) for each in factors]
+        are_roots = all(self._reason(each, -1) == "sqrt" for each in factors)
+        return are_roots and sum(filter(None, powers)) <= 1
 
     def _is_sum_of_exponentials(self, node: Node) -> bool:
         return all(

@@ -121,13 +121,17 @@ def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Arra
         table[place, : len(kink.pieces)] = kink.pieces
     slopes, offsets = table[:, :, :size], table[:, :, size]
     bend, pull, x = np.array(quadratic.hessian, float), np.array(quadratic.pull, float), np.zeros(size)
+    # A pull towards the origin that fades with the blur picks small numbers out of a flat region.
+    leash = np.eye(size) * 1e-3
 
     def softened(x: Array, blur: float) -> tuple[float, Array]:
         heights = slopes @ x + offsets
         top = heights.max(axis=1, keepdims=True)
         weights = np.exp((heights - top) / blur)
         totals = weights.sum(axis=1, keepdims=True)
-        return x @ bend @ x / 2 - pull @ x + (top + blur * np.log(totals)).sum(), weights / totals
+        return x @ (bend + blur * leash) @ x / 2 - pull @ x + (
+            top + blur * np.log(totals)
+        ).sum(), weights / totals
 
     scale = max(np.abs(table[np.isfinite(table)]).max(), 1e-100)
     for blur in scale * 0.25 ** np.arange(-2, 24):
@@ -135,9 +139,11 @@ def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Arra
             value, weights = softened(x, blur)
             means = np.einsum("kj,kjn->kn", weights, slopes)
             spread = ((slopes - means[:, None]) * np.sqrt(weights / blur)[:, :, None]).reshape(-1, size)
-            gradient = bend @ x - pull + means.sum(axis=0)
+            gradient = (bend + blur * leash) @ x - pull + means.sum(axis=0)
             step = newton_step(
-                gradient, bend + spread.T @ spread + np.eye(size) * 1e-10 * scale, downhill=True
+                gradient,
+                bend + blur * leash + spread.T @ spread + np.eye(size) * 1e-10 * scale,
+                downhill=True,
             )
             if not -gradient @ step > 1e-9 * blur:
                 break
@@ -221,7 +227,8 @@ def _second_minimiser(study: Study, quadratic: Quadratic, kinks: list[Kink], bes
 
     free, value = keeping(weighted=True), _value(quadratic, kinks, best.x)
     blocked = 0
-    for direction, side in product([*free, *keeping(weighted=False)] if free else [], (1, -1)):
+    outwards = [best.x] * (len(free) > 1 and any(best.x))
+    for direction, side in product([*outwards, *free, *keeping(weighted=False)] if free else [], (1, -1)):
         rises = (
             len(
                 {dot(kink.pieces[j][:size], direction) * side for j, share in shares.items() if share}

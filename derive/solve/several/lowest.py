@@ -13,11 +13,12 @@ from msgspec.structs import replace
 from derive.notation.algebra import add, multiply
 from derive.notation.evaluate import Undefined
 from derive.notation.measure import width
-from derive.notation.tree import substitute, ungrouped
+from derive.notation.tree import Call, Div, Node, substitute, ungrouped
 from derive.solve.exact.factors import rational_polynomial
 from derive.solve.exact.symbols import Symbols, are_close, as_rational, as_tree, end_of, exactly, is_zero
-from derive.solve.formula import Undecided, smaller_problem, summands
+from derive.solve.formula import Undecided, is_polynomial, smaller_problem, summands, varies
 from derive.solve.numeric.newton import location, settle
+from derive.solve.numeric.signs import NEGATIVE, POSITIVE
 from derive.solve.page import Page, remark
 from derive.solve.result import Point, Solution
 from derive.solve.several.growth import dominant_part
@@ -58,10 +59,45 @@ def _are_symmetric(study: Study, a: Point, b: Point) -> bool:
     return False
 
 
-def _growth(study: Study) -> Remark:
-    """Why the objective tends to infinity in every direction."""
+def recognised(study: Study, point: Point) -> Point:
+    """The point in simple fractions, or fractions of π, if that makes every derivative exactly zero."""
+    if study.problem.columns:
+        return point
+    symbols, forms = Symbols(study.problem), []
+    if all(c.value.exact for c in point.coordinates):
+        place = dict(zip(study.variables, point.coordinates, strict=True))
+        return replace(point, value=symbols.value_at(study.formula, place))
+    for coordinate in point.coordinates:
+        shares = ((coordinate.value.amount / Fraction(size)).limit_denominator(48) for size in (1, math.pi))
+        guesses = (as_rational(share) * unit for share, unit in zip(shares, (1, sympy.pi), strict=True))
+        forms.append(next((guess for guess in guesses if are_close(symbols.answer(guess), coordinate)), None))
+    where = dict(zip(symbols.variables, forms, strict=True))
+    if None in forms or not all(
+        is_zero(symbols.numeric(slope).xreplace(where)) for slope in study.land.slopes
+    ):
+        return point
+    coordinates = tuple(map(symbols.answer, forms))
+    return Point(
+        point.role,
+        coordinates,
+        symbols.value_at(study.formula, dict(zip(study.variables, coordinates, strict=True))),
+    )
+
+
+def _barrier(study: Study, weight: Node, part: Node) -> str | None:
+    """The kind of a term that tends to infinity wherever it stops being defined, and that powers outgrow."""
+    signs, names = study.land.signs, study.variables
+    match part:
+        case Call("log", (u,)) if is_polynomial(u, names) and signs(weight) == NEGATIVE:
+            return "log"
+        case Div(top, u) if not varies(top, names) and is_polynomial(u, names):
+            return "pole" if signs(multiply([weight, part])) == POSITIVE else None
+    return None
+
+
+def _growth(study: Study, terms: list[Node]) -> Remark:
+    """Why the sum of the terms tends to infinity in every direction."""
     symbols, land = Symbols(study.problem), study.land
-    terms = [multiply(pair) for pair in summands(land.formula, study.variables)]
     powers = [
         term for term in terms if rational_polynomial(symbols.numeric(term), *symbols.variables) is not None
     ]
@@ -90,11 +126,19 @@ def _growth(study: Study) -> Remark:
 def by_growth(study: Study) -> Solution:
     """A continuous objective that grows in every direction, or lives in a closed box, attains its minimum."""
     problem = study.problem
-    if not (study.is_closed and study.is_continuous) or len(problem.domain) > MOST_BOUNDED_VARIABLES:
+    kinds = [
+        (multiply(pair), None if problem.domain or study.is_continuous else _barrier(study, *pair))
+        for pair in summands(study.land.formula, study.variables)
+    ]
+    terms, barriers = [term for term, kind in kinds if not kind], {kind for _, kind in kinds if kind}
+    rest = Study(smaller_problem(problem, problem.objective.label, add(terms), study.variables), study.solve)
+    if not (study.is_closed and rest.is_continuous) or len(problem.domain) > MOST_BOUNDED_VARIABLES:
         raise Undecided
     inside, page = study.complete(), study.page()
     is_box = all(bounds.low and bounds.high for bounds in study.land.region.values())
-    page.run_on(remark("several.compact", f=page.label) if is_box else _growth(study))
+    if barriers:
+        page.say("several.barrier" + "-log" * ("log" in barriers))
+    page.run_on(remark("several.compact", f=page.label) if is_box else _growth(study, terms))
     if not problem.domain:
         points = with_best(study, inside)
         page.say("several.best", places=page.listed([point for point in points if point.role == "global"]))

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from derive.calculus.rules import differentiate
-from derive.notation.algebra import add, multiply
+from derive.notation.algebra import add, multiply, tidy
 from derive.notation.evaluate import Value, evaluate
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
@@ -36,17 +36,19 @@ from derive.solve.result import Answer, Point, Role, Solution
 from derive.solve.several.curvature import is_affine, terms
 from derive.solve.several.study import Study
 from derive.steps.equations import equation
-from derive.steps.working import given
+from derive.steps.working import Inline, given
 
 MOST_ROWS_WRITTEN_OUT, MOST_ROWS_CHECKED, MOST_VARIABLES = 12, 5_000, 4
 WIDEST_SHOWN = 90
 MOST_TERMS = 60
 
 
-def by_writing_out(study: Study) -> Solution:
+def by_writing_out(study: Study, row_by_row: bool = True) -> Solution:
     """With the data put in, the objective is an ordinary formula."""
     problem, page = study.problem, Page(study.problem)
-    for formula in _written_out(study) if problem.columns and len(study.variables) <= MOST_VARIABLES else ():
+    for formula in (
+        _written_out(study, row_by_row) if problem.columns and len(study.variables) <= MOST_VARIABLES else ()
+    ):
         with contextlib.suppress(Undecided):
             solution = study.solve(smaller_problem(problem, page.label, formula, study.variables))
             is_shown = width(formula) <= WIDEST_SHOWN and problem.rows <= MOST_ROWS_CHECKED
@@ -57,7 +59,7 @@ def by_writing_out(study: Study) -> Solution:
     raise Undecided
 
 
-def _written_out(study: Study) -> Iterator[Node]:
+def _written_out(study: Study, row_by_row: bool) -> Iterator[Node]:
     """With each Σ taken once if the variables can be moved out of it, and then row by row."""
     problem, sums = study.problem, DataSums(study.problem)
 
@@ -72,8 +74,9 @@ def _written_out(study: Study) -> Iterator[Node]:
         loose = any(isinstance(part, Sum) or part in problem.counts for part in walk(formula))
         if sums.exact and not loose and study.keeps_domain(smaller):
             yield formula
-    if problem.rows <= MOST_ROWS_WRITTEN_OUT:
-        yield unrolled(problem, study.formula)
+    if row_by_row and problem.rows <= MOST_ROWS_WRITTEN_OUT:
+        formula = unrolled(problem, study.formula)
+        yield formula if study.nonzero or study.roots else tidy(formula)
 
 
 def by_wider_domain(study: Study) -> Solution:
@@ -128,7 +131,7 @@ def by_level_direction(study: Study) -> Solution:
     rest = [name for name in study.variables if name != x]
     solution = study.solve(smaller_problem(problem, page.label, substitute(study.formula, {x: ZERO}), rest))
     along = point([fraction(step) for step in direction])
-    page.say("reduce.level", direction=along, fixed=equation(x))
+    page.say("reduce.level", names=point(study.variables), direction=along, fixed=equation(x))
     page.add(*solution.working)
     zero = Answer(Value(Fraction(0)), ZERO)
     points = [
@@ -137,15 +140,17 @@ def by_level_direction(study: Study) -> Solution:
     ]
     if solution.kind == "none":
         return page.solution("none", points, verdict=solution.verdict)
-    start = (
-        remark("family.on-face", family=solution.family, face=equation(x))
-        if solution.family
-        else page.listed(points[: len(solution.best)])
-    )
-    family = remark("family.along", start=start, direction=along)
+    directions = (tuple(direction), *((*d[:place], Fraction(0), *d[place:]) for d in solution.directions))
+    start: Inline = page.listed(points[: len(solution.best)])
+    if inner := solution.family:
+        is_nested = inner.key == "solve.family.along"
+        start = remark(
+            "family.on-face", family=inner.values["start"] if is_nested else inner, face=equation(x)
+        )
+    steps = tuple(point([fraction(step) for step in each]) for each in directions)
+    family = remark("family.along", start=start, direction=steps)
     page.say("reduce.level-family", family=family)
-    others = ((*d[:place], Fraction(0), *d[place:]) for d in solution.directions)
-    return replace(page.solution("global", points, family), directions=(tuple(direction), *others))
+    return replace(page.solution("global", points, family), directions=directions)
 
 
 def _is_level(study: Study, node: Node, direction: linear.Row) -> bool:

@@ -1,5 +1,6 @@
 """Objectives that never fall below a constant, and reach it: typed sums of squares, and plane polynomials."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ from derive.solve.formula import Undecided, lies_in, rational, summands, without
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import settle
 from derive.solve.numeric.signs import POSITIVE
+from derive.solve.one.solving import product
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Solution
 from derive.solve.several.study import Study
@@ -25,7 +27,7 @@ from derive.steps.equations import equation, joined
 from derive.steps.working import Remark, given
 
 MOST_RESIDUALS, MOST_SHOWN, WIDEST_SHOWN = 250, 8, 30
-HIGHEST_SWEPT_DEGREE = 8
+HIGHEST_SWEPT_DEGREE, LONGEST_FACTORED = 8, 200
 
 
 def _residuals(study: Study, node: Node, side: int) -> list[Node] | None:
@@ -35,11 +37,16 @@ def _residuals(study: Study, node: Node, side: int) -> list[Node] | None:
         sign = study.land.signs(without_constants(study.problem, weight))
         if sign.side == 1 and not sign.strict and rational(without_constants(study.problem, weight)) == 0:
             continue
-        inner = _under_power(study, part) if sign.strict and sign.side == side else None
+        inner = _vanishing(study, part) if sign.strict and sign.side == side else None
         if inner is None:
             return None
         found += inner
     return found
+
+
+def _vanishing(study: Study, part: Node) -> list[Node] | None:
+    is_never_negative = study.land.signs(without_constants(study.problem, part)).side > 0
+    return _under_power(study, part) or ([part] if is_never_negative and part != ONE else None)
 
 
 def _under_power(study: Study, part: Node) -> list[Node] | None:
@@ -53,7 +60,7 @@ def _under_power(study: Study, part: Node) -> list[Node] | None:
                 return _residuals(study, base, 1)
         case Mul(factors):
             moving = [f for f in factors if study.land.signs(without_constants(study.problem, f)) != POSITIVE]
-            inners = [_under_power(study, factor) for factor in moving]
+            inners = [_vanishing(study, factor) for factor in moving]
             if len(inners) == 1:
                 return inners[0]
             singles = [inner[0] for inner in inners if inner and len(inner) == 1]
@@ -67,13 +74,35 @@ def _under_power(study: Study, part: Node) -> list[Node] | None:
     return _residuals(study, base, 1) or [base]
 
 
-def by_squares(study: Study) -> Solution:
-    problem, side = study.problem, -1 if study.problem.maximize else 1
-    pairs = [] if problem.columns else list(summands(study.formula, study.variables))
+def floor_and_residuals(study: Study, formula: Node) -> tuple[Answer, list[Node]]:
+    """A value that the formula never passes, and takes exactly where all the residuals are zero."""
+    pairs, side = list(summands(formula, study.variables)), -1 if study.problem.maximize else 1
     residuals = _residuals(study, add(multiply(pair) for pair in pairs if pair[1] != ONE), side)
     if not residuals or len(residuals) > MOST_RESIDUALS:
         raise Undecided
-    symbols, residuals = Symbols(problem), list(dict.fromkeys(residuals))
+    floor = Symbols(study.problem).value_at(add(weight for weight, part in pairs if part == ONE), {})
+    return floor, list(dict.fromkeys(residuals))
+
+
+def write_floor(page: Page, floor: Answer, residuals: list[Node]) -> Remark:
+    """Returns a phrase for the points at which the floor is reached."""
+    page.say("squares.floor", floor=page.cell(floor))
+    statements = [equation(residual) for residual in residuals]
+    if len(residuals) <= MOST_SHOWN and all(width(each) <= WIDEST_SHOWN for each in statements):
+        page.say("squares.exactly-when")
+        page.add(given(joined("and", statements)))
+        family = remark("family.where", condition=joined("and", statements))
+    else:
+        page.say("squares.exactly-when-unshown")
+        family = remark("family.zero-terms")
+    return remark("family.in-domain", family=family) if page.problem.domain else family
+
+
+def by_squares(study: Study, rewritten: Node | None = None) -> Solution:
+    if study.problem.columns:
+        raise Undecided
+    symbols = Symbols(study.problem)
+    floor, residuals = floor_and_residuals(study, rewritten or study.formula)
     equations, is_partial = [], False
     for residual in residuals:
         parts = factored(symbols.numeric(residual), tuple(symbols.variables))
@@ -88,14 +117,11 @@ def by_squares(study: Study) -> Solution:
         raise Undecided
     if symbols.letters and not infinite:
         places = with_letters(symbols, places, list(map(symbols.lettered, residuals)))
-    floor = symbols.value_at(add(weight for weight, part in pairs if part == ONE), {})
     best, page = [Point("global", place, floor) for place in places], study.page()
-    page.say("squares.floor", floor=page.cell(floor))
-    statements = [equation(residual) for residual in residuals]
-    short = len(residuals) <= MOST_SHOWN and all(width(each) <= WIDEST_SHOWN for each in statements)
-    page.say("squares.exactly-when" if short else "squares.exactly-when-unshown")
-    if short:
-        page.add(given(joined("and", statements)))
+    if rewritten:
+        page.say("squares.rewrite")
+        page.add(page.checker.fact(page.label, "=", rewritten))
+    family = write_floor(page, floor, residuals)
     for place in places:
         symbols.value_at(
             substitute(study.formula, dict.fromkeys(residuals, ZERO)),
@@ -103,15 +129,7 @@ def by_squares(study: Study) -> Solution:
         )
         for residual in residuals:
             page.at(place).fact(residual, "=" if all(c.value.exact for c in place) else "≈", ZERO)
-    family = None
-    if infinite:
-        family = (
-            remark("family.where", condition=joined("and", statements))
-            if short
-            else remark("family.zero-terms")
-        )
-        family = remark("family.in-domain", family=family) if problem.domain else family
-    return _conclude(study, page, best, family)
+    return _conclude(study, page, best, family if infinite else None)
 
 
 def _conclude(study: Study, page: Page, best: list[Point], family: Remark | None) -> Solution:
@@ -127,17 +145,30 @@ def _is_defined(study: Study, symbols: Symbols, place: tuple[Answer, ...]) -> bo
         return False
 
 
+def _points_of_curves(study: Study, symbols: Symbols, equations: list[Expr]) -> Iterator[tuple[Answer, ...]]:
+    """Solutions with infinitely many more beside them, inside the domain or inside one of its sides."""
+    region = list(study.land.region.values())
+    ends = [(b.low and end_of(b.low), b.high and end_of(b.high)) for b in region]
+    sides: list[dict[int, Fraction]] = [{}]
+    for k, bounds in enumerate(region):
+        closed = (
+            end for end in (bounds.low, bounds.high) if end and end.value.exact and end.amount in bounds
+        )
+        sides += [{k: end.amount} for end in closed]
+    for side in sides:
+        held = [symbols.variables[k] - as_rational(amount) for k, amount in side.items()]
+        for place in points_on_curve(symbols, independent([*held, *equations], symbols.variables)):
+            if all(k in side or is_between(x, *ends[k]) for k, x in enumerate(place)):
+                yield place
+
+
 def _zeros(study: Study, symbols: Symbols, equations: list[Expr]) -> tuple[list[tuple[Answer, ...]], bool]:
     """The solutions in the domain, or one of infinitely many."""
-    land = study.land
     try:
         found = real_solutions(symbols, equations, symbols.variables)
     except Curve:
-        ends = [(b.low and end_of(b.low), b.high and end_of(b.high)) for b in land.region.values()]
-        for place in points_on_curve(symbols, independent(equations, symbols.variables)):
-            if all(is_between(x, *pair) for x, pair in zip(place, ends, strict=True)) and _is_defined(
-                study, symbols, place
-            ):
+        for place in _points_of_curves(study, symbols, equations):
+            if _is_defined(study, symbols, place):
                 return [place], True
         raise
     found = [
@@ -159,10 +190,10 @@ def _likely_floor(land: Landscape) -> Fraction:
     return floor
 
 
-def by_sweep(study: Study) -> Solution:
-    """For a rational function in the plane whose least value is a fraction, however it was typed."""
-    problem, symbols = study.problem, Symbols(study.problem)
-    if len(study.variables) != 2 or problem.domain or problem.columns or study.roots or study.logs:
+def _above_floor(study: Study) -> tuple[Fraction, Expr, Expr]:
+    """A rational function's likely least value, and the top and bottom of its height above that."""
+    symbols = Symbols(study.problem)
+    if study.problem.columns or study.roots or study.logs or study.land.cost > LONGEST_FACTORED:
         raise Undecided
     top, bottom = (
         rational_polynomial(part, *symbols.variables)
@@ -171,7 +202,22 @@ def by_sweep(study: Study) -> Solution:
     if top is None or bottom is None or top.total_degree() + bottom.total_degree() > HIGHEST_SWEPT_DEGREE:
         raise Undecided
     floor = _likely_floor(study.land)
-    gap = top - bottom * as_rational(floor)
+    return floor, top - bottom * as_rational(floor), bottom
+
+
+def by_factoring(study: Study) -> Solution:
+    """The height above the least value has factors that show its sign: x/y + y/x = 2 + (x - y)²/(xy)."""
+    (floor, gap, bottom), page = _above_floor(study), Page(study.problem)
+    parts = factored(page.sign * gap.as_expr() / bottom.as_expr(), gap.gens)
+    return by_squares(study, add([page.number(page.sign * floor), product(parts)]))
+
+
+def by_sweep(study: Study) -> Solution:
+    """For a rational function in the plane whose least value is a fraction, however it was typed."""
+    symbols = Symbols(study.problem)
+    if len(study.variables) != 2 or study.problem.domain:
+        raise Undecided
+    floor, gap, bottom = _above_floor(study)
     scale, factors = (gap * bottom).factor_list()
     odd = sympy.prod(
         (factor for factor, power in factors if power % 2), sympy.Poly(scale, *symbols.variables)

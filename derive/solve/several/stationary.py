@@ -8,7 +8,8 @@ from itertools import islice, product
 import numpy as np
 import sympy
 
-from derive.notation.bridge import Expr
+from derive.notation import tree
+from derive.notation.bridge import Expr, symbol
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.measure import width
 from derive.solve import linear, systems
@@ -19,16 +20,16 @@ from derive.solve.exact.zeros import is_between
 from derive.solve.formula import Undecided, conditions, lettered_formula
 from derive.solve.numeric.floats import to_float
 from derive.solve.numeric.landscape import Landscape
-from derive.solve.one.solving import product as factor_product
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Role
 from derive.solve.several.growth import dominant_part
-from derive.steps.equations import deduce_where_checked, equation, joined
-from derive.steps.working import Gap, Grid, Inline, Line
+from derive.solve.several.solving import write_solving
+from derive.steps.equations import equation
+from derive.steps.working import Gap, Grid, Inline, Remark
 
 MOST_VARIABLES, MOST_ROWS = 6, 16
 LARGEST, LARGEST_IN_SPACE = 400, 70
-WIDEST_LINE, WIDEST_HESSIAN = 64, 28
+MOST_EXPLAINED, WIDEST_HESSIAN = 3, 28
 
 
 def survey(page: Page, land: Landscape) -> list[Point]:
@@ -48,21 +49,23 @@ def survey(page: Page, land: Landscape) -> list[Point]:
             symbols, solutions, [symbols.lettered(formula).diff(x) for x in symbols.variables]
         )
     hessians = [_hessian(land, each) for each in solutions]
-    points, further = [], False
+    points, further = [], list[Remark | None]()
     for coordinates, hessian in zip(solutions, hessians, strict=True):
         role = _by_hessian(hessian)
-        further |= role is None
+        if role is None:
+            role, why = _by_higher_terms(page, symbols, coordinates)
+            further.append(why)
         value = symbols.value_at(formula, dict(zip(page.variables, coordinates, strict=True)))
-        points.append(
-            Point(role or _by_higher_terms(symbols, page.sign * expr, coordinates), coordinates, value)
-        )
-    _write_equations(page, symbols, equations)
+        points.append(Point(role, coordinates, value))
+    write_solving(page, symbols, land, equations, points)
     if not points:
         page.say("several.no-points" + "-inside" * bool(page.problem.domain))
     else:
         _write_table(page, symbols, points, hessians)
         if further:
             page.say("several.further")
+        for why in filter(None, further[:MOST_EXPLAINED]):
+            page.run_on(why)
     return points
 
 
@@ -123,19 +126,20 @@ def _by_hessian(hessian: list[list[Value]]) -> Role | None:
     return "saddle" if falls and rises else None if not regular else "local" if rises else "opposite"
 
 
-def _by_higher_terms(symbols: Symbols, expr: Expr, point: Sequence[Answer]) -> Role:
+def _by_higher_terms(page: Page, symbols: Symbols, point: Sequence[Answer]) -> tuple[Role, Remark | None]:
     """Where the Hessian is singular: a polynomial's lowest terms, overall or along simple curves."""
-    names = symbols.variables
+    names, expr = symbols.variables, symbols.numeric(lettered_formula(page.problem))
     if not all(x.value.exact for x in point) or rational_polynomial(expr, *names) is None:
-        return "unclassified"
+        return "unclassified", None
     moved = sympy.Poly(
         expr.xreplace({x: x + as_rational(p.value.amount) for x, p in zip(names, point, strict=True)}), *names
     )
-    if dominant_part(moved, far=False) is not None:
-        return "local"
-    if dominant_part(-moved, far=False) is not None:
-        return "opposite"
-    terms, signs = [(powers, c) for powers, c in moved.terms() if any(powers)], set()
+    values: dict[str, Inline] = {"f": page.label, "place": page.located(point)}
+    for side, key in ((1, "several.all-higher"), (-1, "several.all-lower")):
+        if dominant_part(side * moved, far=False) is not None:
+            return "local" if side == page.sign else "opposite", remark(key, **values)
+    terms, curves = [(powers, c) for powers, c in moved.terms() if any(powers)], dict[str, Inline]()
+    t = page.fresh("t", "s")
     options = [
         (0, 1),
         (1, 1),
@@ -156,61 +160,14 @@ def _by_higher_terms(symbols: Symbols, expr: Expr, point: Sequence[Answer]) -> R
             )
         if orders := [order for order, c in along.items() if c]:
             first = min(orders)
-            signs |= {bool(along[first] > 0), bool(along[first] * (-1) ** first > 0)}
-        if len(signs) == 2:
-            return "saddle"
-    return "unclassified"
-
-
-def _write_equations(page: Page, symbols: Symbols, equations: list[Expr]) -> None:
-    page.say("set-to-zero.several")
-    lines = page.slopes_vanish()
-    if len(lines) > 1 and width(lines[-1].statement) > 4 * WIDEST_LINE:
-        lines.pop()
-    reduced = joined("and", [equation(as_tree(each)) for each in equations])
-    steps: list[Line] = []
-    if not symbols.letters and all(each.free_symbols for each in equations):
-        polynomial = symbols.numeric(lettered_formula(page.problem)).is_polynomial()
-        steps = [Line(reduced, remark("step.simplify"))] * (
-            not polynomial or any(each.is_Mul for each in equations)
-        )
-        steps += _substitution(symbols, equations) if len(equations) == 2 else []
-    typed = [
-        symbols.numeric(page.problem.objective.inline(page.problem.objective.formula)).diff(x)
-        for x in symbols.variables
-    ]
-    dropped = [sympy.cancel(a / b) for a, b in zip(typed, equations, strict=True)] if steps else []
-    shown = [*lines, *(line for line in steps if width(line.statement) <= WIDEST_LINE)]
-    scales = [as_tree(each) for each in dropped if Landscape(page.problem).signs.never_zero(as_tree(each))]
-    page.add(deduce_where_checked(page.checker, page.variables, shown, scales))
-
-
-def _substitution(symbols: Symbols, equations: list[Expr]) -> list[Line]:
-    """Solve one equation for one unknown, put that into the other, and factor."""
-    for first, x in product(
-        sorted(range(2), key=lambda k: sympy.count_ops(equations[k])), symbols.variables[::-1]
-    ):
-        polynomial = sympy.Poly(equations[first], x)
-        if polynomial.degree() == 1 and polynomial.LC().is_number and equations[1 - first].has(x):
-            value, name = sympy.expand(-polynomial.TC() / polynomial.LC()), as_tree(x)
-            solved, rest = (
-                equation(name, as_tree(value)),
-                sympy.expand(equations[1 - first].xreplace({x: value})),
-            )
-            parts = factored(rest, tuple(symbols.variables))
-            sides = [
-                as_tree(equations[1 - first]),
-                as_tree(rest),
-                *[factor_product(parts._replace(number=sympy.S.One))] * (len(parts.factors) > 1),
-            ]
-            reasons = [
-                remark("step.solve-for", name=name),
-                remark("step.substitute", name=name),
-                remark("step.factor"),
-            ]
-            pairs = ([solved, equation(side)][:: -1 if first else 1] for side in sides)
-            return [Line(joined("and", pair), reason) for pair, reason in zip(pairs, reasons, strict=False)]
-    return []
+            for side in (1, -1):
+                if (way := "up" if along[first] * side**first > 0 else "down") not in curves:
+                    steps = (a * (side * symbol(t)) ** speed for a, speed in path)
+                    curve = [as_tree(symbols.expr(p) + step) for p, step in zip(point, steps, strict=True)]
+                    curves[way] = equation(tree.point(page.variables), tree.point(curve))
+        if len(curves) == 2:
+            return "saddle", remark("several.both-ways", t=t, **values, **curves)
+    return "unclassified", None
 
 
 def _closed_tests(symbols: Symbols, point: Point) -> list[Answer]:

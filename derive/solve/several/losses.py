@@ -1,0 +1,61 @@
+"""A loss that is put together from pieces, such as Huber's, is convex if its slope never falls."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from derive.calculus.rules import differentiate
+from derive.notation.algebra import add, multiply
+from derive.notation.evaluate import evaluate
+from derive.notation.tree import Name, Node, Sum, children, names_in, substitute
+from derive.problem.model import Bounds
+from derive.solve.formula import Undecided, has_kinks, interval, smaller_problem, summands, varies
+from derive.solve.numeric.signs import Signs
+from derive.solve.one.chart import Chart
+from derive.solve.page import Page
+from derive.solve.several.curvature import Curvature, is_affine
+from derive.solve.several.study import Study
+
+
+def piecewise_reasons(study: Study) -> list[tuple[Node, str]] | None:
+    """As `Curvature.reasons`, where each kinked Σ adds up one function of a linear residual."""
+    u, found, rest = Page(study.problem).fresh("u", "s"), [], []
+    for weight, part in summands(study.land.formula, study.variables):
+        if not (isinstance(part, Sum) and has_kinks(part)):
+            rest.append(multiply([weight, part]))
+            continue
+        residual = next(_linear_parts(part.body, study.variables))
+        loss = multiply([weight, substitute(part.body, {residual: u})])
+        if set(names_in(loss)) != {u} or not _is_convex(study, loss, u):
+            return None
+        found.append((residual, "pieces"))
+    others = Curvature(study.land).reasons(add(rest))
+    return None if others is None else [*found, *others]
+
+
+def _linear_parts(node: Node, variables: Sequence[Name]) -> Iterator[Node]:
+    if varies(node, variables) and is_affine(node, variables):
+        yield node
+    else:
+        for child in children(node):
+            yield from _linear_parts(child, variables)
+
+
+def _is_convex(study: Study, loss: Node, u: Name) -> bool:
+    problem = smaller_problem(study.problem, study.problem.objective.label, loss, [u], {}, maximize=False)
+    if not Study(problem, study.solve).is_continuous:
+        return False
+    slopes = []
+    for piece in Chart(problem, Bounds()).pieces:
+        if piece.formula is None or not all(end.value.exact for end in (piece.low, piece.high) if end):
+            raise Undecided
+        low, high = (end.value.amount if end else None for end in (piece.low, piece.high))
+        slope = differentiate(piece.formula, u)
+        if Signs({u: interval(low, high)})(differentiate(slope, u)).side <= 0:
+            return False
+        slopes.append((slope, high))
+    for (left, kink), (right, _) in pairwise(slopes):
+        assert kink is not None
+        before, after = (evaluate(each, problem.bindings.at({u: kink})) for each in (left, right))
+        if not (before.exact and after.exact and before.amount <= after.amount):
+            return False
+    return True

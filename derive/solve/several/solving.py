@@ -1,0 +1,106 @@
+"""Setting the partial derivatives to zero, as a student would: factor, then substitute or take cases."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import sympy
+
+from derive.notation.algebra import split_product
+from derive.notation.bridge import Expr
+from derive.notation.measure import width
+from derive.notation.tree import Node
+from derive.solve.exact.factors import factored
+from derive.solve.exact.symbols import CLOSE, Symbols, as_tree
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.one.solving import product as factor_product
+from derive.solve.page import Page, remark
+from derive.solve.result import Point
+from derive.steps.equations import deduce_where_checked, equation, joined
+from derive.steps.working import Grid, Inline, Line
+
+WIDEST_LINE, WIDEST_CASE, MOST_CASES = 64, 16, 9
+LARGEST_COEFFICIENT = 10**5
+
+
+def write_solving(
+    page: Page, symbols: Symbols, land: Landscape, equations: list[Expr], points: Sequence[Point]
+) -> None:
+    """`equations` holds the factors of each partial derivative that can be zero."""
+    page.say("set-to-zero.several")
+    lines = page.slopes_vanish()
+    if len(lines) > 1 and width(lines[-1].statement) > 4 * WIDEST_LINE:
+        lines.pop()
+    if symbols.letters or not all(each.free_symbols for each in equations):
+        page.add(deduce_where_checked(page.checker, page.variables, lines))
+        return
+    typed = [
+        symbols.numeric(page.problem.objective.inline(page.problem.objective.formula)).diff(x)
+        for x in symbols.variables
+    ]
+    dropped = [sympy.cancel(a / b) for a, b in zip(typed, equations, strict=True)]
+    sides, system = list(map(as_tree, equations)), list(equations)
+    for k, x in enumerate(page.variables if len(lines) > 1 else ()):
+        printed = page.problem.gradient.partials[x]
+        if dropped[k].is_number and len(split_product(printed)[1]) == len(sympy.Mul.make_args(equations[k])):
+            sides[k], system[k] = printed, typed[k]
+    if all(each.is_number for each in dropped):
+        why = "factor"
+    else:
+        why = "clear" if all(sympy.numer(each).is_number for each in dropped) else "simplify"
+    substitution, divisors = _substitution(symbols, system, sides) if len(system) == 2 else ([], [])
+    steps = [Line(joined("and", list(map(equation, sides))), remark(f"step.{why}")), *substitution]
+    shown = [*lines, *(line for line in steps if width(line.statement) <= WIDEST_LINE)]
+    scales = [tree for tree in map(as_tree, dropped) if land.signs.never_zero(tree)]
+    page.add(deduce_where_checked(page.checker, page.variables, shown, [*scales, *divisors]))
+    if not substitution:
+        _write_cases(page, symbols, equations, points)
+
+
+def _substitution(symbols: Symbols, system: list[Expr], sides: list[Node]) -> tuple[list[Line], list[Node]]:
+    """Solve one equation for one unknown, put that into the other, and factor. Also gives any divisor."""
+    orders = sorted(range(2), key=lambda k: sympy.count_ops(system[k]))
+    for is_plain, first, x in product((True, False), orders, symbols.variables[::-1]):
+        polynomial, other = sympy.Poly(sympy.cancel(system[first]), x), system[1 - first]
+        slope, constant = polynomial.LC(), polynomial.TC()
+        # If the product of the slope and x is a number other than zero, the slope is not zero.
+        can_divide = slope.is_number if is_plain else constant.is_number and constant != 0
+        if polynomial.degree() != 1 or not can_divide or not other.has(x):
+            continue
+        value, name = sympy.expand(-constant / slope), as_tree(x)
+        rest = sympy.expand(other.xreplace({x: value}))
+        if any(abs(number.p) > LARGEST_COEFFICIENT for number in rest.atoms(sympy.Rational)):
+            continue
+        parts = factored(rest, tuple(symbols.variables))
+        steps = {"solve-for": sides[1 - first], "substitute": as_tree(rest)}
+        if len(parts.factors) > 1:
+            steps["factor"] = factor_product(parts._replace(number=sympy.S.One))
+        solved, order = equation(name, as_tree(value)), -1 if first else 1
+        lines = [
+            Line(joined("and", [solved, equation(side)][::order]), remark(f"step.{why}", name=name))
+            for why, side in steps.items()
+        ]
+        return lines, [] if is_plain else [as_tree(slope)]
+    return [], []
+
+
+def _write_cases(page: Page, symbols: Symbols, equations: list[Expr], points: Sequence[Point]) -> None:
+    """The zero-product rule: one factor of each equation at a time."""
+    factors = [sympy.Mul.make_args(each) for each in equations]
+    if not 1 < math.prod(map(len, factors)) <= MOST_CASES:
+        return
+    if any(width(as_tree(factor)) > WIDEST_CASE for each in factors for factor in each):
+        return
+
+    def solves(point: Point, factor: Expr) -> bool:
+        where = dict(zip(symbols.variables, point.coordinates, strict=True))
+        return abs(symbols.value_of(factor, where).value.amount) <= CLOSE
+
+    rows: list[tuple[Inline, ...]] = []
+    for case in product(*factors):
+        found = [point for point in points if all(solves(point, factor) for factor in case)]
+        statement = joined("and", [equation(as_tree(factor)) for factor in dict.fromkeys(case)])
+        rows.append((statement, page.listed(found) if found else remark("table.no-point")))
+    page.say("several.cases")
+    header = (remark("table.case"), remark("table.found" + "-inside" * bool(page.problem.domain)))
+    page.add(Grid(remark("table.cases"), header, tuple(rows)))
