@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, cached_property
-from itertools import product
+from itertools import islice, product
 
 from derive.check.books import Books
 from derive.check.digits import Span
@@ -20,7 +20,9 @@ from derive.check.slots import BRANCH, NO_ROW, STEP, Recipe, Slot, as_slot, slot
 from derive.check.stationary import Landscape, Point, System, solutions, starts
 from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
-from derive.notation.tree import Apply, Derivative, Nabla, Name, Node, Prime, Vector, bare
+from derive.notation.evaluate import compare
+from derive.notation.functions import FUNCTIONS
+from derive.notation.tree import Apply, Call, Derivative, Nabla, Name, Node, Prime, Vector, bare, walk
 
 PROBES = 6
 Pairs = list[tuple[Node, Node]]
@@ -65,11 +67,16 @@ class Algebra:
         self.own_roots: list[int] = []
         """The solutions of the writer's last wrong equation."""
         self.wrong_slopes = False
+        self.conditions: list[tuple[Node, str, Node]] = []
+        """The inequalities under which the formula in hand is said to hold."""
 
     @cached_property
     def probes(self) -> list[int]:
+        return list(islice(self._probes(), PROBES))
+
+    def _probes(self) -> Iterator[int]:
         """Random points of the domain, each with a random state."""
-        draw, surface, found = random.Random(1), self.quantities.surface, []
+        draw, surface = random.Random(1), self.quantities.surface
         start = starts(surface, 0) or [(0.0,) * len(self.quantities.parts)]
         for attempt in range(200):
             reach = (1.5, 1.5, 4, 12, 0.2)[attempt % 5]
@@ -82,14 +89,32 @@ class Algebra:
             except ArithmeticError:
                 continue
             state = [draw.uniform(0.2, 2) for _ in range(len(point) * len(self.quantities.rule.state))]
-            found.append(self.books.branch([[x] for x in point], self.quantities.unbatched, state))
-            if len(found) == PROBES:
-                break
-        return found
+            yield self.books.branch([[x] for x in point], self.quantities.unbatched, state)
+
+    def _meets_the_conditions(self, k: int) -> bool:
+        view, calculate = self.books.right.exact, self.quantities.calculate
+        for left, sign, right in self.conditions:
+            low, high = (calculate(self.meaning.of(side, Place(k))[0], view) for side in (left, right))
+            if math.isnan(low - high) or not compare(low - high, sign):  # type: ignore[arg-type]
+                return False
+        return True
+
+    def holds_nearby(self, subject: Node, side: Node, vectors: bool, k: int) -> bool:
+        """Whether a formula is that of the smooth piece of a kinked objective on which an iterate lies."""
+        calls = [part for part in walk(self.quantities.problem.inlined) if isinstance(part, Call)]
+        if self.conditions or not any(FUNCTIONS[call.function].kinked for call in calls):
+            return False
+        here, draw = [self.books.current.latest(slot) for slot in self.quantities.point(k)], random.Random(1)
+        near = self.branches([tuple(x + draw.uniform(-1e-3, 1e-3) for x in here) for _ in range(3)])
+        pairs = [p for at in near for p in self._pairs(subject, side, Place(at), Place(0, vectors=vectors))]
+        return all(self.agree(self.books.right.exact, *pair) for pair in pairs)
 
     def _places(self, on_run: bool, rule: bool) -> list[Place]:
         rows = self.quantities.problem.rows
-        points = [0, 1, 2, 3] if on_run else [*self.probes, *(k + 2 for k in self.probes[:2] * rule)]
+        probes = self.probes
+        if self.conditions and not rule:
+            probes = list(islice(filter(self._meets_the_conditions, self._probes()), PROBES))
+        points = [0, 1, 2, 3] if on_run else [*probes, *(k + 2 for k in probes[:2] * rule)]
         batch = self.quantities.rows
         return [
             Place(
@@ -181,6 +206,8 @@ class Algebra:
 
     def adopt(self, subject: Node, side: Node, vectors: bool, ledger: Ledger) -> list[Slot]:
         """Work later values out by the writer's own formula."""
+        if self.conditions:
+            return []
         style, adopted = Place(0, vectors=vectors), []
         terms = self.meaning.terms_in(side)
         lagged = any(t.what == G and t.index.kind == "counter" and t.index.number < 1 for t in terms)

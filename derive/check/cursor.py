@@ -43,6 +43,10 @@ class Cursor:
         """A value whose arithmetic was written, but not yet its result."""
         self.row: int | None = None
         """The row of the data that the writer was last working on."""
+        self.epoch: int | None = None
+        """The epoch in hand, where an epoch is several updates."""
+        size = quantities.descent.spec.batch
+        self.per_epoch = -(-quantities.problem.rows // size) if size else 1
         self.offsets: dict[object, int] = {}
 
     @property
@@ -62,9 +66,18 @@ class Cursor:
     def number_of(self, mention: Mention) -> int:
         if mention.number is None:
             return max(self.reached) + 1
-        return min(mention.number + (0 if mention.after else self.shift), limits.WORK_ITERATION + 3)
+        number = mention.number + (0 if mention.after else self.shift)
+        if mention.unit == "epoch":
+            number *= self.per_epoch
+        elif self.epoch and number <= self.per_epoch:
+            number += (self.epoch - 1) * self.per_epoch
+        return min(number, limits.WORK_ITERATION + 3)
 
     def enter(self, mention: Mention) -> None:
+        if mention.unit == "epoch" and self.per_epoch > 1 and not mention.after and mention.number:
+            self.epoch = min(mention.number, limits.WORK_ITERATION // self.per_epoch + 1)
+            self.reached = [(self.epoch - 1) * self.per_epoch for _ in self.reached]
+            return self.leave()
         if not mention.after and mention.number and mention.unit != "step":
             # A summary may have given the last iterate before the working starts.
             self.reached = [min(k, mention.number + self.shift - 1) for k in self.reached]
@@ -74,6 +87,7 @@ class Cursor:
         )
         self.heading, self.after = self.number_of(mention), mention.after
         self.seen_heading, self.at, self.pending = True, None, None
+        return None
 
     def leave(self) -> None:
         self.heading, self.after, self.at = None, False, None
@@ -130,6 +144,8 @@ class Cursor:
         steps = self.quantities.descent.spec.steps
         if steps and steps <= limits.WORK_ITERATION and _SAYS_LAST.search(statement.before + statement.above):
             return Options([old, new, steps], steps)
+        if when and when.unit == "epoch" and self.per_epoch > 1:
+            return Options([self.number_of(when), new, old], self.number_of(when))
         restated = copied and (old == 0 or bool(words.strip()))
         return Options([old, new] if restated else [new, old, *earlier], new)
 
@@ -155,6 +171,8 @@ class Cursor:
             start = bool(START.search(statement.before)) or (number.value == 0 and not self.pending)
             points = [-1, *points] if start else [*points, -1]
             return Options(points, -1 if START.search(statement.before) else 0)
+        if when and when.unit == "epoch" and self.per_epoch > 1:
+            points.append(self.number_of(when))
         if START.search(statement.before[-40:]) and not by_update:
             points = [0, *points]
         points = [self.at, *points] if self.at is not None and not by_update else points

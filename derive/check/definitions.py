@@ -7,7 +7,7 @@ from derive.check.asides import Asides
 from derive.check.chains import Chains, has_vectors
 from derive.check.cursor import Cursor
 from derive.check.digits import written
-from derive.check.glossary import Term
+from derive.check.glossary import COUNTERS, Term
 from derive.check.reader import Side
 from derive.check.scope import Place
 from derive.check.slots import as_slot
@@ -59,8 +59,8 @@ class Definitions:
         if own and (not general or self.chains.algebra.identity(subject, first, has_vectors(sides))):
             return False
         if general and subject not in names_in(first):
-            index = self.quantities.problem.index.stem
-            base = Name(subject.stem, mark=subject.mark) if subject.sub == index or subject.sup else subject
+            counted = subject.sub in (self.quantities.problem.index.stem, *COUNTERS) or subject.sup
+            base = Name(subject.stem, mark=subject.mark) if counted else subject
             meaning.of(first, Place(0, row=0, counter=1))
             meaning.own[base] = first
             if term and term.kind == "row" and self._is_usual(term, first):

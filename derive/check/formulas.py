@@ -1,18 +1,21 @@
 """Statements about any point: identities such as a derivative, and equations that are being solved."""
 
 import re
+from itertools import pairwise, product
 
 from derive.check.chains import Chains, has_vectors
 from derive.check.cursor import Cursor
 from derive.check.glossary import Term
-from derive.check.reader import Side, Statement
-from derive.check.scope import Place
+from derive.check.reader import EQUALS, Item, Side, Statement
+from derive.check.scope import Place, is_arithmetic
 from derive.check.solving import Solving
 from derive.check.vectors import Unclear, entries
 from derive.descend.rules import G, X
 from derive.notation.tree import (
     ZERO,
+    Add,
     Derivative,
+    Name,
     Node,
     Number,
     bare,
@@ -29,6 +32,49 @@ class Formulas:
     def __init__(self, chains: Chains, cursor: Cursor, solving: Solving) -> None:
         self.chains, self.cursor, self.solving = chains, cursor, solving
         self.quantities, self.meaning, self.findings = chains.quantities, chains.meaning, chains.findings
+        self.earlier: list[Statement] = []
+
+    def conditions(self, statement: Statement, ahead: list[Item]) -> list[tuple[Node, str, Node]]:
+        """The inequalities beside a statement, as in "for x > 1", which say where its formula holds."""
+        line = statement.sides[0].line
+        before = [each for each in self.earlier[-2:] if each.sides[0].line == line]
+        self.earlier = [*before, statement]
+        after = [each for each in ahead[-1:] if isinstance(each, Statement) and each.sides[0].line == line]
+        beside = (
+            after if after and statement.after.split()[-1:] in (["if"], ["for"], ["when"]) else before + after
+        )
+        return [
+            (left.node, right.sign, right.node)
+            for each in beside
+            for left, right in pairwise(each.sides)
+            if left.node and right.node and right.sign not in EQUALS and each is not statement
+            if any(term.what == X for side in (left.node, right.node) for term in self.meaning.terms_in(side))
+        ][-2:]
+
+    def gives_the_model(self, sides: list[Side], term: Term | None) -> bool:
+        """Judge `y = 2.3x + 0.5`, the model with the numbers of a solution or an iterate put in."""
+        side, model = sides[1], self.meaning.glossary.term(Name("prediction"))
+        terms = self.meaning.terms_in(side.node) if side.node else []
+        columns = self.quantities.problem.columns
+        if not (term and model and side.node and len(sides) == 2 and term.index.kind == "plain" and terms):
+            return False
+        if term.what not in (model.what, *columns) or any(
+            t.what not in columns or t.what == term.what for t in terms
+        ):
+            return False
+        chains, here = self.chains, self.cursor.point
+        points = [here, here + 1, *chains.algebra.roots(), *chains.algebra.own_roots]
+        for ledger, k in product(reversed(chains.books.ledgers), points):
+            places = [Place(k, row=row) for row in range(min(self.quantities.problem.rows, 5))]
+            pairs = [
+                (self.quantities.at_point(model.what, k, p.row), self.meaning.of(side.node, p)[0])
+                for p in places
+            ]
+            if all(chains.algebra.agree(ledger.exact, *pair) for pair in pairs):
+                own = ledger is not chains.books.right or k in chains.algebra.own_roots
+                self.findings.note(sides, side, "carried" if own else "correct", "model")
+                return True
+        raise Unclear("supposed")
 
     def judge(self, statement: Statement, sides: list[Side], term: Term | None) -> list[Side]:
         """Judge the sides that are formulas, and return those that are left to be judged as numbers."""
@@ -92,8 +138,18 @@ class Formulas:
                     and subject not in names_in(side.node)
                 ):
                     self.solving.equation(sides, [side])
-                elif not general or ((in_run or numbers_follow) and self._part_substituted(side.node, term)):
+                    later = rest[position + 1 :]
+                    if later and not any(each.node and chains.is_general(each.node) for each in later):
+                        self.solving.solution(sides, later, False, [])
+                        break
+                elif (
+                    not general
+                    or (variable and _moves_in_place(subject, side.node))
+                    or ((in_run or numbers_follow) and self._part_substituted(side.node, term))
+                ):
                     left.append(side)
+                elif chains.algebra.holds_nearby(subject, side.node, vectors, self.cursor.point):
+                    self.findings.note(sides, side, "correct", f"formula {sides[0].text}")
                 else:
                     chains.wrong_formula(sides, side, vectors)
             except Unclear as error:
@@ -130,3 +186,8 @@ class Formulas:
             )
         parts = {t.part for t in self.meaning.terms_in(node) if t.what == X}
         return None not in parts and len(parts) < len(self.quantities.parts)
+
+
+def _moves_in_place(variable: Node, side: Node) -> bool:
+    """Whether a side is the variable and then plain arithmetic, as in `w = w - 0.1*4`."""
+    return isinstance(side, Add) and side.terms[0] == variable and all(map(is_arithmetic, side.terms[1:]))

@@ -13,12 +13,13 @@ from derive.descend.rules import RATE, G, T, X
 from derive.descend.symbols import Symbols
 from derive.notation.lexer import Vocabulary
 from derive.notation.names import read_name, without_index
-from derive.notation.tree import Name, Neg, Node, children
+from derive.notation.tree import Add, Call, Derivative, Name, Neg, Node, bare, walk
 
 Kind = Literal[
     "rule", "point", "row", "fixed", "counter", "change", "move", "hessian", "distance", "mean", "theory"
 ]
 COUNTERS = "ktnij"
+DETERMINANT = Name("det")
 _AGES = "new|next|old|prev|current|init|start|min|max|opt|star"
 _INDEX = re.compile(rf"(?:(\d{{1,9}})|[{COUNTERS}]([+-]\d)?|({_AGES}))")
 _WORDS = {
@@ -82,6 +83,8 @@ class Glossary(Vocabulary):
         super().__init__()
         self.quantities, self.problem = quantities, quantities.problem
         self.terms: dict[Name, Term] = {}
+        self.implied: dict[Name, Node] = {}
+        """Names that people use without defining them, with their formulas."""
         self.all_parts = None if len(quantities.parts) > 1 else 0
         self.symbols = Symbols(self.problem, quantities.descent, quantities.rule)
         self._add_the_problems_names()
@@ -92,6 +95,9 @@ class Glossary(Vocabulary):
         self.term = cache(self._term)
 
     def _add(self, names: list[Name], term: Term) -> None:
+        if self.quantities.rule.method == "newton" and term[:2] == ("rule", Name("d")):
+            # Books differ on whether Newton's direction has the minus sign in it.
+            term = term._replace(signless=True)
         for name in names:
             self.terms.setdefault(name, term)
 
@@ -155,6 +161,10 @@ class Glossary(Vocabulary):
             self._add([replace(variable, stem=stem + variable.stem) for stem in "dg"], Term("rule", G, part))
             if self.all_parts is None:
                 self._add([Name(head, letters) for head in (label.stem, "f")], Term("rule", G, part))
+            for other in problem.variables:
+                by = letters + other.stem + other.sub
+                second = Term("hessian", Derivative(label, (variable, other), True))
+                self._add([Name(head, by) for head in (label.stem, "f")], second)
         if STEP in quantities.formulas:
             self._add(_names("step update"), Term("rule", STEP, self.all_parts, weak=True, signless=True))
         if problem.columns:
@@ -171,7 +181,13 @@ class Glossary(Vocabulary):
             for part, variable in enumerate(problem.variables):
                 words = ("ahead", "look", "lookahead", "temp")
                 self._add([replace(variable, sub=word) for word in words], Term("rule", at, part))
-        self._add(_names("theta w x p z"), Term("rule", X, self.all_parts, weak=True))
+        self._add(
+            [n for n in _names("theta w x p z P") if n not in self.implied],
+            Term("rule", X, self.all_parts, weak=True),
+        )
+        self._add(
+            _names("iterate iterates point position parameters weights"), Term("rule", X, self.all_parts)
+        )
         for what in THEORY:
             assert isinstance(what, Name)
             rate = replace(what, stem=self.symbols.rate.stem) if what.stem == "alpha" else what
@@ -196,7 +212,12 @@ class Glossary(Vocabulary):
         for name in problem.columns:
             base = without_index(name, problem.index.stem) or name
             self._add([replace(base, mark="bar"), Name(base.stem + "bar")], Term("mean", name))
-        terms = children(passes.residual[1]) if passes.residual else []
+        for what in predicted:
+            formula = bare(problem.objective.intermediates.get(what, what))
+            if isinstance(formula, Call) and Name("z") not in self.terms:
+                self.implied[Name("z")] = formula.args[0]
+        sums = [part for part in walk(passes.residual[1]) if isinstance(part, Add)] if passes.residual else []
+        terms = [term for each in sums for term in each.terms]
         alone = [x for x in problem.variables if x in terms or Neg(x) in terms]
         if len(alone) == 1 and len(problem.variables) == 2:
             part = problem.variables.index(alone[0])
@@ -231,6 +252,8 @@ class Glossary(Vocabulary):
 
     def find(self, name: Name) -> Node | None:
         term = self.term(name)
+        if name == DETERMINANT:
+            return name
         if name == Name("e") or not term:
             return super().find(name)
         return name
@@ -242,7 +265,9 @@ class Glossary(Vocabulary):
         if term.kind == "row":
             return term.weak and not term.signless
         slope = term.what == G and (node.stem != "g" or bool(node.sub))
-        return term.index.kind == "plain" and (term.what == self.quantities.label or slope)
+        return term.index.kind == "plain" and (
+            term.what == self.quantities.label or slope or term.kind == "hessian"
+        )
 
     def unknown(self, name: Name, typed: str) -> Node:
         return name

@@ -2,7 +2,7 @@
 
 import re
 
-from derive.check.glossary import COUNTERS, Glossary
+from derive.check.glossary import COUNTERS, DETERMINANT, Glossary
 from derive.descend.rules import G
 from derive.notation.lexer import Token
 from derive.notation.names import read_name
@@ -10,6 +10,7 @@ from derive.notation.parser import Parser
 from derive.notation.tree import (
     TWO,
     Apply,
+    Call,
     Derivative,
     Div,
     E,
@@ -41,7 +42,6 @@ _REWRITES = [
         (r"\^\s*(?:\{\s*\\prime\s*\}|\\prime)", "'"),
         (r"(?<=[)\]])\s*(?:\^\s*(?:\{\s*(?:T|\\top)\s*\}|T|\\top)|ᵀ)", ""),
         (r"(?:\\\||‖|\|\||\\lVert)(.+?)(?:\\\||‖|\|\||\\rVert)(?:_2|_\{2\}|₂)?", r"|(\1)|"),
-        (r"(?:⟨|\\langle)(.*?)(?:⟩|\\rangle)", r"(\1)"),
         (r"(?:Δ|\\Delta)\s*\\?(?=[A-Za-z])", "Delta"),
         (r"\b(?:np|math|numpy)\.(?=[a-z])", ""),
         (r"\\(?:ast|odot)(?![A-Za-z])(?!\s*\})|⊙|✕|⨯", "*"),
@@ -95,8 +95,8 @@ class WorkParser(Parser):
 
         counted = rf"[{COUNTERS}](?:\s*[+-]\s*\d)?"
         scripts = rf"\((\d+|{counted})\)|\[(\d+|{counted})\]|\^\{{\s*(new|old|{counted})\s*\}}|\^(new|old)"
-        text = re.sub(r"(?<=\w)\*(?=\s*(?:$|[,)+-]\s|[,)]))", "^*", text)
-        return re.sub(rf"(?<![\w\\])(\\?[^\W\d]\w*)(?:{scripts})", raised, text)
+        text = re.sub(r"(?<=\w)\*(?=\s*(?:$|[,)+-]\s|[,)]|\|$))", "^*", text)
+        return re.sub(rf"(?<![\w\\∂])(\\?[^\W\d]\w*)(?:{scripts})", raised, text)
 
     def read(self) -> Node:
         return rewrite(self.whole(), _scientific) if "10" in self.text else self.whole()
@@ -104,6 +104,9 @@ class WorkParser(Parser):
     def primary(self) -> Node:
         if self.take("∇"):
             return self._applied(self._nabla())
+        if self.next.node == DETERMINANT:
+            self.at += 1
+            return Call(DETERMINANT.stem, (self.nested(self.primary),))
         ahead = [token.kind for token in self.tokens[self.at : self.at + 3]]
         if ahead[0] == "∂" or ahead == ["frac", "{", "∂"]:
             return self._applied(self._derivative())

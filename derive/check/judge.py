@@ -19,12 +19,14 @@ from derive.check.scope import Place
 from derive.check.slots import NO_ROW
 from derive.check.solving import OPTIMUM, SOLVED, Solving
 from derive.check.stationary import Landscape
+from derive.check.trials import Trials
 from derive.check.vectors import Unclear, entries
 from derive.descend.rules import G, X
 from derive.notation.tree import (
     ZERO,
     Apply,
     Name,
+    Vector,
     bare,
     names_in,
 )
@@ -49,12 +51,14 @@ class Judge:
         """The items still to come, the next one last."""
         self.asides, self.readings = Asides(chains, self.cursor), Readings(chains, self.cursor)
         self.locators = Locators(chains, self.cursor, self.asides, self.ahead)
+        self.trials = Trials(chains, self.cursor, self.ahead)
         self.definitions = Definitions(
             chains, self.cursor, self.asides, lambda sides: self._equalities(Statement(sides), sides)
         )
 
     def heading(self, mention: Mention) -> None:
         self.cursor.enter(mention)
+        self.trials.trial = None
         self.solving.active &= mention.unit == "step"
 
     def statement(self, statement: Statement) -> None:
@@ -63,6 +67,7 @@ class Judge:
             self.cursor.origin,
             bool(_IMAGINES.search(statement.before)),
         )
+        self.chains.algebra.conditions = self.formulas.conditions(statement, self.ahead)
         if self.cursor.after and self.cursor.updated and sides[0].line > self.line + 1:
             self.cursor.leave()
         self.line = sides[-1].line
@@ -100,6 +105,18 @@ class Judge:
             # The next in a list such as `z = 0, 0.4, 0.72`.
             subject = self.listed[1]._replace(line=side.line)
             return self.statement(Statement([subject, side._replace(sign="=")], sentence=statement.sentence))
+        problem = self.quantities.problem
+        if (
+            alone
+            and len(values) == len(problem.variables) > 1
+            and all(map(written, values))
+            and not problem.columns
+        ):
+            # A path such as (3, 0) → (2.2, -1.6).
+            path = Side("", ", ".join(problem.spelled.values()), side.line, Vector(problem.variables))
+            sides = [path._replace(text=f"({path.text})"), side._replace(sign="=")]
+            self.chains.supposed = "§" not in statement.before
+            return self._variable(statement, sides, sides[1:], Term("rule", X, None))
         shaped = side.node and (number or self.asides.updates(side.node))
         if (
             shaped
@@ -133,12 +150,19 @@ class Judge:
                 self._equalities(statement, sides[1:])
             return
         term = self.chains.lead(subject)
+        if term and term.what == G and isinstance(subject, Name) and has_vectors(sides):
+            term = self.meaning.as_vector(subject)
         if term and term.kind == "counter":
             number = written(sides[1].node) if sides[1].node else None
             counts_rows = self.quantities.problem.columns and subject == self.quantities.problem.index
             if number and not number.places and 0 <= number.value < 1e9 and not counts_rows:
                 self.heading(Mention(int(number.value), "iteration", False, True, 0))
-        elif not self.definitions.defines(sides, term) and not self.locators.locates(statement, sides, term):
+        elif not (
+            self.trials.takes(statement, sides, term)
+            or self.formulas.gives_the_model(sides, term)
+            or self.definitions.defines(sides, term)
+            or self.locators.locates(statement, sides, term)
+        ):
             self._claim(statement, sides, term)
 
     def _subject_first(self, sides: list[Side]) -> list[Side]:
@@ -242,6 +266,9 @@ class Judge:
             ):
                 marks = [len(ledger.journal) for ledger in self.books.ledgers]
                 on_run = self.chains.attempt(sides[0].node, first, places)
+                if on_run and optimum and number and number.places < 1 and not cursor.seen_iterate:
+                    # "The minimum is at 4" is not 4.4 cut short.
+                    on_run = on_run if self.books.right.exact(on_run.slots[0]) == number.value else None
                 solves = not on_run and self.chains.attempt(
                     sides[0].node, first, solving.places(sides, False)
                 )

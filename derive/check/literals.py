@@ -9,7 +9,7 @@ from typing import NamedTuple
 from derive.check.digits import Span, Written, around, noise, written
 from derive.check.ledger import Ledger, View
 from derive.check.quantities import Quantities
-from derive.check.slots import Slot
+from derive.check.slots import ALL_DATA, Slot
 from derive.notation.tree import (
     Add,
     Call,
@@ -40,7 +40,7 @@ class Pool(NamedTuple):
 
 def operands(quantities: Quantities, slot: Slot, side: Node) -> Operands | None:
     """The number that was put in for each name, if the side has the very shape of the rule's line."""
-    formula = quantities.whole.get(slot.what) if slot.kind == "rule" and slot.k else None
+    formula = quantities.whole.get(slot.what) if slot.kind == "rule" and slot.k % ALL_DATA else None
     found: list[tuple[Name, Node]] = []
     if formula is None or not _unify(formula, side, found):
         return None

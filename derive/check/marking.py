@@ -109,6 +109,8 @@ class Marker:
     def _judged(self, reader: Reader, items: list[Item], deadline: float) -> list[Claim]:
         judge = Judge(reader.glossary, self.landscape, deadline)
         units = {item.mention.unit for item in items if isinstance(item, Heading)}
+        if judge.cursor.per_epoch > 1:
+            units.discard("epoch")
         ahead = judge.ahead
         ahead += reversed(items)
         while ahead:

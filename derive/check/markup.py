@@ -1,10 +1,12 @@
 """Markdown, LaTeX and word-processor text as plain lines and tables, each with its line number."""
 
+import html
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from derive.check.grammar import without_evaluation_bars
+from derive.check.macros import braced, expanded
 from derive.notation.lexer import normalise
 
 BREAK = "\x1f"
@@ -13,19 +15,20 @@ _NUMBER_CELL = re.compile(r"[(\[]?[-+]?\.?\d[\d.,/eE+-]*[)\]]?")
 _STYLES = re.compile(
     r"\\(?:(?P<words>text(?:bf|it|rm|tt|sf|normal)?|mbox|emph|underline|intertext|caption|title|paragraph"
     r"|(?:sub)*section\*?)|math(?:rm|bf|it|cal|sf)|boldsymbol|bm|vec|boxed|fbox|num|operatorname"
-    r"|(?:textcolor|multicolumn\{\d+\})\{[^{}]*\}|underbrace)\s*\{"
+    r"|(?:textcolor|multicolumn\{\d+\})\{[^{}]*\}|(?P<brace>(?:under|over)brace))\s*\{"
 )
 _DROPPED = re.compile(
     r"\\(?:label|tag\*?|ref|eqref|[hv]space\*?|color|cline|usepackage(?:\[[^\]]*\])?|phantom)\{[^{}]*\}"
     r"|\\(?:nonumber|notag|noindent|centering|maketitle|hline|(?:top|mid|bottom)rule|item(?:\[[^\]]*\])?|par"
-    r"|(?:small|med|big)skip|displaystyle|checkmark|[lc]?dots|newpage|hfill)(?![A-Za-z])|\\[,;:! ]|[`✓✔~⃗]"
+    r"|(?:small|med|big)skip|displaystyle|checkmark|[lc]?dots|newpage|hfill)(?![A-Za-z])|\\(?:left|right)\.|"
+    r"\\[,;:! ]|[`✓✔~⃗]"
 )
 _MATRIX = re.compile(r"\\begin\{([pbB]?matrix|smallmatrix)\}((?:(?!\\begin).){0,2000}?)\\end\{\1\}", re.S)
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{([A-Za-z]+)\*?\}(?:\[[^\]]*\])?(\{(?:[^{}]|\{[^{}]*\})*\})?")
 _BULLET = re.compile(r"^\s*(?:(?:[#>]+|[*•·◦▪]|\(?\d{1,3}[.)]|\(?(?:[a-h]|[ivx]+)\))\s+(?![-+*/=×·]\s))+")
 _MOVES_TO = re.compile(r"^\s*(?![ktni])([^\W\d])\s*(?:->|→)\s*(?=-?\.?\d)")
 _SEPARATOR = re.compile(
-    r"<?=+>|<?-+>|[⇒⟹⇔⟺→⟶∴]|\$\s+\$(?!\s*[-+=≈$])|<br\s*/?>"
+    r"<?=+>|<?-+>|[⇒⟹⇔⟺→⟶∴]|\$\s+\$(?!\s*[-+=≈$])|<br\s*/?>|(?<=\S)\s+(?:#|//)\s|\s-\s+(?=[^\W\d]\S*:\s)"
     r"|\\(?:q?quad|implies|iff|therefore|to|(?:Long)?(?:[rR]ight|[lL]eftright)arrow|newline)(?![A-Za-z])"
 )
 
@@ -50,10 +53,9 @@ def _unwrapped(text: str) -> str:
         found = _STYLES.search(text)
         if not found:
             break
-        depth, end = 1, found.end()
-        while end < len(text) and depth:
-            depth, end = depth + (text[end] == "{") - (text[end] == "}"), end + 1
-        head, inner = text[: found.start()], text[found.end() : end - (not depth)]
+        head, (inner, end) = text[: found.start()], braced(text, found.end() - 1)
+        if found["brace"] and text[end : end + 2] in ("_{", "^{"):
+            end = braced(text, end + 1)[1]
         if head.endswith(("_", "^")):
             inner = f"{{{inner}}}"
         elif found["words"] and not head.endswith("{"):
@@ -77,12 +79,18 @@ def _matrix(found: re.Match[str]) -> str:
 
 
 def _plain_lines(text: str, latex: bool) -> list[str]:
-    text = normalise(text).replace(BREAK, " ").replace("\f", " ")
+    text = re.sub(r"<(su[bp])>([^<>\n]{1,40})</\1>", lambda m: f"{'_^'[m[1] == 'sup']}{{{m[2]}}}", text)
+    text = re.sub(r"&[A-Za-z]{2,8};", lambda m: html.unescape(m[0]).replace("\n", " "), text)
+    text = re.sub(r"</?(?:b|i|u|em|strong|code|p)>", "", text)
+    text = normalise(text).replace("\xa0", " ").replace(BREAK, " ").replace("\f", " ")
     if latex or "\\begin{" in text:
         text = re.sub(r"(?m)(?<![\\\d])%.*" if not latex else r"(?m)(?<!\\)%.*", "", text)
+        text = "\n".join(expanded(text.split("\n")))
         preamble, begins, body = text.partition("\\begin{document}")
         text = "\n" * preamble.count("\n") + body if begins else text
         text = _MATRIX.sub(_matrix, text)
+    elif "\\" in text:
+        text = "\n".join(expanded(text.split("\n")))
     lines = []
     for line in text.split("\n"):
         lines += [line.replace("\f", ""), *[""] * line.count("\f")]
@@ -92,22 +100,24 @@ def _plain_lines(text: str, latex: bool) -> list[str]:
 def clean(text: str) -> str:
     """One line or cell without markup that only changes its looks."""
     if "\\" in text:
-        text = _unwrapped(text.replace("\\_", "_").replace("\\*", "*").replace("{,}", ","))
+        text = _unwrapped(re.sub(r"\\([_*])|\{([,.])\}", r"\1\2", text))
     text = _DROPPED.sub(
         lambda found: "≈" if found[0] == "~" and "\\" not in text and "$" not in text else " ", text
     )
     if "*" in text or "__" in text:
         text = re.sub(r"(?<![\w)*])(\*\*|__)(?=\S)(.{1,300}?)(?<=\S)\1(?![A-Za-z0-9(*])", r"\2", text)
-        text = re.sub(r"(?<![\w)*^{])\*([^\W\d][\w ]{2,80}[\w:.])\*(?![\w(*])", r"\1", text)
+        text = re.sub(r"(?<![\w)*^{])\*([^\W\d][\w ]{2,80}[\w:.]|-?\d[\d.]*)\*(?![\w(*])", r"\1", text)
     if "|" in text or "vert" in text:
         text = without_evaluation_bars(text)
     if ".." in text or "…" in text:
         text = re.sub(r"(?<=\d)(?:\.{2,}|…)", "", text)
+    if not text.isascii():
+        text = re.sub(r"(?<=[\u0302-\u0305ŷ])(?=\d)", "_", text)
     return text.replace("≈=", "≈").replace("=≈", "≈")
 
 
 def _without_delimiters(text: str) -> str:
-    return re.sub(r"\$|(?<!\\)\\[()\[\]]|&nbsp;", " ", text)
+    return re.sub(r"\$|(?<!\\)\\[()\[\]]", " ", text)
 
 
 def _cell(text: str) -> str:
@@ -124,7 +134,7 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
         bars = re.sub(r"\$[^$]*\$|\\\|", lambda found: found[0].replace("\\|", "∣").replace("|", "∣"), bars)
         bars = re.sub(r"(?<= )\|([^\s|](?:[^|]*[^\s|])?)\|(?= )", r"∣\1∣", bars)
         return "|", bars.removeprefix("|").removesuffix("|").split("|")
-    if not stripped or re.search(r"[=≈←]|\d:", stripped):
+    if not stripped or re.search(r"[=≈←]|\d:|^[^,:]*: *-?[\d.]+, |: .*: ", stripped):
         return None
     if "\t" in stripped:
         return "\t", re.split("\t", line.rstrip())
@@ -139,7 +149,8 @@ def _is_rule(line: str) -> bool:
 
 
 def _is_numeric(cells: list[str]) -> bool:
-    return 2 * sum(bool(_NUMBER_CELL.match(cell.lstrip("≈< "))) for cell in cells) >= max(len(cells), 2)
+    numbers = [c for c in cells if _NUMBER_CELL.match(c.lstrip("≈< ")) and not re.search(r", [A-Za-z]{3}", c)]
+    return 2 * len(numbers) >= max(len(cells), 2)
 
 
 def _rows(lines: list[str]) -> Iterator[tuple[int, str, tuple[str, list[str]] | None]]:
@@ -163,7 +174,11 @@ def _line(number: int, text: str) -> Line:
         text = re.sub(r"\\\\(?:\[[^\]]*\])?", BREAK, text)
         text = _ENVIRONMENT.sub(lambda found: BREAK + (found[3] or "") * (found[2] != "alignat"), text)
     text = _SEPARATOR.sub(BREAK, _MOVES_TO.sub(r"tends \1 = ", clean(text)))
-    text = re.sub(r"(?<=[=≈])\s*&|&(?=\s*(?:[-+=≈:<←]|\\(?:approx|leftarrow|gets|times|cdot)))", " ", text)
+    text = re.sub(
+        r"(?:(?<=[=≈])|(?<=\\approx))\s*&|&(?=\s*(?:[-+=≈:<←]|\\(?:approx|leftarrow|gets|times|cdot)))",
+        " ",
+        text,
+    )
     text = re.sub(rf"{BREAK}(?=\s*[+×])", " ", _without_delimiters(text).replace("&", BREAK))
     return Line(number, _BULLET.sub("", text))
 

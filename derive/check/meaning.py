@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from derive import limits
-from derive.check.glossary import THEORY, Glossary, Index, Term, numberings
+from derive.check.glossary import THEORY, Glossary, Index, Term
 from derive.check.scope import MOST_PARTS, Place, Scope, is_arithmetic
 from derive.check.slots import BRANCH, MOST_ROWS_BY_HAND, NO_ROW, STEP, OfPoint, Slot, slots_in
 from derive.check.vectors import Unclear, combine, entries
@@ -134,19 +134,12 @@ class Meaning(Scope):
             if index.kind == "number" and by_row:
                 place = place._replace(row=self._row(index, place))
             elif not by_row:
-                place = place._replace(point=self._iterate(index, place))
+                k = self._iterate(index, place)
+                place = place._replace(
+                    point=k, counter=place.counter if index.kind == "plain" else k % BRANCH
+                )
             return combine(Group(formula), [self._of(formula, place)])
-        term = self.glossary.term(name)
-        if (
-            term
-            and place.vectors
-            and term.what == X
-            and term.part is not None
-            and self.glossary.all_parts is None
-        ):
-            # `x_1 = (1, 2)` is the whole point, though x or x_1 is a variable too.
-            index = numberings(name)[0][1]
-            term = term._replace(part=None, index=index) if index.kind != "plain" or not name.sub else term
+        term = self.as_vector(name) if place.vectors else self.glossary.term(name)
         if not term:
             raise Unclear("name", name)
         node = self._term(term, place)
@@ -180,6 +173,8 @@ class Meaning(Scope):
         if term.kind == "counter":
             return Number(str(place.counter))
         k = self._iterate(index, place)
+        if isinstance(what, Derivative):
+            return self._derivative(what.of, what.by, place._replace(point=k))
         if term.kind == "hessian":
             return self._all_derivatives(2, place._replace(point=k))
         if term.kind == "distance":

@@ -7,19 +7,22 @@ from typing import NamedTuple
 
 from derive.check.glossary import Glossary
 from derive.check.markup import BREAK
+from derive.check.shorthand import Shorthand
 from derive.notation.lexer import function_named, splits
 from derive.notation.names import LETTERS, read_name
 
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
-_UNIT = r"(?:iteration|iter\b\.?|it\.|step|epoch|update|round|pass)"
+_UNIT = r"(?:iteration|iter\b\.?|it\.|step|epoch|update|round|pass|(?:mini-?)?batch)"
 _HEADING = re.compile(
     rf"\b(?:(?P<after>after|end of)\s+(?:the\s+|just\s+|only\s+)?)?(?:"
-    rf"(?P<unit>{_UNIT})\s*(?:#|no\.?|number)?\s*(?:[ktni]\s*=\s*)?(?P<n>\d{{1,9}}|{'|'.join(_COUNTS)})\b(?![.,]\d)"
+    rf"(?P<unit>{_UNIT})\s*(?:[#\[]|no\.?|number)?\s*(?:[ktni]\s*=\s*)?(?P<n>\d{{1,9}}|{'|'.join(_COUNTS)})\b(?![.,]\d)"
+    r"(?:(?:/| of )\d+\]?)?"
     rf"|(?P<nth>\d{{1,9}}(?:st|nd|rd|th)|{'|'.join(_ORDINALS)}|next)\s+(?P<unit2>{_UNIT})\b"
-    rf"|(?(after)(?P<count>\d{{1,9}}|{'|'.join(_COUNTS)})\s+{_UNIT}s?\b|(?!)))",
+    rf"|(?(after)(?P<count>\d{{1,9}}|{'|'.join(_COUNTS)})\s+(?P<unit3>{_UNIT})e?s?\b|(?!)))",
     re.I,
 )
+_LEADS_IN = re.compile(r"(?i)[\W_]*(?:epoch \w+\W+)?(?:(?:now|then|and|so|in|at|on|for|the),?\s+)*")
 _SLOPE = r"(?:(?:partial )?derivative|gradient|slope|partial)"
 _NAME = r"(?:\\?[^\W\d][\w{}]*)"
 _VALUE = r"[-(\[]*\.?\d"
@@ -31,6 +34,7 @@ _PHRASES = [
     for pattern, replacement in (
         (r"\(?(?:(?:correct |rounded )?to )?\b\d+ ?(?:d\.?p|s\.?f|decimals?(?: places?)?"
          r"|sig\w*\.? fig\w*)\b\.?\)?", BREAK),
+        (r"\bstep[ _]size(?=\s*[=≈:][^=≈,;]*[*×·])", "step"),
         (r"\b(?:learning[ _]rate|step[ _]size)(?: of(?= \.?\d))", "rate ="),
         (r"\b(?:learning[ _]rate|step[ _]size)\b", "rate"),
         (r"\brate (?=\.?\d[\d.]*(?:[,;:)]|\.?\s*$|\.? [a-z]))", "rate = "),
@@ -41,6 +45,10 @@ _PHRASES = [
         (r"\b(?:cost|loss|objective) function\b|\bfunction value\b", "cost"),
         (rf"\b{_SLOPE}(?: of \w+)? (?:with respect to|w\.?r\.?t\.?|for|in) \s*\\?({_NAME})", r"grad_{\1}"),
         (rf"\b{_SLOPE} of (?:the )?\w+(?=\s+(?:is|at)\b)", "gradient"),
+        (r"\bgrad (?=[^\W\d]\()", "∇"),
+        (r"(?<!\S)(\S+) \((?:new|next|updated|after)\)", r"new \1"),
+        (r"(?<!\S)(\S+) \((?:old|current|previous|before)\)", r"old \1"),
+        (r"(?<![\w\\])\\?lim\b(?:_\{[^{}]*\})?\s*(\S+?)(?:_\{?[ktn]\}?|\^\{?\([ktn]\)\}?)", r"limit \1^*"),
         (r"\bvalue of\s+", ""),
         (r"\b(?:updated|next)\s+(?=\S+\s*(?:[=≈:]|is\b))", "new "),
         (r"\b(?:previous|current)\s+(?=\S+\s*(?:[-+=≈:]|is\b))", "old "),
@@ -99,6 +107,7 @@ class Prose:
     def __init__(self, glossary: Glossary) -> None:
         self.glossary = glossary
         self.kind_of = lru_cache(maxsize=4096)(self._kind_of)
+        self.shorthand = Shorthand(glossary, self.is_name)
 
     def _kind_of(self, word: str) -> str:
         """`symbol` anywhere, `name` only beside an operator, or else `word`."""
@@ -107,7 +116,7 @@ class Prose:
             known = name and (len(word) == 1 or function_named(name) or name.stem == "pi")
             product = name and len(word) == 2 and splits(word, self.glossary.core)
             return "name" if known or product else "word"
-        if len(word) == 1 or word in LETTERS or function_named(name):
+        if len(word) == 1 or word in LETTERS or word == "det" or function_named(name):
             return "symbol"
         if name and self.glossary.term(name):
             return "name"
@@ -136,8 +145,8 @@ class Prose:
         def stated(found: re.Match[str]) -> str:
             subject = re.sub(r"\^\((?:new|old)\)", "", found[1])
             called = re.search(r"^(?:[d∂].*/[d∂]|∇|\\frac|\w+'*\(.*\)$)", subject)
-            in_equation = re.search(rf"[{_OPERATORS}]\s*$", text[: found.start()])
-            counter = re.fullmatch("(?i)iter.*|epoch", subject)
+            in_equation = re.search(rf"[{_OPERATORS}]\s*$", text[: found.start()].lstrip("- "))
+            counter = re.fullmatch("(?i)iter(?!ates?).*|epoch", subject)
             return (
                 f"{found[1]} = "
                 if (called or self.is_name(subject)) and not in_equation and not counter
@@ -147,18 +156,18 @@ class Prose:
         return _STATED.sub(stated, text)
 
     def read(self, line: str) -> Iterator[Fragment | Mention]:
+        line = self.shorthand.statements(self.shorthand.vectors(line))
         wordy = bool(re.search(r"[A-Za-z]{2}|:|[ds]\.[pf]", line))
         sentences = re.split(r"(?<=[.?!])\s+(?=[A-Z][a-z ])", line) if wordy else [line]
         for count, text in enumerate(sentences):
             if wordy:
                 for found in _HEADING.finditer(text):
                     number = _count(found["n"] or found["nth"] or found["count"])
-                    unit = (found["unit"] or found["unit2"] or "iteration").lower()
-                    lead = re.fullmatch(
-                        r"(?i)[\W_]*(?:(?:now|then|and|so|in|at|on|for|the),?\s+)*", text[: found.start()]
-                    )
+                    unit = (found["unit"] or found["unit2"] or found["unit3"]).lower()
+                    unit = "iteration" if found["unit3"] and unit != "epoch" else unit
+                    lead = _LEADS_IN.fullmatch(text[: found.start()])
                     yield Mention(number, unit, bool(found["after"]), bool(lead), count)
-                text = self.in_symbols(_HEADING.sub(f"{BREAK}", text))
+                text = self.shorthand.statements(self.in_symbols(_HEADING.sub(BREAK, text)))
             yield from self._fragments(text, count)
 
     def _is_maths(self, found: re.Match[str], text: str) -> bool:

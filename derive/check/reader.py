@@ -118,6 +118,7 @@ class Reader:
         self.x_is_free = all(name.stem != "x" for name in glossary.problem.names)
 
     def _parse(self, text: str) -> tuple[Node | None, str]:
+        text = self.prose.shorthand.vectors(text)
         if "x" in text or "X" in text:
             spaced = r"(?<=[\d)])\s+[xX]\s+(?=\.?\d|\(-?[\d.]+\))"
             text = re.sub(r"(?<=[\d)])\s*[xX]\s*(?=\.?\d|\(|-\d)" if self.x_is_free else spaced, "*", text)
@@ -126,10 +127,6 @@ class Reader:
             if ")" in text
             else text.replace(";", ",")
         )
-        if self.glossary.all_parts is None:
-            text = re.sub(
-                r"\[\s*(-?[\d.]+(?:\s+-?[\d.]+)+)\s*\]", lambda m: f"[{', '.join(m[1].split())}]", text
-            )
         try:
             return WorkParser(text, self.glossary).read(), ""
         except InputError as error:
@@ -185,20 +182,10 @@ class Reader:
         )
         fault = f"the line is longer than the limit of {limits.WORK_LINE_LENGTH:,} characters"
         refused = [Statement([Side("=", lines[n][:60] + "…", n + 1, None, fault)] * 2) for n in long]
-        return [*self._items(blocks(self._with_raised_iterates(kept), latex), kept), *refused]
+        return [*self._items(blocks(self.prose.shorthand.in_whole(kept), latex), kept), *refused]
 
     def read_line(self, number: int, text: str) -> list[Item]:
         return self._items([Line(number, text)], text)
-
-    def _with_raised_iterates(self, text: str) -> str:
-        """Nobody writes a first or zeroth power, so in a working that has `z^1`, `z^2` is an iterate too."""
-        for stem in set(re.findall(r"(?<![\w\\])(\\?[^\W\d]+)(?:\^\{?[01]\}?|[⁰¹])\s*&?=", text)):
-            if self.prose.is_name(stem):
-                raised = rf"(?<![\w\\])({re.escape(stem)})(?:\^\{{(\d+)\}}|\^(\d+)|([⁰¹²³⁴-⁹]+))"
-                text = re.sub(
-                    raised, lambda m: f"{m[1]}⁽{m[4]}⁾" if m[4] else f"{m[1]}^({m[2] or m[3]})", text
-                )
-        return text
 
     def _items(self, found: Iterable[Line | Table], whole: str) -> list[Item]:
         items: list[Item] = []

@@ -7,6 +7,7 @@ from derive.check.glossary import Glossary, Index, Term, numberings
 from derive.check.slots import NO_ROW, Slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
+from derive.notation.functions import FUNCTIONS
 from derive.notation.tree import (
     Add,
     Apply,
@@ -55,10 +56,14 @@ class Place(NamedTuple):
     best: int | None = None
 
 
+def _is_function(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in FUNCTIONS
+
+
 @lru_cache(maxsize=4096)
 def is_arithmetic(node: Node) -> bool:
     """Whether it is one value made of numbers alone, which means the same everywhere."""
-    if isinstance(node, Add | Mul | Neg | Group | Div | Pow | Call):
+    if isinstance(node, Add | Mul | Neg | Group | Div | Pow) or _is_function(node):
         return all(map(is_arithmetic, children(node)))
     return isinstance(node, Number | Constant)
 
@@ -66,7 +71,7 @@ def is_arithmetic(node: Node) -> bool:
 class Scope:
     def __init__(self, glossary: Glossary) -> None:
         self.glossary, self.quantities, self.problem = glossary, glossary.quantities, glossary.problem
-        self.own: dict[Name, Node] = {}
+        self.own: dict[Name, Node] = dict(glossary.implied)
         """The writer's own names, with their formulas as written or their slots."""
         self._budget = 0
 
@@ -80,6 +85,18 @@ class Scope:
         if not isinstance(node, Name) or (self.own and self._own(node)):
             return None
         return self.glossary.term(node)
+
+    def as_vector(self, name: Name) -> Term | None:
+        """`x_1 = (1, 2)` is the whole point, though x or x_1 is a variable too. So with `g_1`."""
+        term, index = self.glossary.term(name), numberings(name)[0][1] if numberings(name) else Index()
+        if not term or term.part is None or self.glossary.all_parts is not None:
+            return term
+        whole = term.what == X or (term.what == G and name.sub.isdigit() and name.stem != "f")
+        return (
+            term._replace(part=None, index=index)
+            if whole and (index.kind != "plain" or not name.sub)
+            else term
+        )
 
     def _own(self, name: Name) -> tuple[Node, Index] | None:
         if name in self.own:
@@ -105,6 +122,8 @@ class Scope:
         if isinstance(node, Derivative):
             return Derivative(self._native(node.of, place), node.by, True)
         if not isinstance(node, Name):
+            if isinstance(node, Call) and not _is_function(node):
+                raise Unclear("shape")
             return rebuild(node, lambda child: self._native(child, place))
         if own := self._own(node):
             return Group(self._native(own[0], place))

@@ -197,6 +197,9 @@ def replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
     yield Replay(slip("sign"), _times(is_gradient, -1))
     yield Replay(slip("sign"), _times(is_step, -1))
     yield Replay(slip("rate-omitted"), _with_input(RATE, 1))
+    if size == 1:
+        cost = _instead(is_gradient, lambda g: quantities.at_point(quantities.label, g.k - 1))
+        yield Replay(slip("cost-for-gradient"), cost)
     for back in {1, number - 1} if (number := slot.k % ALL_DATA) > 1 else ():
         stale = _instead(is_gradient, partial(_earlier, back))
         yield Replay(slip("stale-gradient"), stale)

@@ -1,6 +1,7 @@
 """Tables of iterations, and tables with one row for each row of the data."""
 
 import re
+from collections import Counter
 from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
@@ -88,6 +89,9 @@ class Tables:
                 len(filled) or 1
             )
 
+        while len(grid) > 2 and not numbers(grid[0]) + numbers(grid[1]) and not all(c.text for c in grid[0]):
+            # Headings that span several columns stand above the columns' own.
+            grid[:2] = [[lower if lower.text else upper for upper, lower in zip(*grid[:2], strict=True)]]
         if grid and numbers(grid[0][1:]) > 0.5 and numbers([row[0] for row in grid[1:]]) < 0.5:
             return [list(column) for column in zip(*grid, strict=True)]
         if grid and numbers(grid[0]) > 0.5:
@@ -118,6 +122,10 @@ class Tables:
             t.kind == "row" for c in columns if c.head.node for t in self.meaning.terms_in(c.head.node)
         )
         labels: list[int | None] = counts if indexed else [n + by_row for n in range(len(body))]
+        if indexed and head[0].text.lower().startswith("epoch") and self.cursor.per_epoch > 1:
+            labels = self._updates(labels)
+            columns = [column for column in columns if "batch" not in column.head.text.lower()]
+        columns = [self._step_or_rate(column) for column in columns]
         for column in columns:
             cell = next((cell for cell in column.cells if re.match(r"[-(\[]*\.?\d", cell.text)), None)
             if cell and not column.head.node and not any("<" in each.text for each in column.cells):
@@ -135,6 +143,25 @@ class Tables:
             for at, label in enumerate(labels if worded else ())
             for item in self._statements([column.cells[at] for column in worded], label if indexed else None)
         ]
+
+    def _updates(self, epochs: list[int | None]) -> list[int | None]:
+        """An epoch with one row is given at its end, and one with several is given batch by batch."""
+        size, seen = self.cursor.per_epoch, Counter[int | None]()
+        by_batch = len(set(epochs)) < len(epochs)
+        found: list[int | None] = []
+        for epoch in epochs:
+            seen[epoch] += 1
+            found.append(epoch and (epoch - 1) * size + (seen[epoch] if by_batch else size))
+        return found
+
+    def _step_or_rate(self, column: Column) -> Column:
+        """Some courses call the rate times the gradient the "step size"."""
+        varies = len({cell.text for cell in column.cells if not _BLANK.fullmatch(cell.text)}) > 1
+        if "size" in column.head.text.lower() and varies and not self.quantities.rule.search:
+            step = Name("step")
+            if column.term and column.term.what == RATE and (term := self.chains.lead(step)):
+                return Column(column.head._replace(node=step), term, column.cells)
+        return column
 
     def _points(self, columns: list[Column], firsts: list[Cell]) -> bool:
         """Judge a table whose rows are points off the run: a sign table, a list of roots, or trial steps."""

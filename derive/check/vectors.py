@@ -61,12 +61,16 @@ def _cofactor(rows: list[list[Node]], row: int, column: int) -> Node:
     return Neg(minor) if (row + column) % 2 else minor
 
 
-def _inverse(matrix: Matrix) -> Node:
-    rows = [list(row.items) for row in matrix.rows]
-    places = range(len(rows))
-    if len(rows) > LARGEST_INVERSE or any(len(row) != len(rows) for row in rows):
+def _square(matrix: Node) -> list[list[Node]]:
+    rows = [list(row.items) for row in matrix.rows] if isinstance(matrix, Matrix) else []
+    if not 0 < len(rows) <= LARGEST_INVERSE or any(len(row) != len(rows) for row in rows):
         raise Unclear("shape")
-    whole = _determinant(rows)
+    return rows
+
+
+def _inverse(matrix: Matrix) -> Node:
+    rows = _square(matrix)
+    places, whole = range(len(rows)), _determinant(rows)
     return _from([_from([Div(_cofactor(rows, column, row), whole) for column in places]) for row in places])
 
 
@@ -75,6 +79,8 @@ def combine(node: Node, operands: list[Node], dot: bool = False) -> Node:
     arrays = [operand for operand in operands if _is_array(operand)]
     if isinstance(node, Vector | Matrix):
         return _from(operands)
+    if isinstance(node, Call) and node.function == "det":
+        return Group(_determinant(_square(operands[0])))
     if not arrays:
         return _same(node, operands)
     if isinstance(node, Call) and node.function == "abs":

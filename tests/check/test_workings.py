@@ -1,4 +1,4 @@
-"""The workings in `workings.txt`, each line against its label."""
+"""The workings in `workings.txt` against their labels, and those in `pairs.txt` with and without a slip."""
 
 import re
 from pathlib import Path
@@ -7,15 +7,31 @@ import pytest
 
 from derive.report.marks import in_full
 
-TEXT = (Path(__file__).parent / "workings.txt").read_text("utf-8")
-CASES = re.findall(r"(?ms)^=== ([\w-]+) ?(\w*): (.*?)\n(.*?)(?=^===|\Z)", TEXT)
+SLIP = re.compile(r"«(.*?)\|(.*?)»")
 LABEL = re.compile(r" @(wrong|carried|unread) ?([\w-]*)$")
 WORST_FIRST = ("wrong", "unread", "carried")
 
 
-@pytest.mark.parametrize(
-    ("problem", "suffix", "title", "work"), CASES, ids=[f"{c[0]}: {c[2]}" for c in CASES]
-)
+def each_working(file):
+    text = (Path(__file__).parent / file).read_text("utf-8")
+    cases = re.findall(r"(?ms)^=== ([\w-]+) ?(\w*): (.*?)\n(.*?)(?=^===|\Z)", text)
+    return pytest.mark.parametrize(
+        ("problem", "suffix", "title", "work"), cases, ids=[f"{c[0]}: {c[2]}" for c in cases]
+    )
+
+
+@each_working("pairs.txt")
+def test_a_working_is_correct_until_its_slip_is_planted(marker, tmp_path, problem, suffix, title, work):
+    path = tmp_path / f"work.{suffix or 'txt'}"
+    path.write_text(SLIP.sub(r"\1", work), "utf-8")
+    marked = marker(problem).check_file(path)
+    assert marked.verdict == "correct", "\n".join(in_full(marked))
+    path.write_text(SLIP.sub(r"\2", work), "utf-8")
+    mistake = marker(problem).check_file(path).first_mistake
+    assert mistake and mistake.line == work.partition("«")[0].count("\n") + 1
+
+
+@each_working("workings.txt")
 def test_each_line_gets_its_label(marker, tmp_path, problem, suffix, title, work):
     lines = work.splitlines()
     labels = {n: found.groups() for n, line in enumerate(lines, 1) if (found := LABEL.search(line))}
