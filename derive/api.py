@@ -1,6 +1,7 @@
 """What the commands do, for scripts and notebooks. `docs/python.md` has examples."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -20,6 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Given: TypeAlias = "PathLike | Expr | Problem"
 """A formula as text or in SymPy, a problem file, or a problem that is loaded already."""
 SCHEMA_FILE = "derive.schema.json"
+_FILE_NAME = re.compile(r"[^=≈\n]*\.[A-Za-z]{2,5}")
 
 
 def load(problem: Given, **keys: Any) -> "Problem":
@@ -53,17 +55,24 @@ def handout(
     from derive.solve.worker import Solver
 
     loaded = load(problem, start=start, data=data, method=method, rate=rate, steps=steps, **keys)
+    if keys.get("expect"):
+        from derive.course.make import wrong_expectations
+
+        if wrong := wrong_expectations(loaded):
+            raise wrong[0]
     with Solver() as solver:
         return Worked(compute(loaded, solver))
 
 
-def mark(problem: Given, work: PathLike, **keys: Any) -> "Marking":
-    """Check a hand calculation, given as its text or as a file. The keys are as for `handout`."""
+def mark(problem: Given, work: PathLike | Iterable[str], **keys: Any) -> "Marking":
+    """Check a hand calculation, given as its text, its lines or a file. The keys are as for `handout`."""
     from derive.check.marking import Marker
     from derive.report.marking import Marking
 
     marker = Marker(load(problem, **keys))
-    if isinstance(work, str) and not os.path.isfile(work):
+    if not isinstance(work, str | os.PathLike):
+        work = "".join(f"{str(line).rstrip()}\n" for line in work)
+    if isinstance(work, str) and not (os.path.exists(work) or _FILE_NAME.fullmatch(work)):
         marked = marker.check_bytes(work.encode(errors="replace"), name="working")
     else:
         marked = marker.check_file(Path(work))
@@ -90,7 +99,7 @@ def new(path: PathLike = "problem.toml") -> Path:
 
 
 def build(
-    *paths: PathLike,
+    *paths: PathLike | Iterable[PathLike],
     out: PathLike = "out",
     formats: str | Iterable[str] = "html,tex,pdf",
     worksheet: bool = False,
@@ -106,4 +115,5 @@ def build(
     from derive.course.plan import Options
 
     options = Options.of(out, formats, worksheet, variants, seed, roster, templates, jobs)
-    return build_course([Path(path) for path in paths], options, progress)
+    groups = ([each] if isinstance(each, str | os.PathLike) else each for each in paths)
+    return build_course([Path(path) for group in groups for path in group], options, progress)

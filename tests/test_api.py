@@ -126,7 +126,8 @@ def test_keys_replace_a_files_own():
         ({"start": {"z": 0}, "learning_rate": 1}, "rate"),
         ({"start": {"z": object()}}, "cannot hold"),
         ({"start": {"z": float("inf")}}, "inf"),
-        ({"start": [0]}, "start must be"),
+        ({"start": [0]}, "start must be given by name"),
+        ({"start": {"z": 1}, "expect": ["z_1 = 0.7"]}, "should be 0.8"),
     ],
 )
 def test_bad_keys_name_their_cause(keys, said):
@@ -147,16 +148,28 @@ def test_saving_gives_what_a_build_gives(tmp_path):
     assert built == saved
     with pytest.raises(derive.InputError, match="not a format"):
         worked.save(tmp_path / "p.docx")
+    with pytest.raises(derive.InputError, match="not a folder of templates"):
+        worked.save(tmp_path / "p.html", templates=tmp_path / "nowhere")
+
+
+def test_a_build_takes_a_list_of_files_and_only_whole_numbers(tmp_path):
+    sources = [derive.new(tmp_path / name) for name in ("week-10", "week-2")]
+    report = derive.build(sources, out=tmp_path / "out", formats="json", variants=np.int64(1))
+    assert [built.name for built in report.handouts] == ["week-2-1", "week-10-1"]
+    for option in ("variants", "seed", "jobs"):
+        with pytest.raises(derive.InputError, match=f"{option} must be a whole number"):
+            derive.build(sources, out=tmp_path / "out", **{option: 2.0})
 
 
 def test_work_is_marked_from_text_or_a_file(tmp_path):
     problem, work = derive.load("(z - 2)^2", start={"z": 0}), tmp_path / "work.txt"
     work.write_text("z_1 = 0.4\nz_2 = 0.72")
-    for given in (work, str(work), work.read_text()):
+    for given in (work, str(work), work.read_text(), work.read_text().splitlines()):
         marking = derive.mark(problem, given)
         assert (marking.verdict, marking.credit) == ("correct", (2, 2))
-    with pytest.raises(derive.InputError, match="cannot read"):
-        derive.mark(problem, tmp_path / "nowhere.txt")
+    for missing in (tmp_path / "nowhere.txt", "class/nowhere.txt", str(tmp_path)):
+        with pytest.raises(derive.InputError, match=r"cannot read|not a file"):
+            derive.mark(problem, missing)
 
 
 def test_a_script_needs_no_main_guard_under_spawn(tmp_path):

@@ -25,6 +25,8 @@ def command(paths: tuple[Path, ...], junit: Path | None, **options: Any) -> None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Terminal() as terminal:
         report = api.build(*paths, progress=terminal, **options)
+    for warning in report.warnings:
+        click.echo(f"warning: {warning}", err=True)
     click.echo(f"{report}: {report.index or options['out']}")
     on_github = os.environ.get("GITHUB_ACTIONS") == "true"
     if junit or on_github:

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from derive import limits
 from derive.course.cache import Cache, Entry, digest, file_digest, path_from, tree_digest
-from derive.course.index import INDEX_ENTRY, write_index
+from derive.course.index import INDEX_ENTRY, in_counting_order, write_index
 from derive.course.plan import Job, Options, find_problems
 from derive.course.results import Built, Report, as_fault
 from derive.course.roster import Student, read_roster
@@ -78,6 +79,9 @@ class _Build:
         self.earlier: dict[str, list[str]] = {}
         """For each problem file, its entries in the cache when the build began."""
         self.handouts: list[Built] = []
+        self.redrawn: Counter[Path] = Counter()
+        """For each problem file, how many students' exercises this build has changed."""
+        self.has_variants = False
         self.owners: dict[str, tuple[str, str]] = {}
         """For each file in the output folder, the handout and the problem file that it belongs to."""
 
@@ -97,8 +101,18 @@ class _Build:
             with closing(make_all(jobs, self.options, self.solver)) as results:
                 for job, made in results:
                     self._keep(job, made)
-        self.handouts.sort(key=lambda built: built.name)
-        return Report(self.handouts, write_index(self.cache, self.options, self.code))
+        self.handouts.sort(key=lambda built: in_counting_order(built.name))
+        return Report(self.handouts, write_index(self.cache, self.options, self.code), self._warnings())
+
+    def _warnings(self) -> list[str]:
+        warnings = [
+            f"{source}: the exercise has changed for {count:,} of the students. If their sheets were handed "
+            "out, undo the change and build again before you mark them"
+            for source, count in self.redrawn.items()
+        ]
+        if (self.options.variants or self.students) and not self.has_variants:
+            warnings.append("no problem has a [vary] table, so there are no variants")
+        return warnings
 
     def _tell(self, built: Built) -> None:
         self.handouts.append(built)
@@ -136,7 +150,7 @@ class _Build:
         try:
             job = replace(job, content=read_bytes(source, limits.PROBLEM_BYTES))
             if (self.options.variants or self.students) and (named or has_choices(job)):
-                job = replace(job, name=f"{name} (variants)")
+                job, self.has_variants = replace(job, name=f"{name} (variants)"), True
                 return self._stale_variants(replace(job, name=name), place)
             self._claim(job, job.wanted(self.options))
             return [] if self._reuse(job) else [job]
@@ -233,8 +247,10 @@ class _Build:
         entry.files = {file: digest(content) for file, content in made.files.items()}
         entry.title, entry.brief, entry.result = made.title, made.brief, made.result
         entry.warnings, entry.faults = made.warnings, [str(fault) for fault in made.wrong]
-        entry.cut_short = made.cut_short
+        entry.cut_short, entry.course, entry.exercise = made.cut_short, made.course, made.exercise
         if earlier := self.cache.entries.get(job.name):
+            if earlier.student and earlier.exercise not in ("", entry.exercise):
+                self.redrawn[job.source] += 1
             self._settle(earlier, entry)
         self.cache.store(job.name, entry)
         self._tell(replace(self._built(job, entry), wrong=made.wrong, seconds=made.seconds))

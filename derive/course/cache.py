@@ -67,6 +67,9 @@ class Entry:
     brief: list[str] = field(default_factory=list)
     """The title and the answer are HTML, for the index."""
     result: str = ""
+    course: str = ""
+    exercise: str = ""
+    """For a variant, a digest of what a student's work is marked against."""
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     cut_short: bool = False

@@ -15,6 +15,8 @@ _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 def publish(report: Report, junit: Path | None, on_github: bool) -> None:
     if on_github:
+        for warning in report.warnings:
+            print(annotation(InputError(warning), "warning"))
         for built in report.handouts:
             for warning in built.warnings:
                 print(annotation(InputError(warning, file=str(built.source)), "warning"))

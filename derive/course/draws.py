@@ -4,7 +4,7 @@ Nothing here depends on the clock or on how many are wanted, so asking for more 
 """
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -32,6 +32,7 @@ from derive.solve.search import quick_minimum
 POOL = 128
 """So many draws at a time are ranked by how pleasant they are."""
 MOST_REJECTED_IN_A_ROW = 4 * POOL
+MOST_PUT_OFF = 2 * POOL
 BY_HAND = 3
 """The iterations that a student is sure to work."""
 PROBE_STEPS = 1_000
@@ -50,7 +51,7 @@ class _Rejected(Exception):
 
 def draw(variations: Variations, count: int, seed: int) -> list[Choices]:
     rejected: Counter[str] = Counter()
-    found = list(islice(_good_draws(variations, seed, rejected), count))
+    found = list(islice(_own_iterates_first(_good_draws(variations, seed, rejected)), count))
     if len(found) < count:
         reasons = "".join(f"; {number:,} {reason}" for reason, number in rejected.most_common(5))
         raise variations.source.error(
@@ -62,7 +63,22 @@ def draw(variations: Variations, count: int, seed: int) -> list[Choices]:
     return found
 
 
-def _good_draws(variations: Variations, seed: int, rejected: Counter[str]) -> Iterator[Choices]:
+def _own_iterates_first(draws: Iterator["_Draw"]) -> Iterator[Choices]:
+    """Two students whose draws differ only in the cost could copy most of each other's work."""
+    seen: set[Hashable] = set()
+    put_off: deque[Choices] = deque()
+    for each in draws:
+        if each.iterates and each.iterates in seen:
+            put_off.append(each.choices)
+        else:
+            seen.add(each.iterates)
+            yield each.choices
+        if len(put_off) > MOST_PUT_OFF:
+            yield put_off.popleft()
+    yield from put_off
+
+
+def _good_draws(variations: Variations, seed: int, rejected: Counter[str]) -> Iterator["_Draw"]:
     order, in_a_row = variations.shuffled(seed), 0
     seen: set[Hashable] = set()
     harmless: frozenset[Hashable] | None = None
@@ -87,7 +103,7 @@ def _good_draws(variations: Variations, seed: int, rejected: Counter[str]) -> It
             else:
                 seen.add(each.signature)
                 in_a_row = 0
-                yield each.choices
+                yield each
 
 
 def _in_every(pool: list["_Draw"]) -> frozenset[Hashable]:
@@ -117,10 +133,14 @@ class _Draw:
                 raise _Rejected("finish in one step")
 
     @cached_property
+    def iterates(self) -> tuple[Hashable, ...]:
+        return tuple(tuple(at.point) for run in self.openings for at in run.path)
+
+    @cached_property
     def signature(self) -> Hashable:
         """Draws that a student would answer in the same way are one exercise."""
         if self.openings:
-            return tuple((*at.point, at.value) for run in self.openings for at in run.path)
+            return self.iterates, tuple(at.value for run in self.openings for at in run.path)
         used = [self.problem.constants.get(name) for name in names_in(self.problem.inlined)]
         return tuple(constant.amount for constant in used if constant), repr(self.problem.domain)
 

@@ -3,6 +3,8 @@
 import contextlib
 import os
 import re
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +17,7 @@ INDEX_ENTRY = "."
 """The index's own name in the cache, which no handout can have."""
 _OUR_MARK = b'<meta name="generator" content="derive index">'
 _DOCUMENTS = {HANDOUT: "handout", WORKSHEET: "worksheet", KEY: "key"}
+MOST_UNFOLDED = 5
 
 
 def write_index(cache: Cache, options: Options, code: str) -> Path | None:
@@ -27,7 +30,9 @@ def write_index(cache: Cache, options: Options, code: str) -> Path | None:
     if not (earlier and earlier.recipe == recipe and cache.is_intact(earlier, file)):
         from derive.report.formats import html
 
-        page = html.templates.render("index.html", options.templates, rows=rows, font=html.font()).encode()
+        courses = {row["course"] for row in rows if row["course"]}
+        values = {"groups": _groups(rows), "course": courses.pop() if len(courses) == 1 else ""}
+        page = html.templates.render("index.html", options.templates, font=html.font(), **values).encode()
         write_files({cache.out / file: page})
         if earlier:
             cache.remove(earlier, earlier.files.keys() - {file})
@@ -39,6 +44,20 @@ def in_counting_order(name: str) -> tuple[str, list[str | int]]:
     """Folder by folder, with week-2 before week-10."""
     padded = [re.sub(r"\d+", lambda n: n[0].zfill(12), part) for part in os.path.split(name.casefold())]
     return padded[0], [padded[1], name]
+
+
+def _groups(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Many variants of one problem fold away, so that they do not bury the rest of the course."""
+    groups = [(name, list(alike)) for name, alike in groupby(rows, itemgetter("variant_of"))]
+    return [
+        {
+            "name": name,
+            "rows": alike,
+            "folds": bool(name) and len(alike) > MOST_UNFOLDED and len(alike) + 1 < len(rows),
+            "open": any(row["faults"] or row["outdated"] for row in alike),
+        }
+        for name, alike in groups
+    ]
 
 
 def _free_name(out: Path) -> str:
@@ -66,6 +85,8 @@ def _row(cache: Cache, name: str, entry: Entry) -> dict[str, Any]:
     return {
         "name": shown,
         "folder": os.path.dirname(shown),
+        "variant_of": shown.rpartition("-")[0] if entry.variant else "",
+        "course": entry.course,
         "title": entry.title,
         "student": entry.student,
         "brief": [] if outdated else entry.brief,

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from derive.course.cache import file_digest, path_from
+from derive.course.cache import digest, file_digest, path_from
 from derive.course.plan import HANDOUT, KEY, VARIANT_MARK, WORKSHEET, Job, Options
 from derive.course.results import as_fault
 from derive.errors import InputError
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from derive.solve.worker import Solver
 
 CUT_SHORT = ("solve.verdict.time", "solve.verdict.crash")
+_MARKED_AGAINST = ("objective", "start", "maximize", "domain", "where", "data", "columns", "sheet", "descent")
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Made:
     title: str = ""
     brief: list[str] = field(default_factory=list)
     result: str = ""
+    course: str = ""
+    exercise: str = ""
     error: InputError | None = None
     wrong: list[InputError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -78,8 +81,9 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     if isinstance(data := table.get("data"), str):
         made.data[source.folder / data] = file_digest(source.folder / data)
     problem = problem_from(table, source)
+    made.course = problem.spec.course
     if problem.spec.expect and job.checks_expect:
-        made.wrong = _wrong_expectations(problem)
+        made.wrong = wrong_expectations(problem)
     if not (problem.spec.vary or job.variant):
         return problem
     from derive.problem.variants import Variations, as_toml
@@ -88,6 +92,7 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     if not job.variant:
         return problem
     resolved, problem = variations.resolved(job.choices), variations.problem(job.choices)
+    made.exercise = digest(ascii((*map(resolved.get, _MARKED_AGAINST), *made.data.values())).encode())
     for path in made.data:
         resolved["data"] = path_from((options.out / job.name).parent, path)
     heading = f"{VARIANT_MARK} variant {job.variant}, seed {options.seed}.\n"
@@ -95,7 +100,7 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     return problem
 
 
-def _wrong_expectations(problem: "Problem") -> list[InputError]:
+def wrong_expectations(problem: "Problem") -> list[InputError]:
     from derive.check.expect import check_expectations
     from derive.report.marks import message
 
@@ -117,17 +122,21 @@ def _add_pages(made: Made, job: Job, options: Options, result: "Result", pages: 
     exercise = Exercise(result, job.variant)
     folder, stem = posixpath.split(job.name)
 
-    def add(suffix: str, document: "Document") -> None:
-        files = render(document, stem + suffix, pages, options.templates)
+    def add(suffix: str, document: "Document", formats: list[str]) -> None:
+        files = render(document, stem + suffix, formats, options.templates)
         made.files |= {posixpath.join(folder, name): content for name, content in files.items()}
 
-    add(HANDOUT, exercise.document())
+    add(HANDOUT, exercise.document(), pages)
     for suffix, document in ((WORKSHEET, exercise.sheet), (KEY, exercise.key)) if options.worksheet else ():
         try:
-            add(suffix, document(job.student))
-        except InputError as error:
+            add(suffix, document(job.student), pages)
+        except InputError:
             # A name that no font can draw must not cost its owner the sheet.
-            add(suffix, document(""))
-            warnings.warn(f"{stem}{suffix} leaves out the name {job.student}: {error.message}", stacklevel=1)
+            add(suffix, document(job.student), [form for form in pages if form != "pdf"])
+            add(suffix, document(exercise.unnamed(job.student_id)), ["pdf"])
+            warnings.warn(
+                f"the PDFs of {stem} leave a blank for the name {job.student}, as no installed font has it",
+                stacklevel=1,
+            )
     made.title, made.brief = str(html.text(exercise.title)), [str(html.text(line)) for line in exercise.brief]
     made.result = as_plain(exercise.brief[0])

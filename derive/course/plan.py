@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 
 from derive import limits
 from derive.errors import InputError, did_you_mean
+from derive.files import TEMPLATES
 
 FORMATS = ("html", "pdf", "tex", "tex-fragment", "md", "json")
 CACHE_NAME = ".derive-cache"
@@ -38,14 +40,15 @@ class Options:
         templates: str | os.PathLike[str] | None,
         jobs: int | None,
     ) -> "Options":
-        listing, own = (Path(path) if path else None for path in (roster, templates))
+        for name, number in (("variants", variants), ("seed", seed), ("jobs", jobs)):
+            if not isinstance(number, Integral | None):
+                raise InputError(f"{name} must be a whole number, not {number!r}")
+        listing, own = Path(roster) if roster else None, templates_folder(templates)
         return Options(Path(out), _read_formats(formats), worksheet, variants, seed, listing, own, jobs)
 
     def __post_init__(self) -> None:
         if self.variants is not None and not 1 <= self.variants <= limits.VARIANTS:
             raise InputError(f"the number of variants must be from 1 to {limits.VARIANTS:,}")
-        if self.templates and not self.templates.is_dir():
-            raise InputError("this is not a folder of templates", "Check its name.", str(self.templates))
         if self.worksheet and self.formats == ("json",):
             raise InputError("a worksheet has no JSON form", "Add a format such as html or pdf.")
 
@@ -53,6 +56,19 @@ class Options:
     def documents(self) -> tuple[str, ...]:
         """What follows the problem's name, for each document that it gets."""
         return (HANDOUT, WORKSHEET, KEY) if self.worksheet else (HANDOUT,)
+
+
+def templates_folder(given: str | os.PathLike[str] | None) -> Path | None:
+    """An override in the wrong place would otherwise change nothing, and say nothing."""
+    if not given:
+        return None
+    if not (folder := Path(given)).is_dir():
+        raise InputError("this is not a folder of templates", "Check its name.", str(folder))
+    for ours in sorted(TEMPLATES.glob("*/*")):
+        if (misplaced := folder / ours.name).is_file() and not (folder / ours.parent.name).is_dir():
+            hint = f"Keep it in a folder named {ours.parent.name}, and give the folder above that one."
+            raise InputError("a template here would not be used", hint, str(misplaced))
+    return folder
 
 
 def _read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
@@ -79,6 +95,7 @@ class Job:
     content: bytes
     variant: int | None = None
     student: str = ""
+    student_id: str = ""
     choices: tuple[int, ...] = ()
     """For a variant, the position of its choice in each list of `[vary]`."""
     checks_expect: bool = True

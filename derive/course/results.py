@@ -38,6 +38,8 @@ class Built:
 class Report:
     handouts: list[Built] = field(default_factory=list)
     index: Path | None = None
+    warnings: list[str] = field(default_factory=list)
+    """About the build as a whole. Each handout has its own too."""
 
     @property
     def exit_code(self) -> int:
@@ -57,7 +59,8 @@ class Report:
 
     def __repr__(self) -> str:
         faults = [f"error: {fault}" for each in self.handouts for fault in each.faults]
-        return "\n".join([*faults, f"{self}: {self.index}" if self.index else str(self)])
+        warnings = [f"warning: {warning}" for warning in self.warnings]
+        return "\n".join([*faults, *warnings, f"{self}: {self.index}" if self.index else str(self)])
 
 
 def as_fault(error: Exception, source: Path) -> InputError:

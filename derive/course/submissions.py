@@ -20,6 +20,7 @@ class Submissions:
 
     def __init__(self, source: Path, roster: Path, out: Path) -> None:
         self.students, self.rosters = read_roster(roster), [roster]
+        self._enrolled = self.students
         if not all(
             student.problem and (roster.parent / student.problem).is_file() for student in self.students
         ):
@@ -41,7 +42,7 @@ class Submissions:
         for path in paths:
             student = None
             try:
-                self._seen.add(student := whose(path, self.students))
+                self._seen.add(student := self._writer(path))
                 problem = self.problems[str(path)] = load_problem(self.folder / student.problem)
                 marked = check_files(problem, [path])[0]
             except InputError as error:
@@ -49,6 +50,16 @@ class Submissions:
             results.append(replace(marked, student=_columns(student)))
             done(1)
         return results
+
+    def _writer(self, path: Path) -> Student:
+        try:
+            return whose(path, self.students)
+        except InputError:
+            late = whose(path, self._enrolled)
+            if any(late.identity == student.identity for student in self.students):
+                raise
+            hint = "Build again with this roster. Everyone else keeps their variant."
+            raise InputError(f"{late.label} was given no variant", hint, str(path)) from None
 
     @property
     def absent(self) -> list[dict[str, str]]:

@@ -35,22 +35,22 @@ def variant_jobs(
     usual: Job, options: Options, students: Sequence[roster.Student]
 ) -> tuple[list[Job], dict[str, bytes]]:
     """The jobs, still without their choices, and the file that says who has which."""
-    labels = dict.fromkeys(range(1, (options.variants or 0) + 1), "")
+    path = options.out / (file := f"{usual.name}{ROSTER}.csv")
+    earlier = roster.read_roster(path) if path.exists() and not is_the_users(path) else []
     listing = {}
     if students:
         if len(students) > (options.variants or len(students)):
             message = f"{options.variants} variants are too few for {len(students)} students"
             raise InputError(message, "Leave out --variants, and each gets their own.", str(options.roster))
-        path = options.out / (file := f"{usual.name}{ROSTER}.csv")
-        ours = path.exists() and not is_the_users(path)
-        students = roster.assign(students, roster.read_roster(path) if ours else [])
-        labels |= {student.variant: student.label for student in students if student.variant}
+        students = roster.assign(students, earlier)
         listing[file] = roster.as_csv(students, posixpath.basename(usual.name))
-    first = min(labels)
-    jobs = [
-        replace(usual, name=f"{usual.name}-{k}", variant=k, student=labels[k], checks_expect=k == first)
-        for k in sorted(labels)
-    ]
+    # A variant that was given out keeps its owner's name, also in a build without the roster.
+    owners = {student.variant: student for student in students or earlier}
+    numbers = {*range(1, (options.variants or 0) + 1), *(each.variant for each in students if each.variant)}
+    jobs: list[Job] = []
+    for k in sorted(numbers):
+        job = replace(usual, name=f"{usual.name}-{k}", variant=k, checks_expect=not jobs)
+        jobs.append(replace(job, student=owners[k].label, student_id=owners[k].id) if k in owners else job)
     return jobs, listing
 
 

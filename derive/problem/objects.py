@@ -38,6 +38,8 @@ def problem_of(given: Any, keys: Mapping[str, Any]) -> Problem:
     elif data is not None:
         table["data"], frame = "", Frame(data, _exact_cell)
     keys = _as_toml_value(keys)
+    if not isinstance(keys.get("start", {}), dict):
+        raise InputError("start must be given by name", 'Write start={"x": 0, "y": 1}.')
     settings = {key: keys.pop(key) for key in list(keys) if key not in ProblemSpec.__struct_fields__}
     if isinstance(table.get("where"), dict) and isinstance(keys.get("where"), dict):
         keys["where"] = table["where"] | keys["where"]

@@ -124,6 +124,8 @@ class Worked:
             raise InputError(
                 f"there is no {document} in {form}", f"The documents are {', '.join(documents)}."
             )
+        if templates and not os.path.isdir(templates):
+            raise InputError("this is not a folder of templates", "Check its name.", str(templates))
         if form == "json":
             files = {path.name: json.dumps(self.as_json()).encode()}
         else:

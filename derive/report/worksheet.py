@@ -7,14 +7,17 @@ set, so nothing in any format can give an answer away.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import PurePath
 from typing import NamedTuple
+
+import msgspec
 
 from derive.descend.compiled import Real
 from derive.descend.rules import G, X
 from derive.descend.setup import count_of, setup_items
 from derive.descend.surface import as_value
 from derive.notation.names import iterate
-from derive.notation.numbers import rounded
+from derive.notation.numbers import decimal, rounded
 from derive.notation.tree import Name, Node, Number
 from derive.report.answer import answer_in_brief, problem_items
 from derive.report.document import Block, Callout, Document, Section, Space
@@ -23,10 +26,12 @@ from derive.report.iterations import Iterations
 from derive.report.phrases import Span
 from derive.report.result import Result
 from derive.report.typeset import tables
-from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, say
+from derive.steps.working import Gap, Grid, Heading, Inline, Item, Paragraph, Remark, say
 
 MOST_STEPS, FEWEST_STEPS = 10, 3
-MOST_COLUMNS, MOST_VALUES = 7, 9
+MOST_COLUMNS, MOST_VALUES = 7, 12
+MOST_DATA_ROWS = 200
+BLANK = "_" * 30
 NOT_ASKED = "–"
 
 
@@ -47,17 +52,21 @@ class Exercise(Handout):
             self.title = (*self.title, *self._words(say("sheet.variant", number=str(variant))))
 
     def sheet(self, student: str = "") -> Document:
-        name = say("sheet.student", name=student) if student else say("sheet.name")
-        return self._document("worksheet", name, answered=False)
+        return self._document("worksheet", say("sheet.student", name=student or BLANK), answered=False)
 
     def key(self, student: str = "") -> Document:
         return self._document("key", say("sheet.student", name=student) if student else None, answered=True)
+
+    @staticmethod
+    def unnamed(student_id: str) -> str:
+        """What stands for a name that cannot be printed."""
+        return f"{BLANK} ({student_id})" if student_id else BLANK
 
     def _document(self, kind: str, name: Remark | None, answered: bool) -> Document:
         sections: list[Section] = [
             self._section("name", [name] if name else [], ""),
             self._authors("introduction", ""),
-            self._section("problem", problem_items(self.problem)),
+            self._section("problem", self._problem_in_full()),
         ]
         for question in self._questions():
             if question.key not in self.problem.spec.omit:
@@ -66,6 +75,19 @@ class Exercise(Handout):
         spec, title = self.problem.spec, (*self.title, Span(" "), *self._words(say(f"sheet.{kind}")))
         kept = tuple(section for section in sections if section.blocks)
         return Document(title, kept, spec.course, spec.author, spec.date, spec.paper)
+
+    def _problem_in_full(self) -> Content:
+        """A handout may leave rows of the data out, but a student needs them all."""
+        problem = self.problem
+        *items, data = problem_items(problem)
+        if not (isinstance(data, Grid) and any(isinstance(row, Gap) for row in data.rows)):
+            return [*items, data]
+        if problem.rows > MOST_DATA_ROWS:
+            file = PurePath(problem.spec.data).name if isinstance(problem.spec.data, str) else ""
+            return [*items, data, *[say("sheet.data-file", file=file)] * bool(file)]
+        columns = [column.fractions() for name, column in problem.columns.items() if name != problem.index]
+        rows = ((Number(str(i)), *map(decimal, row)) for i, row in enumerate(zip(*columns, strict=True), 1))
+        return [*items, msgspec.structs.replace(data, rows=tuple(rows))]
 
     def _questions(self) -> Iterator[_Question]:
         problem, count = self.problem, len(self.problem.variables)
@@ -77,8 +99,10 @@ class Exercise(Handout):
             lambda: [Space(min(2 + 3 * count, 14))],
             self._derivative,
         )
-        # A question that the key cannot answer is not a fair one.
-        if self.result.solution.kind != "undecided":
+        # A question that cannot be answered by hand is not a fair one.
+        solution = self.result.solution
+        answers = [answer for point in solution.best for answer in point.coordinates]
+        if solution.kind != "undecided" and all(a.value.exact or a.form is not None for a in answers):
             yield _Question(
                 "minimum", say("section.minimum"), [say("sheet.minimum")], lambda: [Space(8)], self._minimum
             )
@@ -95,7 +119,8 @@ class Exercise(Handout):
         steps, worked = descent.spec.steps, descent.spec.worked
         if steps is None or steps > MOST_STEPS:
             steps = MOST_STEPS if worked == "all" else min(max(worked, FEWEST_STEPS), MOST_STEPS)
-        task = [say("sheet.descent", count=steps, decimals=run.decimals)]
+        asked = "sheet.descent" if steps == descent.spec.steps else "sheet.opening"
+        task = [say(asked, count=steps, decimals=run.decimals)]
         task += [say("sheet.stop")] * bool(descent.tolerance)
 
         def answer() -> Content:
@@ -123,10 +148,15 @@ class Exercise(Handout):
             known = as_value(value)
             return rounded(known.amount, run.decimals, known.exact)[0]
 
-        start = [*(self.problem.start or {}).values()]
+        start, state = [*(self.problem.start or {}).values()], run.outcome.run.rule.state
+
+        def at_first(name: Name, position: int) -> Inline:
+            given = start[position] if name == X else state.get(name)
+            return NOT_ASKED if given is None else given.written
+
         header: list[Inline] = [symbols.of(name, position, None) for name, position in columns]
         header.append(iterate(self.problem.objective.label, symbols.counter.stem, symbols.raised))
-        rows: list[list[Inline]] = [[start[at].written if name == X else NOT_ASKED for name, at in columns]]
+        rows: list[list[Inline]] = [[at_first(*column) for column in columns]]
         if filled:
             for previous, _ in pairwise(path[: steps + 1]):
                 values = run.outcome.run.trace(previous).values

@@ -227,3 +227,25 @@ def test_bad_arguments_name_their_cause(course, line, said):
     course.parabola("p.toml")
     (course.folder / "empty").mkdir()
     assert said in course.run(f"build {line}", code=2).stderr
+
+
+def test_a_template_in_the_wrong_folder_is_refused(course):
+    course.parabola("a.toml")
+    course.write("own/html/page.html", '{% extends "derive/page.html" %}')
+    assert "a folder named html" in course.run("build a.toml --templates own/html", code=2).stderr
+
+
+def test_the_index_names_the_course_and_folds_many_variants(course, page):
+    from axe_playwright_python.sync_playwright import Axe
+
+    course.write("c/w/q.toml", f'course = "A <b>"\nobjective = "z^2"\nstart.z = 1\nvary.z = {[*range(1, 9)]}')
+    for name in ("a", "w/a", "w/z", "x/a"):
+        course.parabola(f"c/{name}.toml")
+    course.run("build c --variants 6 --format html")
+    page.goto((course.out / "index.html").as_uri())
+    assert page.inner_text("h1") == "A <b>"
+    assert page.locator("main > h2").all_inner_texts() == ["w", "x"]
+    assert page.locator("article:visible").count() == 4
+    page.click("text=w/q: 6 variants")
+    assert page.locator("article:visible").count() == 10
+    assert Axe().run(page).violations_count == 0

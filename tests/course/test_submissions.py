@@ -57,3 +57,27 @@ def test_a_copied_answer_is_wrong_and_a_stranger_is_not_marked(course):
         assert found == [("North", "correct"), ("South", "wrong"), ("", "unsure")]
         assert "west.txt" in done.stderr
     assert "--roster" in course.run("check c/week/q.toml in", code=1).stderr
+
+
+def test_a_build_says_when_it_changes_what_students_were_given(course):
+    course.write("class.csv", "name\nNorth\nSouth\n")
+    line = "build q.toml --format json --roster class.csv"
+    for text in (QUIZ, 'title = "Reworded"\n' + QUIZ):
+        course.write("q.toml", text)
+        assert course.run(line).stderr == ""
+    assert "2 unchanged" in course.run("build q.toml --format json --variants 2").stdout
+    course.write("q.toml", QUIZ.replace("3, 4, 5, 6", "7, 8, 9"))
+    assert "changed for 2 of the students" in course.run(line).stderr
+    assert course.run(line).stderr == ""
+
+
+def test_a_student_who_enrolled_after_the_build_is_told_apart_from_a_stranger(course):
+    course.write("q.toml", QUIZ)
+    course.write("class.csv", "name\nNorth\n")
+    course.run("build q.toml --format json --roster class.csv")
+    course.write("class.csv", "name\nNorth\nSouth\n")
+    for name in ("south", "west"):
+        course.write(f"in/{name}.txt", "z_1 = 1")
+    said = course.run("check q.toml in --roster class.csv", code=2).stderr
+    assert "south.txt: South was given no variant" in said
+    assert "west.txt: the file's name points to nobody" in said

@@ -134,3 +134,15 @@ def test_variants_beside_their_source_overwrite_no_problem_and_are_not_built_aga
 def test_a_bad_table_is_refused(course, vary, said):
     source = course.write("q.toml", f'objective = "z^2"\nstart = {{ z = 1 }}\n{vary}')
     assert said in str(derive.build(source, out=course.out, variants=1).handouts[0].error)
+
+
+def test_draws_that_differ_only_in_the_cost_come_last():
+    text = 'objective = "(z - h)^2 + c"\nstart.z = 0\nwhere = { h = 1, c = 1 }\n'
+    tables = drawn(text + "vary = { h = [1, 2, 3, 4, 5], c = [1, 2, 3, 4] }", 20)
+    assert sorted(table["where"]["h"] for table in tables[:5]) == [1, 2, 3, 4, 5]
+    assert len({tuple(table["where"].values()) for table in tables}) == 20
+
+
+def test_asking_for_variants_of_a_folder_that_has_none_is_not_silent(course):
+    course.parabola("c/plain.toml")
+    assert "no problem has a [vary]" in course.run("build c --variants 2 --format json").stderr

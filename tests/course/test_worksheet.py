@@ -54,7 +54,7 @@ def test_the_keys_table_fills_the_sheets(tmp_path):
     worked = derive.handout("x^2 + 3y^2", start={"x": 1, "y": 2}, method="momentum", beta=0.5, steps=2)
     sheet, key = (table_of(worked.save(tmp_path / "p.html", document=kind)) for kind in ("worksheet", "key"))
     assert key == [
-        ["0", "–", "–", "–", "–", "1", "2", "13"],
+        ["0", "–", "–", "0", "0", "1", "2", "13"],
         ["1", "2", "12", "2", "12", "0.8", "0.8", "2.56"],
         ["2", "1.6", "4.8", "2.6", "10.8", "0.54", "-0.28", "0.5268"],
     ]
@@ -72,3 +72,48 @@ def test_latex_compiles(tmp_path, kind):
     )
     assert done.returncode == 0, done.stdout[-500:]
     assert b"Overfull \\hbox" not in done.stdout
+
+
+def sheet_of(tmp_path, problem, **keys):
+    return derive.handout(problem, **keys).save(tmp_path / "s.md", document="worksheet").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("objective", "asked"),
+    [("exp(x) - 3x", True), ("x^3", True), ("x^2 + exp(x) + cos(x)", False), ("x^6 + x^2 - x", False)],
+)
+def test_a_minimum_is_asked_for_only_if_it_can_be_found_by_hand(tmp_path, objective, asked):
+    assert ("Find the minimum" in sheet_of(tmp_path, objective, start={"x": 0}, steps=2)) == asked
+
+
+def test_the_sheet_holds_all_the_data_or_says_where_it_is(tmp_path):
+    xs = range(1001, 1041)
+    sheet = sheet_of(tmp_path, "sum((x_i - m)^2)", data={"x": list(xs)})
+    assert [x for x in xs if str(x) not in sheet] == []
+    (tmp_path / "long.csv").write_text("x\n" + "\n".join(map(str, range(300))))
+    assert "in the file long.csv" in sheet_of(tmp_path, "sum((x_i - m)^2)", data=tmp_path / "long.csv")
+
+
+@pytest.mark.parametrize("method", ["gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "newton"])
+def test_a_filled_in_table_is_marked_correct(tmp_path, method):
+    problem = derive.load("x^2 + 3y^4", start={"x": 1, "y": 0.5}, method=method, steps=3)
+    key = derive.handout(problem).save(tmp_path / "k.md", document="key").read_text("utf-8")
+    table = key.partition("# The table")[2].replace(" _ ", "_")
+    assert ("m_y" in table) == (method == "adam")
+    assert derive.mark(problem, table).verdict == "correct"
+
+
+def test_the_sheet_says_when_it_asks_for_less_than_the_whole_run(tmp_path):
+    whole, part = (sheet_of(tmp_path, "z^2", start={"z": 1}, steps=steps) for steps in (5, 20))
+    assert "hand up to iteration 5" in whole
+    assert "only up to iteration 3" in part
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler")
+def test_a_name_that_no_font_has_is_left_out_of_the_pdf_alone(course):
+    course.write("q.toml", QUIZ + "vary.z = [0, 1]")
+    course.write("class.csv", "id,name\ns4711,North \U0010fffd\n")
+    done = course.run("build q.toml --roster class.csv --worksheet --format html,pdf")
+    assert done.stderr.count("leave a blank") == 1
+    assert "(s4711)" in text_of(course.out / "q-1-worksheet.pdf")
+    assert "North" in course.read("q-1-worksheet.html")
