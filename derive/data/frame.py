@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from derive import limits
@@ -40,6 +41,7 @@ class Frame:
         given = self.table[keys[0]]
         # NumPy would turn a list's whole numbers into floats, and drop a mask.
         cells = np.asarray(given, object if isinstance(given, list | tuple) else None)
+        cells = cells[:, 0] if cells.shape[1:] == (1,) else cells
         if cells.ndim != 1 or not 1 <= len(cells) <= limits.TABLE_ROWS:
             raise InputError(f"the column {label} must be a flat list of 1 to {limits.TABLE_ROWS:,} numbers")
         if cells.dtype == object and all(
@@ -80,14 +82,14 @@ def _numeric(cells: Array, label: str) -> Column:
                 return Column.of_decimals(
                     cells < 0, digits.astype(np.int64), np.full(len(cells), -places), label
                 )
-    texts = map(str, cells.tolist() if cells.dtype == np.float64 else cells)
-    wholes, exponents = zip(*map(_digits_and_exponent, texts), strict=True)
-    return Column.of_decimals(
-        cells < 0, np.array(wholes, np.uint64 if max(wholes) < 2**64 else object), np.array(exponents), label
-    )
-
-
-def _digits_and_exponent(text: str) -> tuple[int, int]:
-    digits, _, exponent = text.partition("e")
-    whole, _, decimals = digits.partition(".")
-    return abs(int(whole + decimals)), int(exponent or 0) - len(decimals)
+    # A JSON encoder writes the shortest decimals of doubles several times as fast as `str`.
+    if cells.dtype == np.float64:
+        texts = np.array(msgspec.json.encode(sizes.tolist())[1:-1].split(b","))
+    else:
+        texts = np.strings.lstrip(cells.astype(bytes), b"-")
+    digits, _, exponent = np.strings.partition(texts, b"e")
+    whole, _, decimals = np.strings.partition(digits, b".")
+    exponents = np.where(exponent == b"", b"0", exponent).astype(int) - np.strings.str_len(decimals)
+    joined = np.strings.add(whole, decimals)
+    wholes = np.array([*map(int, joined.tolist())], np.uint64 if cells.dtype.itemsize <= 8 else object)
+    return Column.of_decimals(cells < 0, wholes, exponents, label)

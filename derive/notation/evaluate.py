@@ -34,6 +34,7 @@ LARGEST_BITS = 12_000
 LONGEST_INEXACT_BITS = 2_500
 LONG_SUM = 8
 _NUDGE = Fraction(1, 2**70)
+_SLOPE_DIGITS = 2 ** (PRECISION_BITS - 66)
 _U = Name("u")
 _COMPARISONS: dict[str, Callable[[Fraction], bool]] = {
     "=": lambda gap: gap == 0,
@@ -95,7 +96,8 @@ class Evaluator:
         self, bindings: Bindings, nudges: tuple[tuple[Name, int | None, Fraction], ...] = ()
     ) -> None:
         self.bindings, self.nudges = bindings, nudges
-        self.exact = True
+        self.exact, self.rounded = True, False
+        """A difference quotient is not exact, but it need not have been rounded."""
         self.known: dict[tuple[Node, int | None], Fraction] = {}
 
     def value(self, node: Node, row: int | None) -> Fraction:
@@ -129,7 +131,7 @@ class Evaluator:
                     self.known[node, row] = self._call(function, [self.value(arg, row) for arg in args])
                 return self.known[node, row]
             case Constant("e" | "pi" as name):
-                self.exact = False
+                self.exact, self.rounded = False, True
                 return _to_fraction(+getattr(_context(), name))
             case _ if node in self.bindings.values:
                 return self.bindings.values[node]
@@ -165,8 +167,8 @@ class Evaluator:
         nudged_row = row if self._varies_by_row(name) else None
         sides = [Evaluator(self.bindings, (*self.nudges, (name, nudged_row, by))) for by in (_NUDGE, -_NUDGE)]
         above, below = (side.value(inner, row) for side in sides)
-        self.exact = False
-        if not sides[0].exact and abs(above) * _NUDGE**2 > max(abs(above - below), _NUDGE):
+        self.exact, self.rounded = False, self.rounded or sides[0].rounded
+        if sides[0].rounded and abs(above) > _SLOPE_DIGITS * max(abs(above - below), _NUDGE):
             raise OutOfRange("the value is too large for its slope to show")
         return (above - below) / (2 * _NUDGE)
 
@@ -198,7 +200,7 @@ class Evaluator:
         most = LARGEST_BITS if self.exact else LONGEST_INEXACT_BITS
         if amount.numerator.bit_length() <= most >= amount.denominator.bit_length():
             return amount
-        self.exact = False
+        self.exact, self.rounded = False, True
         return _to_fraction(_to_real(amount))
 
     def _call(self, name: str, args: list[Fraction]) -> Fraction:
@@ -209,9 +211,9 @@ class Evaluator:
             return amount
         if function.definition:
             amount, exact = evaluate(pattern(function.definition), Bindings({_U: args[0]}))
-            self.exact &= exact
+            self.exact, self.rounded = self.exact and exact, self.rounded or not exact
             return amount
-        self.exact = False
+        self.exact, self.rounded = False, True
         return _transcendental(function.library, args[0])
 
     def _power(self, base: Fraction, exponent: Fraction) -> Fraction:
@@ -229,7 +231,7 @@ class Evaluator:
             bits = max(root.numerator.bit_length(), root.denominator.bit_length()) - 1
             if bits * abs(exponent.numerator) <= LARGEST_BITS:
                 return Fraction(sign * root**exponent.numerator)
-        self.exact = False
+        self.exact, self.rounded = False, True
         return sign * _real_power(size, exponent)
 
 

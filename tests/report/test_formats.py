@@ -174,6 +174,12 @@ def test_one_block_of_a_template_can_be_overridden(tmp_path, form, file, marks):
     assert "Our footer" in page and "0.72" in page
 
 
+def test_a_misspelt_block_is_refused(tmp_path):
+    write_files({tmp_path / "md/page.md": b'{% extends "derive/page.md" %}\n{% block foter %}{% endblock %}'})
+    with pytest.raises(InputError, match=r"page.md:2: derive/page.md has no block foter"):
+        render(document_of(PARABOLA), "p", ["md"], tmp_path)
+
+
 def test_a_broken_template_is_a_clear_error(tmp_path):
     write_files({tmp_path / "html/page.html": b"ok\n{% if %}"})
     with pytest.raises(InputError, match=r"page.html:2: the template fails"):

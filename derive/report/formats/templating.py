@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2 import nodes
 
 from derive.errors import InputError
 from derive.files import TEMPLATES
@@ -20,6 +21,20 @@ _ANGLED: dict[str, Any] = {
     "comment_start_string": "<#",
     "comment_end_string": "#>",
 }
+
+
+def _refuse_unknown_blocks(environment: jinja2.Environment, path: Path, content: bytes) -> None:
+    """Jinja ignores a misspelt block without a word."""
+    if b"derive/" not in content:
+        return
+    template = environment.parse(content.decode(errors="replace"), filename=str(path))
+    parent = next((node.template for node in template.find_all(nodes.Extends)), None)
+    if isinstance(parent, nodes.Const) and str(parent.value).startswith("derive/"):
+        known = environment.get_template(parent.value).blocks
+        for block in template.body:
+            if isinstance(block, nodes.Block) and block.name not in known:
+                hint = f"Its blocks are {', '.join(known)}."
+                raise InputError(f"{parent.value} has no block {block.name}", hint, str(path), block.lineno)
 
 
 class Templates:
@@ -61,7 +76,12 @@ class Templates:
             # Jinja never notices a new override of a template that it has loaded already.
             own = (overrides / self.folder).resolve().rglob("*") if overrides else ()
             version = frozenset((path, path.read_bytes()) for path in own if path.is_file())
-            return self._environment(overrides, version).get_template(file).render(values)
+            environment = self._environment(overrides, version)
+            for path, content in version:
+                _refuse_unknown_blocks(environment, path, content)
+            return environment.get_template(file).render(values)
+        except InputError:
+            raise
         except Exception as error:
             if not overrides:
                 raise
