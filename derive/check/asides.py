@@ -58,11 +58,11 @@ class Asides:
             self.findings.wrong_formula(sides, right, say("check.wrong.inequality"), None, None, "")
         return None
 
-    def mention(self, side: Side, words: str, alone: bool) -> None:
+    def mention(self, side: Side, words: str, alone: bool, above: str) -> None:
         """What looks like a result must not pass unseen, even if nothing says what it is."""
         number = written(side.node) if side.node else None
         if number and number.places > 0 and (alone or _RESULT.search(words)):
-            if not self.is_met(number, not alone):
+            if not self.is_met(number, not alone or bool(above)):
                 self.findings.unread([side], side, Unclear("mention"))
         elif (
             alone

@@ -60,6 +60,9 @@ class Chains:
         if starred and self.solution is not None:
             return self.solution
         found, view, point = self.algebra.roots(optima=True), self.books.right.exact, self.quantities.point
+        if self.solution is not None and self.solution not in self.algebra.roots() + self.algebra.own_roots:
+            # Of infinitely many optima, only the writer can say which one is meant.
+            return self.solution
         if not found:
             raise Unclear("no-root")
         if len(found) == 1:

@@ -3,23 +3,27 @@
 import re
 from collections.abc import Callable
 
+from derive.calculus.rules import Rules
 from derive.check.asides import Asides
 from derive.check.chains import Chains, has_vectors
 from derive.check.cursor import Cursor
 from derive.check.digits import written
 from derive.check.glossary import COUNTERS, Term
 from derive.check.reader import Side
-from derive.check.scope import Place
+from derive.check.scope import Place, is_arithmetic
 from derive.check.slots import as_slot
 from derive.check.vectors import Unclear
 from derive.descend.rules import X
 from derive.notation.tree import (
+    Derivative,
     Group,
     Mul,
     Name,
     Node,
+    Number,
     Vector,
     names_in,
+    substitute,
 )
 
 
@@ -34,6 +38,11 @@ class Definitions:
     def defines(self, sides: list[Side], term: Term | None) -> bool:
         """Take in a name of the writer's own."""
         subject, first, meaning = sides[0].node, sides[1].node, self.meaning
+        if subject and first and not isinstance(subject, Name) and self._is_a_law(subject, first):
+            self.findings.note(sides, sides[1], "correct")
+            if len(sides) > 2:
+                self.go_on([sides[0], *sides[2:]])
+            return True
         if (
             isinstance(subject, Mul)
             and len(subject.factors) == 2
@@ -69,6 +78,30 @@ class Definitions:
                 self.go_on([sides[0], *sides[2:]])
             return True
         self._own_number(sides, subject, first)
+        return True
+
+    def _is_a_law(self, left: Node, right: Node) -> bool:
+        """Whether two sides in one letter that is no name of the problem's agree whatever it is."""
+        names = list({*names_in(left), *names_in(right)})
+        if len(names) != 1 or self.meaning.terms_in(names[0]) or names[0] in self.meaning.own:
+            return False
+
+        def worked_out(node: Node) -> Node:
+            for name in node.by if isinstance(node, Derivative) else ():
+                node = Rules(name).slope(node.of if isinstance(node, Derivative) else node)
+            return node
+
+        for text in ("0.37", "0.81", "2.3"):
+            put_in: dict[Node, Node] = {names[0]: Number(text)}
+            if not all(
+                is_arithmetic(substitute(getattr(side, "of", side), put_in)) for side in (left, right)
+            ):
+                return False
+            pair = [substitute(worked_out(side), put_in) for side in (left, right)]
+            if not all(map(is_arithmetic, pair)) or not self.chains.algebra.agree(
+                self.books.right.exact, pair[0], pair[1]
+            ):
+                return False
         return True
 
     def _is_usual(self, term: Term, formula: Node) -> bool:

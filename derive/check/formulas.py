@@ -43,13 +43,15 @@ class Formulas:
         beside = (
             after if after and statement.after.split()[-1:] in (["if"], ["for"], ["when"]) else before + after
         )
+        return [condition for each in beside for condition in self.bounds(each.sides)][-2:]
+
+    def bounds(self, sides: list[Side]) -> list[tuple[Node, str, Node]]:
         return [
             (left.node, right.sign, right.node)
-            for each in beside
-            for left, right in pairwise(each.sides)
-            if left.node and right.node and right.sign not in EQUALS and each is not statement
+            for left, right in pairwise(sides)
+            if left.node and right.node and right.sign not in EQUALS
             if any(term.what == X for side in (left.node, right.node) for term in self.meaning.terms_in(side))
-        ][-2:]
+        ]
 
     def gives_the_model(self, sides: list[Side], term: Term | None) -> bool:
         """Judge `y = 2.3x + 0.5`, the model with the numbers of a solution or an iterate put in."""
@@ -112,7 +114,10 @@ class Formulas:
             if side.node is None:
                 self.findings.unread(sides, side)
                 continue
-            if not general and (left or (term and not (counted and not in_run))):
+            closed = counted and (
+                not in_run or any(t.kind == "counter" for t in self.meaning.terms_in(side.node))
+            )
+            if not general and (left or (term and not closed)):
                 left.append(side)
                 continue
             try:
@@ -163,9 +168,7 @@ class Formulas:
             or differentiates
         ):
             return False
-        if self.cursor.at is not None or (
-            self.cursor.heading is not None and not self.cursor.unanchored and not self.solving.active
-        ):
+        if self.cursor.at is not None or (self.cursor.in_run and not self.solving.active):
             return side.node == ZERO and bool(self.solving.status(sides, side))
         if self.solving.active or side.node == ZERO or self.solving.status(sides, side):
             return True

@@ -1,7 +1,6 @@
 """The names that people give to the values of a problem, and the ways that they number them."""
 
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from derive.check.quantities import Quantities
 from derive.check.slots import PREDICTION, STEP, Slot
+from derive.check.theory import MODES, THEORY
 from derive.descend.rules import RATE, G, T, X
 from derive.descend.symbols import Symbols
 from derive.notation.lexer import Vocabulary
@@ -35,16 +35,6 @@ _COSTS = "f J L cost loss objective value MSE mse"
 _GRADIENTS = "g grad gradient slope derivative"
 _SETTINGS = {"eps": "epsilon", "shrink": "rho", "beta": "gamma mu rho", "rate": "alpha eta lr"}
 _STATE = {"v": "velocity s S", "s": "G S r v", "m": "momentum", "d": "p"}
-
-# From the least and the greatest curvature at the optimum.
-THEORY: dict[Node, Callable[[float, float], float]] = {
-    Name("lambda", "min"): lambda least, _: least,
-    Name("lambda", "max"): lambda _, most: most,
-    Name("h"): lambda _, most: most,
-    Name("kappa"): lambda least, most: most / least,
-    Name("alpha", "max"): lambda _, most: 2 / most,
-    Name("alpha", "best"): lambda least, most: 2 / (least + most),
-}
 
 
 class Index(NamedTuple):
@@ -234,6 +224,8 @@ class Glossary(Vocabulary):
     def _term(self, name: Name) -> Term | None:
         if name in self.terms:
             return self.terms[name]
+        if name.stem in MODES and name.sub.isdigit():
+            return Term("theory", name)
         if name in self.problem.objective.row_names:
             return Term("row", name, index=Index("counter"))
         for base, index in numberings(name):

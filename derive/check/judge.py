@@ -73,6 +73,8 @@ class Judge:
         self.line = sides[-1].line
         if len(sides) == 1:
             return self._mention(statement)
+        if self._waits(statement):
+            return None
         runs: list[list[Side]] = [[sides[0]]]
         for side in sides[1:]:
             if side.sign in EQUALS:
@@ -88,6 +90,21 @@ class Judge:
         for left, right in pairwise(runs):
             self.asides.inequality(statement, left[-1], right[0])
         return None
+
+    def _waits(self, statement: Statement) -> bool:
+        """Put off a statement until just after the lines that define its names, as in "…, where s = …"."""
+        first = statement.sides[0].node
+        nodes = [side.node for side in statement.sides[isinstance(first, Name) :] if side.node]
+        unknown = {n for node in nodes for n in names_in(node) if not self.meaning.knows(n)}
+        for at in (
+            range(max(len(self.ahead) - 4, 0), len(self.ahead)) if unknown and not statement.waited else ()
+        ):
+            item = self.ahead[at]
+            if isinstance(item, Statement) and len(item.sides) > 1 and item.sides[0].node in unknown:
+                statement.waited = True
+                self.ahead.insert(at, statement)
+                return True
+        return False
 
     def _mention(self, statement: Statement) -> None:
         """A number or formula that is not in an equation."""
@@ -131,7 +148,7 @@ class Judge:
                 side._replace(sign="="),
             ]
             return self.statement(statement)
-        return self.asides.mention(side, words, alone)
+        return self.asides.mention(side, words, alone, statement.above)
 
     def _equalities(self, statement: Statement, sides: list[Side]) -> None:
         sides = self._subject_first(sides)
@@ -187,7 +204,9 @@ class Judge:
         assert subject
         words = statement.before + statement.after
         if term and term.what in self.quantities.rule.settings:
-            if SUPPOSES.search(statement.before):
+            if SUPPOSES.search(statement.before) or re.match(
+                r"\W*(?:it|the run) (?:con|di)verges", statement.after
+            ):
                 return None
             chains.supposed |= self.cursor.seen_iterate and len(words.split()) > 3
         if term and term.index.kind == "best":

@@ -161,11 +161,13 @@ def _with_lines_about(
     spec = descent.spec
     names = [spec.label, (spec.method or "gd").replace("gd", "descent").partition("-")[0], f"= {spec.rate}"]
     faulty = {claim.line for claim in option if claim.status != "correct"}
+    formulas = {claim.line for claim in option if claim.about.startswith("formula") and "k" in claim.about}
     taken = {
         claim.line
         for claim in claims
-        if claim.status in ("wrong", "carried") and claim.line not in faulty
-        if any(
+        if claim.status != "correct" and claim.line not in faulty
+        if claim.line in formulas
+        or any(
             name and name.lower() in " ".join(lines[max(claim.line - 3, 0) : claim.line]).lower()
             for name in names
         )

@@ -136,6 +136,8 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
         return "|", bars.removeprefix("|").removesuffix("|").split("|")
     if not stripped or re.search(r"[=≈←]|\d:|^[^,:]*: *-?[\d.]+, |: .*: ", stripped):
         return None
+    if re.search(r"[a-z]{3} \S+ [a-z]{3,}[.,]$", stripped):
+        return None
     if "\t" in stripped:
         return "\t", re.split("\t", line.rstrip())
     for kind in (";", ","):

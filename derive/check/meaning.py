@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from derive import limits
-from derive.check.glossary import THEORY, Glossary, Index, Term
+from derive.check.glossary import Glossary, Index, Term
 from derive.check.scope import MOST_PARTS, Place, Scope, is_arithmetic
 from derive.check.slots import BRANCH, MOST_ROWS_BY_HAND, NO_ROW, STEP, OfPoint, Slot, slots_in
+from derive.check.theory import predicted
 from derive.check.vectors import Unclear, combine, entries
 from derive.descend.rules import G, T, X
 from derive.notation.numbers import literal
@@ -169,7 +168,8 @@ class Meaning(Scope):
             assert isinstance(what, Name)
             return Number(repr(float(self.problem.columns[what].values.mean())))
         if term.kind == "theory":
-            return self._theory(what)
+            value = predicted(quantities, what, self.best(False), self.values)
+            return Number(repr(value)) if value >= 0 else Group(Neg(Number(repr(-value))))
         if term.kind == "counter":
             return Number(str(place.counter))
         k = self._iterate(index, place)
@@ -200,16 +200,6 @@ class Meaning(Scope):
         if what != X:
             k = self._update(what, index, k, place)
         return self._checked(quantities.named(what, part, k))
-
-    def _theory(self, what: Node) -> Node:
-        """A number that the curvature at the optimum gives, such as the largest rate that converges."""
-        quantities, size = self.quantities, len(self.quantities.parts)
-        at = [self.values(slot) for slot in quantities.hessian(self.best(False))]
-        sizes = np.abs(np.linalg.eigvalsh(np.nan_to_num(np.reshape(at, (size, size))))).tolist()
-        if not max(sizes):
-            raise Unclear("undefined")
-        least = min(each for each in sizes if each > 1e-12 * max(sizes))
-        return Number(repr(THEORY[what](least, max(sizes))))
 
     def _update(self, what: Node, index: Index, k: int, place: Place) -> int:
         if index.kind in ("number", "counter"):

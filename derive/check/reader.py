@@ -31,6 +31,7 @@ _SIGNS = {
 _SIGN = re.compile("|".join(f"({pattern})" for pattern in _SIGNS.values()) + r"|([(\[{])|([)\]}])")
 _KINDS = (*_SIGNS, "(", ")")
 _EITHER = re.compile(r"±|\\pm(?![A-Za-z])|\+/-")
+_RUNS_ON = re.compile(r"\b(?:is|about|at|to|with)\s*$")
 _OPEN_END = re.compile(r"(?:[-+*/×·=≈(]|\\times|\\cdot|\\approx)$")
 
 
@@ -57,6 +58,8 @@ class Statement:
     """The sign, text and line of each side, until the statement is complete."""
     above: str = ""
     """The line of words that leads into it."""
+    waited: bool = False
+    """Whether it has been put off for a later line's definition."""
 
 
 class Heading(NamedTuple):
@@ -213,7 +216,10 @@ class Reader:
         """Its items must be added to `earlier` one by one, as each may continue the last."""
         parts = list(self.prose.read(line.text))
         mentions = {part.sentence: part for part in parts if isinstance(part, Mention)}
-        above = earlier[-1].text if earlier and isinstance(earlier[-1], Words) else ""
+        last_item = earlier[-1] if earlier else None
+        above = last_item.text if isinstance(last_item, Words) else ""
+        if isinstance(last_item, Statement) and last_item.sentence[0] == line.number - 1:
+            above = last_item.after if _RUNS_ON.search(last_item.after) else ""
         if not parts:
             yield Words(line.number, line.text.lower())
         for place, part in enumerate(parts):

@@ -86,6 +86,9 @@ class Scope:
             return None
         return self.glossary.term(node)
 
+    def knows(self, name: Name) -> bool:
+        return bool(self.glossary.term(name) or self._own(name))
+
     def as_vector(self, name: Name) -> Term | None:
         """`x_1 = (1, 2)` is the whole point, though x or x_1 is a variable too. So with `g_1`."""
         term, index = self.glossary.term(name), numberings(name)[0][1] if numberings(name) else Index()

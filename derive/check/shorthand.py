@@ -20,6 +20,7 @@ _PARALLEL = re.compile(
     rf"({_NUMBER}(?:{_AND}{_NUMBER}){{1,9}}){_ENDS}"
 )
 _LISTED = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?({_NUMBER}(?:{_AND}{_NUMBER})+){_ENDS}")
+_MODES = re.compile(r"\b([a-z])_j = 1 [-+] \S+ λ_j")
 _ALONG_THE_LINE = re.compile(
     r"(?<![\w\\])(\\(?:var)?phi|phi|[φϕgh])\((t|s|[λγτ]|\\lambda|\\gamma|\\tau)\)\s*&?="
 )
@@ -62,6 +63,10 @@ class Shorthand:
                 text = re.sub(
                     raised, lambda m: f"{m[1]}⁽{m[4]}⁾" if m[4] else f"{m[1]}^({m[2] or m[3]})", text
                 )
+        if found := _MODES.search(text):
+            # These letters mean other things elsewhere, and only this line says how they are ordered.
+            text = re.sub(rf"\b{found[1]}_(?=j|\d\^k)", "factor_", text).replace("λ_j", "eigenvalue_j")
+            text = re.sub(r"\b[a-z]_(?=\d\d factor_|\dj\b)", "share_", text)
         found = _ALONG_THE_LINE.search(text) if self.glossary.quantities.rule.search else None
         if found and read_name(found[2]) not in self.glossary.problem.names:
             # A line search's function and its rate go by other letters in other books.
@@ -71,7 +76,7 @@ class Shorthand:
 
     def vectors(self, text: str) -> str:
         if self.glossary.all_parts is None or self.glossary.problem.columns:
-            text = _SPACED.sub(_array, text).replace("] [", "], [") if "[" in text else text
+            text = re.sub(r"(?<=\d\]) (?=\[-?\d)", ", ", _SPACED.sub(_array, text)) if "[" in text else text
             text = re.sub(r"\bdiag ?\(([^()]{1,60})\)", _diagonal, text)
             text = _ANGLED.sub(lambda found: f"({found[1] or found[2]})", text)
             text = _UNIT_VECTORS.sub(lambda m: f" ({m[1]}, {m[2].strip('+')}{m[3]})", text)

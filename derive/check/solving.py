@@ -1,5 +1,6 @@
 """The lines that set the gradient to zero and solve for the stationary point."""
 
+import math
 import re
 
 from derive.check.algebra import paired
@@ -11,13 +12,14 @@ from derive.check.result import Status
 from derive.check.scope import Place
 from derive.check.slots import Slot
 from derive.check.vectors import Unclear
-from derive.descend.rules import X
+from derive.descend.rules import G, X
 from derive.notation.tree import ZERO, Add, Neg, Node, point, relation
 from derive.steps.working import say
 
 OPTIMUM = re.compile(r"\b(?:minim|maxim|optim|min\b|max\b|argm|lowest)")
 SOLVED = re.compile(
-    r"\b(?:converg|exact|solution|solv|answer|limit|approach|stationary|critical|root|closed|analytic|saddle|towards?|true|tend)"
+    r"\b(?:converg|exact|solution|solv|answer|limit|approach|stationary|critical|root"
+    r"|closed|analytic|saddle|towards?|true|tend|is zero|vanish)"
 )
 
 
@@ -56,6 +58,8 @@ class Solving:
                     findings.unread(sides, side)
                 elif status := self.status(sides, side):
                     findings.note(sides, side, status, f"equation {side.line}")
+                elif self._restates_the_gradient(sides, side):
+                    findings.note(sides, side, "correct", f"equation {side.line}")
                 elif not self._is_decided():
                     raise Unclear("no-root")
                 else:
@@ -65,6 +69,21 @@ class Solving:
             except Unclear as error:
                 findings.unread(sides, side, error)
         self.active = True
+
+    def _restates_the_gradient(self, sides: list[Side], side: Side) -> bool:
+        """Whether an equation sets a partial derivative to zero, which is right even if nothing solves it."""
+        quantities, view = self.books.quantities, self.books.right.exact
+        misses = {
+            k: [quantities.calculate(Add((a, Neg(b))), view) for a, b in self._pairs(sides, side, k)]
+            for k in self.algebra.probes
+        }
+        for part in quantities.parts if misses and all(len(each) == 1 for each in misses.values()) else ():
+            ratios = [
+                each[0] / (view(Slot("rule", G, part, k + 1)) or math.nan) for k, each in misses.items()
+            ]
+            if ratios[0] and all(math.isclose(ratio, ratios[0], rel_tol=1e-9) for ratio in ratios):
+                return True
+        return False
 
     def is_a_root(self, part: int, number: Written) -> bool:
         """Whether a number is, unmistakably, a coordinate of one of several stationary points."""

@@ -2,15 +2,13 @@
 
 import re
 from collections import Counter
-from itertools import pairwise, product, takewhile
-from typing import NamedTuple
+from itertools import product
 
 from derive.check.digits import written
-from derive.check.glossary import Term
-from derive.check.judge import Judge
 from derive.check.markup import Row, Table
+from derive.check.point_tables import BLANK, Cell, Column, PointTables
 from derive.check.prose import Fragment, Mention
-from derive.check.reader import EQUALS, Heading, Item, Reader, Side
+from derive.check.reader import Heading, Item, Side
 from derive.check.scope import Place
 from derive.check.slots import Slot, as_slot
 from derive.check.vectors import Unclear, entries
@@ -27,19 +25,7 @@ _START, _TOTAL = (
     re.compile(r"(?i)start|init\w*"),
     re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average"),
 )
-_BLANK = re.compile(r"(?i)[\s.⋮…–—-]*|n/?a|\\vdots|none|-?∞|-?\\infty|[a-z ]{4,}")
 SCORED_ROWS = 3
-
-
-class Cell(NamedTuple):
-    line: int
-    text: str
-
-
-class Column(NamedTuple):
-    head: Side
-    term: Term | None
-    cells: list[Cell]
 
 
 def _label(text: str) -> int | None:
@@ -47,11 +33,7 @@ def _label(text: str) -> int | None:
     return int(found[1]) if found else 0 if _START.fullmatch(text) else None
 
 
-class Tables:
-    def __init__(self, judge: Judge, reader: Reader) -> None:
-        self.judge, self.reader, self.chains = judge, reader, judge.chains
-        self.quantities, self.meaning, self.cursor = judge.quantities, judge.meaning, judge.cursor
-
+class Tables(PointTables):
     def _header(self, cell: Cell) -> Side:
         """The value that a heading such as "Gradient (dy/dz)" or "new z = z - αg" names."""
         prose = self.reader.prose
@@ -72,7 +54,8 @@ class Tables:
                 )
             ):
                 return side._replace(text=cell.text)
-        return Side("", cell.text, cell.line, None)
+        determinant = cell.text == "D" and len(self.quantities.parts) > 1
+        return Side("", cell.text, cell.line, self.reader.parse("det H")[0] if determinant else None)
 
     def _grid(self, rows: list[Row]) -> list[list[Cell]]:
         """The cells with the headings in the first row, whichever way round they were written."""
@@ -106,7 +89,23 @@ class Tables:
         if len(grid) < 2:
             return self._statements([cell for row in grid for cell in row], None)
         head, *body = grid
-        body = [row for row in body if sum(not _BLANK.fullmatch(cell.text) for cell in row) > (len(row) > 1)]
+        body = [row for row in body if sum(not BLANK.fullmatch(cell.text) for cell in row) > (len(row) > 1)]
+        if head[0].text == "j" and all(re.search(r"_\d?j\b", cell.text) for cell in head[1:]):
+            # Each cell gives the value of its heading for one j.
+            named_cells = [
+                (re.sub(r"(?<=[_\d])j\b", row[0].text, top.text), cell)
+                for row in body
+                for top, cell in zip(head[1:], row[1:], strict=True)
+            ]
+            return self._statements(
+                [Cell(cell.line, f"{name} = {cell.text}") for name, cell in named_cells], None
+            )
+        counting = next(
+            (at for at, cell in enumerate(head) if re.fullmatch(r"(?i)iterations?|steps", cell.text)), 0
+        )
+        if counting and all(_label(row[0].text) is None and row[0].text[:1].isalpha() for row in body):
+            # The rows have names, and the iteration is further in.
+            head, *body = [row[counting:] for row in (head, *body)]
         heads = [self._header(cell) for cell in head]
         counts = [_label(row[0].text) for row in body]
         first = self.chains.lead(heads[0].node) if heads[0].node else None
@@ -126,13 +125,14 @@ class Tables:
             labels = self._updates(labels)
             columns = [column for column in columns if "batch" not in column.head.text.lower()]
         columns = [self._step_or_rate(column) for column in columns]
+        tests = [c for c in columns if not c.head.node and any(re.search("[<>≤≥]", x.text) for x in c.cells)]
         for column in columns:
             cell = next((cell for cell in column.cells if re.match(r"[-(\[]*\.?\d", cell.text)), None)
-            if cell and not column.head.node and not any("<" in each.text for each in column.cells):
+            if cell and not column.head.node and column not in tests:
                 side = Side("", column.head.text or cell.text, cell.line, None)
                 self.judge.findings.unread([side], side, Unclear("column"))
         columns = [c for c in columns if c.head.node and not (c.term and c.term.kind == "counter")]
-        if not indexed and not by_row and body and self._points(columns, [row[0] for row in body]):
+        if not indexed and not by_row and body and self._points(columns, [row[0] for row in body], tests):
             return []
         if by_row:
             self._data_rows(columns, labels, [row[0].text for row in body])
@@ -156,58 +156,12 @@ class Tables:
 
     def _step_or_rate(self, column: Column) -> Column:
         """Some courses call the rate times the gradient the "step size"."""
-        varies = len({cell.text for cell in column.cells if not _BLANK.fullmatch(cell.text)}) > 1
+        varies = len({cell.text for cell in column.cells if not BLANK.fullmatch(cell.text)}) > 1
         if "size" in column.head.text.lower() and varies and not self.quantities.rule.search:
             step = Name("step")
             if column.term and column.term.what == RATE and (term := self.chains.lead(step)):
                 return Column(column.head._replace(node=step), term, column.cells)
         return column
-
-    def _points(self, columns: list[Column], firsts: list[Cell]) -> bool:
-        """Judge a table whose rows are points off the run: a sign table, a list of roots, or trial steps."""
-        chains, here = self.chains, Place(self.cursor.point)
-        coordinates = [
-            c for c in columns if c.term and c.term[:2] == ("rule", X) and c.term.index.kind == "plain"
-        ]
-        others = [c for c in columns if c not in coordinates and not (c.term and c.term.what == RATE)]
-        rows: list[list[Node]] = []
-        for at, first in enumerate(firsts):
-            cells = [self._sides(c, c.cells[at]) for c in coordinates] or [
-                self.reader.chain(first.text, first.line)
-            ]
-            known = [s[-1].node for s in cells if len(s) > 1 and s[-1].node and s[-1].sign in EQUALS]
-            rows.append([entry for node in known if not names_in(node) for entry in entries(bare(node))])
-        if not coordinates and (not any(re.search("[<>=≈]|[a-z]{4}", c.text) for c in firsts) or not others):
-            return False
-        if coordinates and not self._off_the_run(rows, len(columns) > len(others) + len(coordinates)):
-            return False
-        for at, row in enumerate(rows):
-            k = None
-            if len(row) == len(self.quantities.parts):
-                roots = [k for k in chains.algebra.roots() if chains.match(row, self.quantities.point(k))]
-                k = roots[0] if roots else chains.locate(row, here)
-            for column in others:
-                if (sides := self._sides(column, column.cells[at])) and k is None:
-                    chains.findings.unread(sides, sides[1], Unclear("table"))
-                elif sides and k is not None:
-                    chains.numbers(sides, sides[1:], [Place(k)], Place(k))
-        return True
-
-    def _off_the_run(self, rows: list[list[Node]], has_rate: bool) -> bool:
-        quantities, chains = self.quantities, self.chains
-        if any(len(row) != len(quantities.parts) for row in rows):
-            return False
-        if has_rate and quantities.rule.search == "backtracking" and self.cursor.in_run:
-            return True
-        values = [quantities.calculate(row[0], chains.books.right.exact) for row in rows]
-        gaps = {round(after - before, 9) for before, after in pairwise(values)}
-        if len(rows) > 3 and len(gaps) == 1 and not chains.match(rows[1], quantities.point(1)):
-            return chains.books.right.exact(quantities.point(0)[0]) != values[0] or gaps <= {0.5, 1.0}
-        if chains.match(rows[0], quantities.point(0)) and len(rows) > len(chains.algebra.roots()):
-            return False
-        return all(
-            any(chains.match(row, quantities.point(k)) for k in chains.algebra.roots()) for row in rows
-        )
 
     def _has_subject(self, cell: Cell) -> bool:
         sides = self.reader.chain(cell.text, cell.line) if re.search("[=≈]", cell.text) else []
@@ -218,16 +172,6 @@ class Tables:
         if cells and label is not None:
             found.append(Heading(cells[0].line, Mention(label, "iteration", False, True, 0)))
         return found + [item for cell in cells for item in self.reader.read_line(cell.line, cell.text)]
-
-    def _sides(self, column: Column, cell: Cell) -> list[Side]:
-        if _BLANK.fullmatch(cell.text) or cell.text.startswith("<"):
-            return []
-        chain = self.reader.chain(cell.text.lstrip("=≈ "), cell.line)
-        sides = list(takewhile(lambda side: side.sign in ("", *EQUALS), chain))
-        return [
-            column.head._replace(line=cell.line),
-            *(side._replace(sign=side.sign or "=") for side in sides),
-        ]
 
     def _slots(self, column: Column, place: Place) -> list[Slot]:
         assert column.head.node

@@ -37,6 +37,16 @@ class Trials:
                 return rate
         return math.inf
 
+    def point(self, rate: float) -> int:
+        """Where the update in hand would go at another rate."""
+        books, k = self.chains.books, self.cursor.point
+        view, way = books.current.latest, 1 if self.quantities.problem.maximize else -1
+        point = [
+            [view(slot) + way * rate * view(Slot("rule", G, slot.part, k + 1))]
+            for slot in self.quantities.point(k)
+        ]
+        return books.branch(point, k)
+
     def takes(self, statement: Statement, sides: list[Side], term: Term | None) -> bool:
         """Judge a statement if it is about a rate that the writer goes on to shrink."""
         if self.quantities.rule.search != "backtracking" or not term:
@@ -53,13 +63,11 @@ class Trials:
         first, shrink = (float(self.quantities.rule.settings[n].amount) for n in (RATE, Name("shrink")))
         on_the_way = any(math.isclose(rate, first * shrink**times, rel_tol=0.01) for times in range(60))
         too_long = rate > 1.01 * books.current.latest(Slot("rule", RATE, 0, k + 1))
-        if not (on_the_way and too_long and self._next_rate() < rate):
+        tried = on_the_way and too_long and self._next_rate() < rate
+        if tried:
+            self.trial = self.cursor.at = self.point(rate)
+        elif rate != first or self.cursor.in_run or term.index.kind != "plain":
+            # Outside an iteration, the first rate is only the setting.
             return False
-        view, way = books.current.latest, 1 if self.quantities.problem.maximize else -1
-        point = [
-            [view(slot) + way * rate * view(Slot("rule", G, slot.part, k + 1))]
-            for slot in self.quantities.point(k)
-        ]
-        self.trial = self.cursor.at = books.branch(point, k)
         self.chains.findings.note(sides, sides[-1], "correct")
         return True
