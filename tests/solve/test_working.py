@@ -44,6 +44,8 @@ def amounts(point):
         ("sin(x) cos(y)", ["one period", "shifted by any multiples of 2π in x", "minimum value"]),
         ("exp(-x) sin(x); domain = ['x >= 0']", ["cos(x) - sin(x) = 0", "tan(x) = 1 | divide by cos(x)"]),
         ("p ln(p) + (1 - p) ln(1 - p)", ["1 - p = p | exponentiate", "p = 1/2", "falls all the way"]),
+        ("tan(x)^2", ["2sin(x)/cos(x)^3 = 0", "x → π/2 from the left |  | ∞"]),
+        ("-sqrt(x) - sqrt(4 - x)", ["gives x - 2 = 0"]),
         ("x^(2/3) (x - 5)", ["5(x - 2)/(3x^(1/3)) = 0", "x = 2"]),
         ("x sqrt(4 - x^2)", ["x^2 - 2 = 0 | the numerator"]),
         ("4sqrt(x^2 + 9) - 3x", ["gives 7x^2 - 81 = 0", "false solutions"]),

@@ -123,6 +123,8 @@ def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
         if shared := min(powers.get(base, 0), power):
             powers[base], bottom = powers[base] - int(shared), bottom / base**shared
     found = tuple((factor.xreplace(kernels), power) for factor, power in powers.items() if power)
+    ones = {sympy.sin(*wave.args) ** 2 + wave**2 for wave in expr.atoms(sympy.cos)}
+    found = tuple(pair for pair in found if pair[0] not in ones)
     return Factored(number / scale, found, bottom.xreplace(kernels))
 
 

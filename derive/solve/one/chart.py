@@ -270,7 +270,7 @@ class Chart:
         )
         point = -side * sympy.oo if end is None else self.symbols.expr(end)
         if point is not None:
-            return limits.limit(expr, x, point, side)
+            return limits.limit(prepared(expr) if expr.has(sympy.tan) else expr, x, point, side)
         # At a root with no closed form, only a true pole of a rational function is known to be infinite.
         if expr.is_rational_function(x) and end:
             poles = zeros(self.symbols, sympy.cancel(expr).as_numer_denom()[1], None, None) or []

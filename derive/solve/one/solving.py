@@ -155,7 +155,7 @@ class Solving:
     def _mixed_steps(self, factor: Expr) -> list[Line]:
         """For a sine against a cosine, one logarithm against another, or a root among powers."""
         if (square := without_roots(factor, self.x)) is not None:
-            statement = equation(as_tree(sympy.expand(square).as_content_primitive()[1]))
+            statement = equation(as_tree(sympy.sqf_part(square, self.x).as_content_primitive()[1]))
             self.squares += [statement] * (width(statement) <= WIDEST_LINE / 2)
         terms = [term.as_independent(self.x, as_Add=False) for term in sympy.Add.make_args(factor)]
         if len(terms) != 2:
