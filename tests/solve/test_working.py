@@ -195,6 +195,13 @@ def test_a_long_smooth_sum_is_searched_with_intervals(count, load, text):
     assert x + np.mean(gaps / (1 + gaps**2)) == pytest.approx(0, abs=1e-14)
 
 
+def test_the_roots_of_a_long_polynomial_have_thirty_digits(load):
+    points = find_minimum(load(" + ".join(f"1/(x - {k})^2" for k in range(12)))).points
+    assert len(points) == 11
+    for (x,) in map(amounts, points):
+        assert abs(sum((x - k) ** -3 for k in range(12))) < Fraction(1, 10**30)
+
+
 def test_roots_without_a_closed_form_have_thirty_digits(load):
     with mpmath.workdps(50):
         root = mpmath.findroot(lambda x: 2 * x + 10 * mpmath.cos(x), -1.3)

@@ -165,23 +165,31 @@ def real_roots(irreducible: Expr) -> list[Answer]:
     if len(whole) == 2:
         return [Answer(Value(Fraction(-whole[1], whole[0])))]
     brackets = irreducible.intervals(sqf=True, fast=True)
-    return [Answer(Value(_bisected(whole, as_fraction(a), as_fraction(b)), False)) for a, b in brackets]
+    return [Answer(Value(_narrowed(whole, as_fraction(a), as_fraction(b)), False)) for a, b in brackets]
 
 
-def _bisected(coefficients: list[int], low: Fraction, high: Fraction) -> Fraction:
+def _narrowed(coefficients: list[int], low: Fraction, high: Fraction) -> Fraction:
+    """The chord picks one of many equal parts, which are made finer while it picks the one with the root."""
     unit = math.lcm(low.denominator, high.denominator)
-    a, b = int(low * unit), int(high * unit)
+    a, b, bits = int(low * unit), int(high * unit), 1
 
-    def is_positive(top: int) -> bool:
+    def value(top: int) -> int:
         total, scale = 0, 1
         for coefficient in coefficients:
             total, scale = total * top + coefficient * scale, scale * unit
-        return total > 0
+        return total
 
-    left = is_positive(a)
     while (b - a) << ROOT_BITS > abs(a + b):
-        middle, unit = a + b, unit * 2
-        a, b = (middle, 2 * b) if is_positive(middle) == left else (2 * a, middle)
+        left, step = value(a), b - a
+        part = (left << bits) // (left - value(b))
+        a, b, unit = a << bits, b << bits, unit << bits
+        first, last = a + part * step, a + (part + 1) * step
+        if (value(first) > 0) != (left > 0):
+            b, bits = first, max(bits // 2, 1)
+        elif (value(last) > 0) == (left > 0):
+            a, bits = last, max(bits // 2, 1)
+        else:
+            a, b, bits = first, last, min(2 * bits, 32)
     return Fraction(a + b, 2 * unit)
 
 
