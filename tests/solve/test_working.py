@@ -202,6 +202,10 @@ def test_the_roots_of_a_long_polynomial_have_thirty_digits(load):
         assert abs(sum((x - k) ** -3 for k in range(12))) < Fraction(1, 10**30)
 
 
+def test_a_long_sum_of_poles_is_given_up_unfactored(load):
+    assert find_minimum(load(" + ".join(f"1/(x - {k})^2" for k in range(25)))).kind == "undecided"
+
+
 def test_roots_without_a_closed_form_have_thirty_digits(load):
     with mpmath.workdps(50):
         root = mpmath.findroot(lambda x: 2 * x + 10 * mpmath.cos(x), -1.3)

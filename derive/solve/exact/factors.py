@@ -14,7 +14,7 @@ from derive.solve.exact.symbols import as_fraction
 from derive.solve.formula import Undecided
 from derive.solve.result import Answer
 
-HIGHEST_DEGREE = 120
+HIGHEST_DEGREE, HIGHEST_DENOMINATOR = 120, 50
 MOST_TERMS = 3_000
 HIGHEST_KERNEL_POWER = 12
 MOST_FACTORED = 60
@@ -106,7 +106,7 @@ class Factored(NamedTuple):
 def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
     hidden, kernels = masked(expr, variables)
     divisors = {power for power in hidden.atoms(sympy.Pow) if power.exp < 0 and power.base.is_Add}
-    if sum(_extent(power)[0] for power in divisors) > HIGHEST_DEGREE:
+    if sum(_extent(power)[0] for power in divisors) > HIGHEST_DENOMINATOR:
         raise Undecided
     top, bottom = (hidden if hidden.is_polynomial() else sympy.together(hidden)).as_numer_denom()
     number, powers = sympy.S.One, dict[Expr, int]()
