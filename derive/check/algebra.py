@@ -22,7 +22,20 @@ from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
 from derive.notation.evaluate import compare
 from derive.notation.functions import FUNCTIONS
-from derive.notation.tree import Apply, Call, Derivative, Nabla, Name, Node, Prime, Vector, bare, walk
+from derive.notation.tree import (
+    Add,
+    Apply,
+    Call,
+    Derivative,
+    Nabla,
+    Name,
+    Neg,
+    Node,
+    Prime,
+    Vector,
+    bare,
+    walk,
+)
 
 PROBES = 6
 Pairs = list[tuple[Node, Node]]
@@ -274,6 +287,12 @@ class Algebra:
             )
             if len(ratios) > 1 and math.isclose(factor, ratios[0], rel_tol=1e-9):
                 return [slip("sign", "sign-value") if factor == -1 else scale_slip(self.quantities, factor)]
+        terms = side.terms if isinstance(side, Add) and not common and len(side.terms) < 9 else ()
+        for at, term in enumerate(terms):
+            if self._holds(
+                ledger.exact, subject, Add((*terms[:at], Neg(term), *terms[at + 1 :])), style, False
+            ):
+                return [slip("sign", "sign-term")]
         return list((common or {}).values())
 
     def branches(self, points: Sequence[Point]) -> list[int]:

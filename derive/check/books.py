@@ -13,7 +13,7 @@ from derive.check.result import Status
 from derive.check.slips import Slip, explanations
 from derive.check.slots import BRANCH, Slot, slots_in
 from derive.descend.rules import G, T, X
-from derive.notation.tree import Node
+from derive.notation.tree import Name, Node
 
 MOST_SLIPS = 3
 
@@ -146,10 +146,24 @@ class Books:
         mark, put_in = len(ledger.journal), operands(self.quantities, slot, side)
         if not (put_in and all(self.quoted(ledger, each, n, thorough) for each, n in _numbers(put_in))):
             ledger.undo(mark)
-            if not self._gives(ledger, slot, arithmetic, thorough):
+            if self._miscopied(ledger, put_in or []) or not self._gives(ledger, slot, arithmetic, thorough):
                 return False
         ledger.write(slot, arithmetic.value)
         return True
+
+    def _miscopied(self, ledger: Ledger, put_in: list[tuple[Slot, Node]]) -> bool:
+        """Whether just one number in the rule's line is off. Two may only be the same sum rearranged."""
+        off = [
+            (slot, number)
+            for slot, number in _numbers(put_in)
+            if not self.holds(ledger, slot, number.sources, number.places, True)
+        ]
+        if len(off) != 1 or off[0][0].what == Name("eps"):
+            return False
+        (slot, number), copied = off[0], self.quantities.is_given(off[0][0])
+        copied |= slot.what == X and slot in ledger.entries
+        # A value that was never written may have been worked out from rounded ones.
+        return copied or not math.isclose(number.value, ledger.latest(slot), rel_tol=0.2)
 
     def _gives(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic, thorough: bool) -> bool:
         spans = [around(arithmetic.value, self.quantities.guard)]

@@ -15,6 +15,7 @@ from derive.check.result import Status
 from derive.check.scope import Place, is_arithmetic
 from derive.check.slots import ALL_DATA, Slot, as_slot
 from derive.check.stationary import Landscape
+from derive.check.theory import is_flat
 from derive.check.vectors import Unclear
 from derive.descend.rules import G, X
 from derive.notation.tree import Derivative, Matrix, Nabla, Name, Neg, Node, Number, Vector, bare, walk
@@ -68,7 +69,10 @@ class Chains:
         if len(found) == 1:
             return found[0]
         end = [view(slot) for slot in point(min(self.quantities.descent.spec.steps or 500, 500))]
-        return min(found, key=lambda k: math.dist(end, [view(slot) for slot in point(k)]))
+        best = min(found, key=lambda k: math.dist(end, [view(slot) for slot in point(k)]))
+        if is_flat(self.quantities, best, view):
+            raise Unclear("many-optima")
+        return best
 
     def match(self, at: Sequence[Node], slots: Sequence[Slot]) -> bool:
         """Whether some written coordinates are these values. If so the writer may go on from them."""

@@ -21,7 +21,7 @@ from derive.check.solving import OPTIMUM, SOLVED, Solving
 from derive.check.stationary import Landscape
 from derive.check.trials import Trials
 from derive.check.vectors import Unclear, entries
-from derive.descend.rules import G, X
+from derive.descend.rules import RATE, G, X
 from derive.notation.tree import (
     ZERO,
     Apply,
@@ -208,7 +208,8 @@ class Judge:
                 r"\W*(?:it|the run) (?:con|di)verges", statement.after
             ):
                 return None
-            chains.supposed |= self.cursor.seen_iterate and len(words.split()) > 3
+            found = term.what == RATE and self.quantities.rule.search and term.index.kind == "number"
+            chains.supposed |= not found and self.cursor.seen_iterate and len(words.split()) > 3
         if term and term.index.kind == "best":
             return self.solving.solution(sides, sides[1:], True, [])
         rest = sides[1:]

@@ -162,15 +162,17 @@ def _with_lines_about(
     names = [spec.label, (spec.method or "gd").replace("gd", "descent").partition("-")[0], f"= {spec.rate}"]
     faulty = {claim.line for claim in option if claim.status != "correct"}
     formulas = {claim.line for claim in option if claim.about.startswith("formula") and "k" in claim.about}
+
+    def is_named(claim: Claim) -> bool:
+        # A line that is only carried follows on from one further up.
+        words = " ".join(lines[max(claim.line - (8 if claim.status == "carried" else 3), 0) : claim.line])
+        return any(name and name.lower() in words.lower() for name in names)
+
     taken = {
         claim.line
         for claim in claims
         if claim.status != "correct" and claim.line not in faulty
-        if claim.line in formulas
-        or any(
-            name and name.lower() in " ".join(lines[max(claim.line - 3, 0) : claim.line]).lower()
-            for name in names
-        )
+        if claim.line in formulas or is_named(claim)
     } & {claim.line for claim in option}
     kept = [claim for claim in claims if claim.line not in taken]
     return sorted([*kept, *(c for c in option if c.line in taken)], key=lambda c: c.line) if taken else claims

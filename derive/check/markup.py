@@ -81,7 +81,7 @@ def _matrix(found: re.Match[str]) -> str:
 def _plain_lines(text: str, latex: bool) -> list[str]:
     text = re.sub(r"<(su[bp])>([^<>\n]{1,40})</\1>", lambda m: f"{'_^'[m[1] == 'sup']}{{{m[2]}}}", text)
     text = re.sub(r"&[A-Za-z]{2,8};", lambda m: html.unescape(m[0]).replace("\n", " "), text)
-    text = re.sub(r"</?(?:b|i|u|em|strong|code|p)>", "", text)
+    text = re.sub(r"</?(?:b|i|u|em|strong|code|p)>|\x1b\[[\d;]*m", "", text)
     text = normalise(text).replace("\xa0", " ").replace(BREAK, " ").replace("\f", " ")
     if latex or "\\begin{" in text:
         text = re.sub(r"(?m)(?<![\\\d])%.*" if not latex else r"(?m)(?<!\\)%.*", "", text)
@@ -121,7 +121,9 @@ def _without_delimiters(text: str) -> str:
 
 
 def _cell(text: str) -> str:
-    return _without_delimiters(clean(text)).strip()
+    text = _without_delimiters(clean(text)).strip()
+    inner, end = braced(text, 0)
+    return inner.strip() if text[:1] == "{" and end == len(text) else text
 
 
 def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
@@ -194,7 +196,8 @@ def blocks(text: str, latex: bool) -> Iterator[Line | Table]:
         numeric = [place for place, (row, _) in enumerate(run) if _is_numeric(row.cells)]
         first = 0 if kind in "|&" else max(numeric[0] - 1, 0) if numeric else 0
         last = len(run) if kind in "|&" else numeric[-1] + 1 if numeric else 0
-        if numeric and kind not in "|&" and len(run[first][0].cells) < 2:
+        widest = max((len(run[place][0].cells) for place in numeric), default=0)
+        if numeric and kind not in "|&" and not 2 <= len(run[first][0].cells) <= 3 * widest:
             first = numeric[0]
         last *= last - first > 1 and (bool(numeric) or kind in "|&")
         yield from (_line(row.number, line) for row, line in (run[:first] if last else run))

@@ -60,5 +60,6 @@ class Marked(Struct, frozen=True):
     @property
     def credit(self) -> tuple[int, int]:
         """How many quantities are right, counting those carried from a mistake, and how many were judged."""
-        judged = {claim.about for claim in self.claims if claim.about and claim.status != "unread"}
-        return len(judged - {claim.about for claim in self.having("wrong")}), len(judged)
+        wrong = {claim.about or f"line {claim.line}" for claim in self.having("wrong")}
+        judged = wrong | {claim.about for claim in self.claims if claim.about and claim.status != "unread"}
+        return len(judged - wrong), len(judged)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from derive.check.quantities import Quantities
 from derive.check.slots import Slot
@@ -23,10 +24,20 @@ MODES = ("eigenvalue", "factor", "share")
 """Of each distinct eigenvalue, least first: its size, 1 - αλ, and its share of a variable's first error."""
 
 
+def _hessian(quantities: Quantities, k: int, values: Callable[[Slot], float]) -> NDArray[np.float64]:
+    size = len(quantities.parts)
+    return np.array(np.nan_to_num([values(slot) for slot in quantities.hessian(k)])).reshape(size, size)
+
+
+def is_flat(quantities: Quantities, k: int, values: Callable[[Slot], float]) -> bool:
+    """Whether an optimum may be one of a whole line or surface of them."""
+    sizes = np.abs(np.linalg.eigvalsh(_hessian(quantities, k, values)))
+    return bool(sizes.min() < 1e-9 * sizes.max())
+
+
 def predicted(quantities: Quantities, what: Node, best: int, values: Callable[[Slot], float]) -> float:
     size = len(quantities.parts)
-    hessian = np.nan_to_num(np.reshape([values(slot) for slot in quantities.hessian(best)], (size, size)))
-    eigenvalues, vectors = np.linalg.eigh(hessian)
+    eigenvalues, vectors = np.linalg.eigh(_hessian(quantities, best, values))
     sizes = np.abs(eigenvalues)
     if not (most := float(sizes.max())):
         raise Unclear("undefined")

@@ -58,7 +58,7 @@ def _row(claims: Sequence[Claim]) -> TableRow:
         reasons = [(Span(harmless(message(first), 600)),)] * (first.status != "carried")
         right = (*fixed, *reasons)
     mark = (
-        Span(f"{SIGNS[first.status]} ", ("strong",) if first.status == "wrong" else ()),
+        Span(f"{SIGNS[first.status]}\N{NO-BREAK SPACE}", ("strong",) if first.status == "wrong" else ()),
         *_text(first.status),
     )
     return TableRow(

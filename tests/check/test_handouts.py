@@ -2,19 +2,26 @@
 
 import random
 import re
+import tomllib
+from pathlib import Path
 
 import pytest
 
+from derive.check.marking import Marker
+from derive.problem.load import load_problem
 from derive.report.handout import Handout
 from derive.report.result import compute
 from derive.report.terminal import as_text
 from derive.solve.worker import Solver
 
-NAMES = (
-    "parabola cubic wave bowl thetas sgd neuron momentum bowl-momentum nesterov adagrad rmsprop adam newton"
+ROOT = Path(__file__).parents[2]
+NAMES = tomllib.loads((Path(__file__).parent / "problems.toml").read_text("utf-8"))
+EXAMPLES = sorted(
+    path for path in (ROOT / "reports").rglob("*.toml") if "objective" in path.read_text("utf-8")
 )
-NAMES += " bowl-newton exact armijo hill decay ridge"
-CASES = [(name, {}) for name in NAMES.split()] + [
+# Limits are not checked, and the numerical search finds no minimum of a network with many.
+PARTLY_UNREAD = {"no-start", "small-network"}
+CASES = [(name, {}) for name in (*NAMES, *EXAMPLES)] + [
     ("line", {"method": "nesterov", "batch": 2}),
     ("bowl", {"method": "adam", "carry": "rounded", "decimals": 3}),
     ("logistic", {"carry": "rounded", "decimals": 2}),
@@ -30,27 +37,34 @@ def own_solver():
         yield solver
 
 
-@pytest.mark.parametrize(("name", "descent"), CASES, ids=str)
+@pytest.mark.parametrize(("name", "descent"), CASES, ids=lambda case: getattr(case, "stem", str(case)))
 def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, descent):
-    checker = marker(name, steps=5, worked=2, **descent)
+    if isinstance(name, Path):
+        checker, name = Marker(load_problem(name)), name.stem
+    else:
+        one_run = "start" in NAMES[name] and not isinstance(NAMES[name].get("descent"), list)
+        checker = marker(name, steps=5, worked=2, **descent) if one_run else marker(name)
     lines = as_text(Handout(compute(checker.problem, own_solver)).document(figures=False)).split("\n")
     marked = checker.check_text("\n".join(lines))
-    assert [(c.line, c.text) for c in marked.claims if c.status in ("wrong", "carried")] == []
-    first = next(n for n, line in enumerate(lines, 1) if line.startswith("Iteration 1"))
-    last = next(
-        (n for n, line in enumerate(lines, 1) if "theory predicts" in line or line == "Conclusion"), None
-    )
-    worked = [n for n in range(first, last) if re.match(r"\s+\S.*[=≈]|\| \d+ +\| \S+ [=≈]", lines[n - 1])]
-    assert set(worked) <= {claim.line for claim in marked.having("correct")}
-    numbers = [(n, found) for n in worked for found in DECIMAL.finditer(lines[n - 1])]
+    allowed = ("correct", "unread") if name in PARTLY_UNREAD else ("correct",)
+    assert [(c.line, c.status, c.text) for c in marked.claims if c.status not in allowed] == []
+    worked = [n for n, line in enumerate(lines, 1) if re.match(r"\s+\S.*[=≈]|\| \d+ +\|", line)]
+    assert set(worked) <= {claim.line for claim in marked.claims}
+    numbers = [(n, found) for n, line in enumerate(lines, 1) for found in DECIMAL.finditer(line)]
     # A tiny difference of two rounded values can be nearly anything.
     numbers = [(n, found) for n, found in numbers if float(found[0]) > 0.01]
-    for n, found in random.Random(name).sample(numbers, min(5, len(numbers))):
-        # No rounding or truncation explains a change of five in the leading digit.
-        at = found.start() + re.search("[1-9]|0$", found[0]).start()
-        changed = lines[n - 1][:at] + str((int(lines[n - 1][at]) + 4) % 9 + 1) + lines[n - 1][at + 1 :]
-        mistake = checker.check_text("\n".join([*lines[: n - 1], changed, *lines[n:]])).first_mistake
-        assert mistake and mistake.line == n, changed
+    draw = random.Random(name)
+    for n, found in draw.sample(numbers, min(5, len(numbers))) if name not in PARTLY_UNREAD else ():
+        # Rounding on the way can explain a late digit, but not a change of five in either of the first two.
+        leading = found.start() + re.search("[1-9]", found[0]).start()
+        at = draw.choice([at for at in range(leading, found.end()) if found.string[at] != "."][:2])
+        line = lines[n - 1]
+        changed = line[:at] + str((int(line[at]) + 5) % 10) + line[at + 1 :]
+        claims = checker.check_text("\n".join([*lines[: n - 1], changed, *lines[n:]])).claims
+        first = next((claim for claim in claims if claim.status != "correct"), None)
+        assert first and first.line == n, changed
+        # A number that only a sentence mentions may be about something else.
+        assert first.status == "wrong" or n not in worked, changed
 
 
 def test_only_rounding_or_truncation_explains_a_changed_last_digit(marker):

@@ -46,3 +46,8 @@ def test_each_line_gets_its_label(marker, tmp_path, problem, suffix, title, work
         assert not slip or slip in {s for claim in marked.claims if claim.line == n for s in claim.slips}, (
             report
         )
+
+
+def test_a_wrong_line_about_no_named_value_costs_a_mark(marker):
+    marked = marker("quadratic").check_text("x_1 = 4.4\n|f(x_1) - f(x_0)| = 3.42")
+    assert (marked.verdict, marked.credit) == ("wrong", (1, 2))
