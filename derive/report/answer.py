@@ -124,7 +124,6 @@ def answer_in_brief(problem: Problem, solution: Solution) -> list[Remark]:
     else:
         remarks = [say("answer.global", value=height(problem, best[0]), point=where(problem, best[0]))]
     if local:
-        remarks.append(
-            say("answer.local" if len(local) == 1 else "answer.locals", points=listed(problem, local))
-        )
+        key = "local" if len(local) == 1 else "locals" if solution.complete else "some-locals"
+        remarks.append(say(f"answer.{key}", points=listed(problem, local)))
     return remarks

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from derive.notation.measure import width
 from derive.notation.tree import Neg, Node, Number
 from derive.report.phrases import Span, Text
 
@@ -52,6 +53,11 @@ class TableColumn:
     def gap(self, cell: "Cell") -> float:
         """The space to leave after a number."""
         return round(self.tail - tail_of(cell[0]), 2) if self.numeric and cell and cell[0] else 0
+
+    def heading_gap(self, cell: "Cell") -> float:
+        """The space to leave after a short heading, so that it stands over the middle of the numbers."""
+        content = cell[0][0].content if self.tail and len(cell[0]) == 1 else ""
+        return round(max(self.width - width(content), 0) / 2, 1) if isinstance(content, Node) else 0
 
 
 def tail_of(number: Text) -> float:

@@ -4,6 +4,8 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from derive import limits
 from derive.descend.compiled import absolute
 from derive.descend.run import Iterate
@@ -14,7 +16,7 @@ from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.names import iterate as at_iteration
 from derive.notation.names import starred
 from derive.notation.numbers import rounded
-from derive.notation.tree import Call, Name, Number
+from derive.notation.tree import Call, Number
 from derive.report.result import Outcome, distance
 from derive.steps.arithmetic import stated, worked
 from derive.steps.working import Chain, Gap, Grid, Heading, Inline, Item, Remark, Stack, say
@@ -31,7 +33,9 @@ class Iterations:
             self.worked.symbols,
             self.worked.decimals,
         )
-        self.best: list[Name] = [starred(name) for name in self.problem.variables]
+        # The star belongs to the global minimum.
+        local = self.target and self.target.role == "local"
+        self.best = [replace(x, mark="bar") if local else starred(x) for x in self.problem.variables]
 
     @cached_property
     def answer(self) -> tuple[Chain, ...]:
@@ -40,6 +44,20 @@ class Iterations:
         shown = list(zip(self.best, coordinates, strict=False))[: len(self.worked.shown)]
         return tuple(stated(name, answer.value, self.decimals) for name, answer in shown)
 
+    @cached_property
+    def _kind(self) -> str:
+        """What the run is measured against, as a key of the wording."""
+        assert self.target
+        if self.target.role == "local":
+            return "local"
+        return (
+            "infinite"
+            if self.outcome.one_of_infinitely_many
+            else "closed"
+            if self.target.is_closed_form
+            else "found"
+        )
+
     def in_full(self, most: int | None = None) -> list[Item]:
         asked = self.outcome.run.descent.spec.worked if most is None else most
         count = limits.WORKED_ITERATIONS if asked == "all" else min(asked, limits.WORKED_ITERATIONS)
@@ -47,12 +65,7 @@ class Iterations:
         for previous, iterate in pairwise(self.worked.resolved[: count + 1]):
             items += [Heading(say("iteration.title", k=iterate.k)), *self.worked.in_full(previous)]
             if self.target:
-                kind = (
-                    "-local"
-                    if self.target.role == "local"
-                    else "-infinite" * self.outcome.one_of_infinitely_many
-                )
-                key = f"iteration.beside{kind}"
+                key = f"iteration.beside-{self._kind}"
                 items.append(say(key, answer=self.answer, distance=self._distance_worked(iterate)))
         run = self.outcome.run
         if run.outside is not None and run.last.k < count:
@@ -148,7 +161,7 @@ class Iterations:
         header.append(at_iteration(self.problem.objective.label, symbols.counter.stem, symbols.raised))
         if self.target:
             header += [
-                say("table.answer" if self.target.role == "global" else "table.local"),
+                say(f"table.{self._kind}"),
                 say("table.distance"),
             ]
         rows: list[tuple[Inline, ...] | Gap] = []

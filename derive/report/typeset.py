@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from derive.notation.measure import width
 from derive.notation.numbers import literal
@@ -21,7 +22,7 @@ from derive.report.document import (
     tail_of,
 )
 from derive.report.phrases import Span, Text, phrase
-from derive.steps.working import Chain, Deduction, Gap, Given, Grid, Heading, Inline, Item, Line, Stack
+from derive.steps.working import Chain, Deduction, Gap, Given, Grid, Heading, Inline, Item, Line, Stack, say
 
 REASON_WIDTH, WIDEST_REASON = 9.5, 20.0
 WIDEST_LEFT = 15.0
@@ -76,7 +77,7 @@ def _line_row(line: Line, maximize: bool) -> Row:
 
 def _chain_rows(chain: Chain, left: float, maximize: bool) -> list[Row]:
     whole = _split(chain.relation)
-    if not any(link.reason for link in chain.links) and left + width(whole.right) < PAGE_WIDTH - 2:
+    if not any(link.reason for link in chain.links) and left + width(whole.right) < PAGE_WIDTH - 3:
         return [whole]
     rows: list[Row] = []
     for link in chain.links:
@@ -139,42 +140,50 @@ def tables(grid: Grid, maximize: bool = False, run: int | None = None) -> list[T
         else TableRow(tuple(_cell(c, maximize) for c in row))
         for row in grid.rows
     ]
-    natural, least, numeric, tails = [], [], [], []
-    for position, head in enumerate(header):
-        body = [line for row in rows if row.cells for line in row.cells[position]]
-        lines = [*body, *(footer[position] if footer else ())]
-        heading = max(sum(map(_span_width, line)) for line in head)
-        natural.append(max(heading, *(sum(map(_span_width, line)) for line in lines), 0))
-        prose = NARROWEST_PROSE * any(isinstance(span.content, str) for line in body for span in line)
-        spans = [_narrowest(span) for line in (*head, *lines) for span in line]
-        # A run's table stays in one piece, so that each iteration has its distance beside it.
-        spans = [min(each, NARROWEST_IN_A_RUN) for each in spans] if run is not None else spans
-        least.append(min(natural[-1], max(prose, *spans, 0)))
-        numeric.append(any(body) and all(is_number(line) for line in body if line))
-        numbers = [line for line in lines if numeric[-1] and is_number(line)]
-        tails.append(max(map(tail_of, numbers), default=0))
-        aligned = max((_span_width(line[0]) - tail_of(line) + tails[-1] for line in numbers), default=0)
-        natural[-1], least[-1] = max(natural[-1], aligned), max(least[-1], aligned)
+    needs = [
+        _needs(
+            head, [row.cells[n] for row in rows if row.cells], footer[n] if footer else (), run is not None
+        )
+        for n, head in enumerate(header)
+    ]
 
     def pick(cells: tuple[Cell, ...], chosen: list[int]) -> tuple[Cell, ...]:
         return tuple(cells[position] for position in chosen) if cells else ()
 
     found: list[Table] = []
-    for chosen in _column_groups(least, grid.repeated):
-        widths = _shared_out([natural[p] for p in chosen], [least[p] for p in chosen])
-        columns = tuple(
-            TableColumn(
-                each,
-                each < natural[p] or any(len(r.cells[p]) > 1 for r in rows if r.cells),
-                numeric[p],
-                tails[p],
-            )
-            for p, each in zip(chosen, widths, strict=True)
-        )
-        body_rows = tuple(replace(row, cells=pick(row.cells, chosen)) for row in rows)
-        caption = phrase(grid.caption, maximize) + (Span(" (continued)"),) * bool(found)
-        found.append(Table(caption, columns, pick(header, chosen), body_rows, pick(footer, chosen), run))
+    for chosen in _column_groups([need.least for need in needs], grid.repeated):
+        columns = _shared_out([needs[position] for position in chosen])
+        body = tuple(replace(row, cells=pick(row.cells, chosen)) for row in rows)
+        caption = phrase(grid.caption, maximize) + (Span(" "), *phrase(say("label.continued"))) * bool(found)
+        found.append(Table(caption, columns, pick(header, chosen), body, pick(footer, chosen), run))
     return found
+
+
+class _Needs(NamedTuple):
+    """A column as it would like to be, its width if only the heading wraps, and the least that will do."""
+
+    natural: TableColumn
+    body: float
+    least: float
+
+
+def _needs(head: Cell, cells: list[Cell], foot: Cell, in_a_run: bool) -> _Needs:
+    body = [line for cell in cells for line in cell]
+    numeric = any(body) and all(is_number(line) for line in body if line)
+    numbers = [line for line in (*body, *foot) if numeric and is_number(line)]
+    tail = max(map(tail_of, numbers), default=0)
+    aligned = max((_span_width(line[0]) - tail_of(line) + tail for line in numbers), default=0)
+    heading, rest = (
+        max((sum(map(_span_width, line)) for line in part), default=0) for part in (head, (*body, *foot))
+    )
+    natural = max(heading, rest, aligned)
+    unbreakable = max((_narrowest(span) for line in (*head, *body, *foot) for span in line), default=0)
+    # A run's table stays in one piece, so that each iteration has its distance beside it.
+    unbreakable = min(unbreakable, NARROWEST_IN_A_RUN) if in_a_run else unbreakable
+    prose = NARROWEST_PROSE * any(isinstance(span.content, str) for line in body for span in line)
+    least = max(min(natural, max(prose, unbreakable)), aligned)
+    column = TableColumn(natural, any(len(cell) > 1 for cell in cells), numeric, tail)
+    return _Needs(column, max(rest, least), least)
 
 
 def _column_groups(least: list[float], repeated: int) -> list[list[int]]:
@@ -189,11 +198,14 @@ def _column_groups(least: list[float], repeated: int) -> list[list[int]]:
     return groups
 
 
-def _shared_out(natural: list[float], least: list[float]) -> list[float]:
-    """Narrow the widest columns first, until the table fits."""
-    room, cap = TABLE_WIDTH - CELL_PADDING * len(natural), TABLE_WIDTH
-    while True:
-        widths = [max(low, min(high, cap)) for low, high in zip(least, natural, strict=True)]
-        if sum(widths) <= room or cap < 1:
-            return widths
+def _shared_out(needs: list[_Needs]) -> tuple[TableColumn, ...]:
+    """Wrap the headings first, and then narrow the widest columns, until the table fits."""
+    room, cap = TABLE_WIDTH - CELL_PADDING * len(needs), TABLE_WIDTH
+    widths = [need.natural.width for need in needs]
+    while sum(widths) > room and cap >= 1:
+        widths = [max(need.least, min(need.body, cap)) for need in needs]
         cap -= 0.5
+    return tuple(
+        need.natural if each == need.natural.width else replace(need.natural, width=each, wraps=True)
+        for need, each in zip(needs, widths, strict=True)
+    )

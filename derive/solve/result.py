@@ -34,6 +34,10 @@ class Point(Struct, frozen=True):
     coordinates: tuple[Answer, ...]
     value: Answer
 
+    @property
+    def is_closed_form(self) -> bool:
+        return all(answer.form is not None or answer.value.exact for answer in self.coordinates)
+
 
 class Solution(Struct, frozen=True):
     kind: Kind

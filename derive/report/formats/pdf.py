@@ -37,7 +37,7 @@ def text(spans: Text) -> str:
             shown = _inline("".join(typst.signs[piece.lead] + piece.text for piece in pieces), span.content)
             shown = (
                 f"box({shown})"
-                if width(span.content) < UNBROKEN_WIDTH and isinstance(span.content, Relation)
+                if width(span.content) < UNBROKEN_WIDTH and isinstance(span.content, Relation | Add)
                 else shown
             )
         return f"#link({string(span.link)}, {shown})" if span.link else f"#{shown}"
