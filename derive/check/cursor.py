@@ -131,7 +131,9 @@ class Cursor:
         if self.heading is not None and (self.after or last >= self.heading > 0):
             return Options([self.heading, *[self.heading + 1] * (not number)], self.heading)
         if not number:
-            return Options([new, *[last] * (self.heading is None and last > 0)], new)
+            return Options(
+                [new, *[last] * (self.heading is None and last > 0), *[new + 1] * (self.heading is None)], new
+            )
         old = new - 1
         copied = ledger.latest(Slot("rule", X, part, old)) == number.value
         if self.heading is not None:

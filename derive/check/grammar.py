@@ -96,7 +96,7 @@ class WorkParser(Parser):
         counted = rf"[{COUNTERS}](?:\s*[+-]\s*\d)?"
         scripts = rf"\((\d+|{counted})\)|\[(\d+|{counted})\]|\^\{{\s*(new|old|{counted})\s*\}}|\^(new|old)"
         text = re.sub(r"(?<=\w)\*(?=\s*(?:$|[,)+-]\s|[,)]|\|$))", "^*", text)
-        return re.sub(rf"(?<![\w\\∂])(\\?[^\W\d]\w*)(?:{scripts})", raised, text)
+        return re.sub(rf"(?<![^\W\d])(?<![_\\∂])(\\?[^\W\d]\w*)(?:{scripts})", raised, text)
 
     def read(self) -> Node:
         return rewrite(self.whole(), _scientific) if "10" in self.text else self.whole()

@@ -10,6 +10,7 @@ _DEFINES = re.compile(
 _USUAL = {
     "dv": (2, r"\frac{d#1}{d#2}"),
     "pdv": (2, r"\frac{\partial #1}{\partial #2}"),
+    "binom": (2, "(#1, #2)"),
     "abs": (1, "|#1|"),
     "norm": (1, r"\|#1\|"),
     "grad": (0, r"\nabla "),

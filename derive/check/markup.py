@@ -24,11 +24,14 @@ _DROPPED = re.compile(
     r"\\[,;:! ]|[`✓✔~⃗]"
 )
 _MATRIX = re.compile(r"\\begin\{([pbB]?matrix|smallmatrix)\}((?:(?!\\begin).){0,2000}?)\\end\{\1\}", re.S)
+_BRACKETED_ARRAY = re.compile(
+    r"\\left[(\[] *\\begin\{array\}\{[lcr]+\}((?:(?!\\begin).){0,2000}?)\\end\{array\} *\\right[)\]]", re.S
+)
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{([A-Za-z]+)\*?\}(?:\[[^\]]*\])?(\{(?:[^{}]|\{[^{}]*\})*\})?")
 _BULLET = re.compile(r"^\s*(?:(?:[#>]+|[*•·◦▪]|\(?\d{1,3}[.)]|\(?(?:[a-h]|[ivx]+)\))\s+(?![-+*/=×·]\s))+")
 _MOVES_TO = re.compile(r"^\s*(?![ktni])([^\W\d])\s*(?:->|→)\s*(?=-?\.?\d)")
 _SEPARATOR = re.compile(
-    r"<?=+>|<?-+>|[⇒⟹⇔⟺→⟶∴]|\$\s+\$(?!\s*[-+=≈$])|<br\s*/?>|(?<=\S)\s+(?:#|//)\s|\s-\s+(?=[^\W\d]\S*:\s)"
+    r"<?=+>|<?-+>|[⇒⟹⇔⟺→⟶∴]|\$\s+\$(?!\s*[-+=≈$])|\s-{2,}\s|<br\s*/?>|(?<=\S)\s+(?:#|//)\s|\s-\s+(?=[^\W\d]\S*:\s)"
     r"|\\(?:q?quad|implies|iff|therefore|to|(?:Long)?(?:[rR]ight|[lL]eftright)arrow|newline)(?![A-Za-z])"
 )
 
@@ -88,7 +91,7 @@ def _plain_lines(text: str, latex: bool) -> list[str]:
         text = "\n".join(expanded(text.split("\n")))
         preamble, begins, body = text.partition("\\begin{document}")
         text = "\n" * preamble.count("\n") + body if begins else text
-        text = _MATRIX.sub(_matrix, text)
+        text = _MATRIX.sub(_matrix, _BRACKETED_ARRAY.sub(r"\\begin{matrix}\1\\end{matrix}", text))
     elif "\\" in text:
         text = "\n".join(expanded(text.split("\n")))
     lines = []
@@ -113,6 +116,7 @@ def clean(text: str) -> str:
         text = re.sub(r"(?<=\d)(?:\.{2,}|…)", "", text)
     if not text.isascii():
         text = re.sub(r"(?<=[\u0302-\u0305ŷ])(?=\d)", "_", text)
+        text = re.sub(r"(?<=\w)⁺(?= )", "^(new)", text)
     return text.replace("≈=", "≈").replace("=≈", "≈")
 
 

@@ -49,6 +49,8 @@ _PHRASES = [
         (r"(?<!\S)(\S+) \((?:new|next|updated|after)\)", r"new \1"),
         (r"(?<!\S)(\S+) \((?:old|current|previous|before)\)", r"old \1"),
         (r"(?<![\w\\])\\?lim\b(?:_\{[^{}]*\})?\s*(\S+?)(?:_\{?[ktn]\}?|\^\{?\([ktn]\)\}?)", r"limit \1^*"),
+        (r"\bsum of (?:the |all )?squared (errors|residuals)\b", r"Σ \1^2"),
+        (r"\bsum of (?:the |all )?(?=\S+\s*(?:[=≈:]|is\b))", "Σ "),
         (r"\bvalue of\s+", ""),
         (r"\b(?:updated|next)\s+(?=\S+\s*(?:[=≈:]|is\b))", "new "),
         (r"\b(?:previous|current)\s+(?=\S+\s*(?:[-+=≈:]|is\b))", "old "),
@@ -175,7 +177,9 @@ class Prose:
         left, right = text[max(0, found.start() - 12) : found.start()], text[found.end() : found.end() + 12]
         if kind == "symbol" or right[:1] == "_" or left[-1:] in ("∂", "∇", "Δ", "δ") or right[:2] == "^(":
             return True
-        before, after = left.rstrip()[-1:] or " ", right.lstrip()[:1] or " "
+        # The digits of `temp0` belong to the word.
+        rest = right.lstrip("0123456789") if kind == "word" else right
+        before, after = left.rstrip()[-1:] or " ", rest.lstrip()[:1] or " "
         if kind == "word":
             assigned = after in "=≈←" and found[0].lower() not in _SHORT_WORDS
             return assigned or (before in "=+*/×·" and (after in _OPERATORS + ") " or right[:1] == "("))

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from derive.check.glossary import Glossary, Term
 from derive.check.markup import BREAK
+from derive.descend.rules import RATE
 from derive.notation.names import read_name
+from derive.notation.tree import Name
 
 _NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d+)?"
 _NAME = r"\\?[^\W\d][\w{}]{0,20}(?:\^\{?\(\d+\)\}?)?"
@@ -63,6 +65,14 @@ class Shorthand:
                 text = re.sub(
                     raised, lambda m: f"{m[1]}⁽{m[4]}⁾" if m[4] else f"{m[1]}^({m[2] or m[3]})", text
                 )
+        rate = self.glossary.quantities.rule.settings.get(RATE)
+        if (
+            rate
+            and Name("L") not in self.glossary.problem.names
+            and f"{float(rate.amount):g}" in re.findall(r"\bL ?= ?(\d*\.\d+)", text)[:1]
+        ):
+            # L is the learning rate here, and not the loss.
+            text = re.sub(r"\bL\b", "α", text)
         if found := _MODES.search(text):
             # These letters mean other things elsewhere, and only this line says how they are ordered.
             text = re.sub(rf"\b{found[1]}_(?=j|\d\^k)", "factor_", text).replace("λ_j", "eigenvalue_j")
