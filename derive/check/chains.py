@@ -1,6 +1,7 @@
 """Judging each link of one statement, once it is known what the statement may be about."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -55,22 +56,25 @@ class Chains:
         """What is added to the index of a written iterate."""
         self.solution: int | None = None
         """The stationary point that the writer last found."""
+        self.given: defaultdict[int, set[int]] = defaultdict(set)
+        """The coordinates that the writer has given of each such point."""
 
     def _best(self, starred: bool) -> int:
         """The optimum that the writer last found, or else the one that the run heads for."""
         if starred and self.solution is not None:
             return self.solution
         found, view, point = self.algebra.roots(optima=True), self.books.right.exact, self.quantities.point
-        if self.solution is not None and self.solution not in self.algebra.roots() + self.algebra.own_roots:
+        given = self.solution is not None and len(self.given[self.solution]) == len(self.quantities.parts)
+        if self.solution is not None and given and is_flat(self.quantities, self.solution, view):
             # Of infinitely many optima, only the writer can say which one is meant.
             return self.solution
         if not found:
             raise Unclear("no-root")
-        if len(found) == 1:
-            return found[0]
-        end = [view(slot) for slot in point(min(self.quantities.descent.spec.steps or 500, 500))]
-        best = min(found, key=lambda k: math.dist(end, [view(slot) for slot in point(k)]))
-        if is_flat(self.quantities, best, view):
+        best = found[0]
+        if len(found) > 1:
+            end = [view(slot) for slot in point(min(self.quantities.descent.spec.steps or 500, 500))]
+            best = min(found, key=lambda k: math.dist(end, [view(slot) for slot in point(k)]))
+        if not starred and is_flat(self.quantities, best, view):
             raise Unclear("many-optima")
         return best
 

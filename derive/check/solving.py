@@ -145,6 +145,11 @@ class Solving:
             if isinstance(slot, Slot) and slot.what == X
         }
 
+    def _are_close(self, *iterates: int) -> bool:
+        """Rounded coordinates of one point on a line of optima each lead to a point beside it."""
+        here, there = (list(map(self.books.right.exact, self.books.quantities.point(k))) for k in iterates)
+        return math.dist(here, there) < 0.01 * (1 + math.hypot(*here))
+
     def solution(self, sides: list[Side], rest: list[Side], optimum: bool, others: list[Place]) -> None:
         """`z = 2` or `y* = 0`. `others` are readings of it on the run, which are tried last."""
         chains, places = self.chains, self.places(sides, optimum)
@@ -157,7 +162,11 @@ class Solving:
         own = [place for place in places if place.point in self.algebra.own_roots]
         outcome = chains.numbers(sides, rest, [*places, *others], (own or places or others)[0])
         if outcome and outcome.place in places:
-            self.solved.update(slot.part for slot in outcome.slots if slot.what == X)
+            parts = {slot.part for slot in outcome.slots if slot.what == X}
+            self.solved |= parts
+            if chains.solution is not None and self._are_close(chains.solution, outcome.place.point):
+                parts |= chains.given[chains.solution]
+            chains.given[outcome.place.point] |= parts
             chains.solution = outcome.place.point
             if (
                 outcome.status == "wrong"
