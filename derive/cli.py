@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from derive.errors import InputError
+from derive.processes import collect_less_often
 from derive.version import __version__
 
 COMMANDS = {
@@ -52,6 +53,7 @@ def cli() -> None:
 def main() -> None:
     # Our matrices are tiny, and starting a pool of threads for them costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_less_often()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")

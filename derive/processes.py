@@ -4,6 +4,7 @@ Each is a fresh interpreter which, unlike multiprocessing's, never runs the call
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -22,6 +23,11 @@ DIED = (OSError, EOFError, pickle.UnpicklingError)
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_less_often() -> None:
+    """Our trees hold no cycles, so in a process of our own the collector would mostly find nothing."""
+    gc.set_threshold(100_000, 20, 20)
 
 
 def start(module: str) -> subprocess.Popen[bytes]:
@@ -53,6 +59,7 @@ def end(child: subprocess.Popen[bytes]) -> None:
 def listen() -> tuple[Iterator[bytes], BinaryIO]:
     """In the child: its requests, and where to write its replies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_less_often()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read, args=(requests,), daemon=True).start()

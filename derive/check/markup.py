@@ -103,6 +103,8 @@ def _plain_lines(text: str, latex: bool) -> list[str]:
 def clean(text: str) -> str:
     """One line or cell without markup that only changes its looks."""
     if "\\" in text:
+        # TeX ignores spaces round a subscript's sign, and Markdown needs them.
+        text = re.sub(r" _ (?=[\w{\\])", "_", text)
         text = _unwrapped(re.sub(r"\\([_*])|\{([,.])\}", r"\1\2", text))
     text = _DROPPED.sub(
         lambda found: "≈" if found[0] == "~" and "\\" not in text and "$" not in text else " ", text

@@ -12,7 +12,7 @@ from derive.descend.surface import Point, Surface
 from derive.notation.evaluate import Undefined
 
 MOST_EXACT_EIGENVALUES = 4
-_FLAT = 1e-13
+_FLAT, _FLAT_NEARBY = 1e-13, 1e-9
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,9 @@ def curvature_at_minimum(surface: Surface, point: Point) -> Curvature | None:
     """None at a kink or an edge, where no quadratic describes the objective."""
     curvature = curvature_at(surface, point)
     if curvature is None:
+        return None
+    # The point is known only to a double's precision, so a tiny eigenvalue may really be zero.
+    if float in map(type, point) and curvature.eigenvalues[0] < _FLAT_NEARBY * curvature.largest:
         return None
     for position, x in enumerate(point):
         nudge = 1e-7 * (absolute(x) or 1)

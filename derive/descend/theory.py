@@ -191,7 +191,9 @@ class Forecast:
         if len(self.modes) > MOST_MODES:
             return []
         name = _eigenvalue_name(self.run)
-        r, c = unused(symbols.taken | {name}, "r", "q"), unused(symbols.taken | {name}, "c", "u")
+        # With data, r is the residual.
+        letters = ("q", "r") if self.run.problem.columns else ("r", "q")
+        r, c = unused(symbols.taken | {name}, *letters), unused(symbols.taken | {name}, "c", "u")
         numbers = [str(n) for n in range(1, len(self.modes) + 1)]
 
         def line(j: int) -> Node:

@@ -47,8 +47,6 @@ def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, de
         checker = marker(name, steps=5, worked=2, **descent) if one_run else marker(name)
     lines = as_text(Handout(compute(checker.problem, own_solver)).document(figures=False)).split("\n")
     marked = checker.check_text("\n".join(lines))
-    if any(re.search(r"λ_min ≈ \S+e-1\d", line) for line in lines):
-        pytest.xfail("the handout prints rounding noise as the least eigenvalue of a singular Hessian")
     allowed = ("correct", "unread") if name in PARTLY_UNREAD else ("correct",)
     assert [(c.line, c.status, c.text) for c in marked.claims if c.status not in allowed] == []
     worked = [n for n, line in enumerate(lines, 1) if re.match(r"\s+\S.*[=≈]|\| \d+ +\|", line)]
