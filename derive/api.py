@@ -11,6 +11,8 @@ from derive.errors import InputError
 if TYPE_CHECKING:
     from sympy import Expr
 
+    from derive.check.result import Marked
+    from derive.course import marking
     from derive.course.build import Progress
     from derive.course.results import Report
     from derive.problem.model import Problem
@@ -79,6 +81,32 @@ def mark(problem: Given, work: PathLike | Iterable[str], **keys: Any) -> "Markin
     if marked.error:
         raise InputError(marked.error)
     return Marking(marker.problem, marked)
+
+
+def mark_class(
+    problem: Given,
+    *work: "PathLike | Marked",
+    feedback: PathLike | None = None,
+    formats: str = "html,pdf",
+    gradebook: PathLike | None = None,
+    junit: PathLike | None = None,
+    roster: PathLike | None = None,
+    out: PathLike = "out",
+    jobs: int | None = None,
+    progress: "marking.Progress | None" = None,
+) -> "marking.ClassMarks":
+    """Check files, or folders of them. A file that cannot be marked is in the result, and raises nothing."""
+    from derive.course import marking
+
+    def path(given: PathLike | None) -> Path | None:
+        return None if given is None else Path(given)
+
+    loaded, pages = load(problem), [each.strip().lower() for each in formats.split(",")]
+    if roster and not loaded.source.file:
+        raise InputError("a roster needs the problem file that its variants were built from")
+    outputs = marking.Outputs(path(feedback), pages, path(gradebook), path(junit))
+    workings = [Path(each) if isinstance(each, str | os.PathLike) else each for each in work]
+    return marking.mark_class(loaded, workings, outputs, path(roster), Path(out), jobs, progress)
 
 
 def new(path: PathLike = "problem.toml") -> Path:

@@ -1,6 +1,8 @@
 """The manual's examples work, and its links and limits are current."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,3 +70,14 @@ def test_links_lead_somewhere():
     links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^):#]+)[#)]", text)]
     assert len(links) > 10
     assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readmes_commands(tmp_path):
+    readme = PAGES[ROOT / "README.md"]
+    (tmp_path / "parabola.toml").write_text(re.findall(r"(?s)```toml\n(.*?)```", readme)[0])
+    commands = re.findall(r"(?s)```sh\n(.*?)```", readme)[1].replace(
+        "derive ", f"{sys.executable} -m derive "
+    )
+    printed = subprocess.check_output(["sh", "-ec", commands], cwd=tmp_path, encoding="utf-8")
+    assert "global minimum" in printed and "correct" in printed
+    assert "0.72" in (tmp_path / "out" / "parabola.html").read_text("utf-8")

@@ -19,10 +19,13 @@ _STYLES = re.compile(
 )
 _DROPPED = re.compile(
     r"\\(?:label|tag\*?|ref|eqref|[hv]space\*?|color|cline|usepackage(?:\[[^\]]*\])?|phantom)\{[^{}]*\}"
-    r"|\\(?:nonumber|notag|noindent|centering|maketitle|hline|(?:top|mid|bottom)rule|item(?:\[[^\]]*\])?|par"
+    r"|\\penalty-?\d+|\\ifdim.{0,200}?\\fi\b"
+    r"|\\(?:parbox|makebox)(?:\[[^\]]*\])?(?:\{[\d.]+em\}|\{\\linewidth\})?|(?<=\s)\{\}(?=\s|[-+\\])"
+    r"|\\(?:raggedright|itshape|footnotesize|small|allowbreak|end(?:first)?head|endfoot|nonumber|notag|noindent|centering|maketitle|hline|(?:top|mid|bottom)rule|item(?:\[[^\]]*\])?|par"
     r"|(?:small|med|big)skip|displaystyle|checkmark|[lc]?dots|newpage|hfill)(?![A-Za-z])|\\(?:left|right)\.|"
     r"\\[,;:! ]|[`✓✔~⃗]"
 )
+_PICTURE = re.compile(r"!\[(?:\\.|[^\]\n])*+\]\([^)\n]*+\)|\\includegraphics(?:\[[^\n]*\])?\{[^{}\n]*\}")
 _MATRIX = re.compile(r"\\begin\{([pbB]?matrix|smallmatrix)\}((?:(?!\\begin).){0,2000}?)\\end\{\1\}", re.S)
 _BRACKETED_ARRAY = re.compile(
     r"\\left[(\[] *\\begin\{array\}\{[lcr]+\}((?:(?!\\begin).){0,2000}?)\\end\{array\} *\\right[)\]]", re.S
@@ -85,9 +88,12 @@ def _plain_lines(text: str, latex: bool) -> list[str]:
     text = re.sub(r"<(su[bp])>([^<>\n]{1,40})</\1>", lambda m: f"{'_^'[m[1] == 'sup']}{{{m[2]}}}", text)
     text = re.sub(r"&[A-Za-z]{2,8};", lambda m: html.unescape(m[0]).replace("\n", " "), text)
     text = re.sub(r"</?(?:b|i|u|em|strong|code|p)>|\x1b\[[\d;]*m", "", text)
+    # What is said of a picture is not part of the working, and `\\*` is `\\`.
+    text = _PICTURE.sub("", text).replace("\\\\*", "\\\\")
     text = normalise(text).replace("\xa0", " ").replace(BREAK, " ").replace("\f", " ")
     if latex or "\\begin{" in text:
         text = re.sub(r"(?m)(?<![\\\d])%.*" if not latex else r"(?m)(?<!\\)%.*", "", text)
+        text = re.sub(r"(?s)\\endfirsthead.{0,2000}?\\endhead", lambda m: "\n" * m[0].count("\n"), text)
         text = "\n".join(expanded(text.split("\n")))
         preamble, begins, body = text.partition("\\begin{document}")
         text = "\n" * preamble.count("\n") + body if begins else text
@@ -105,7 +111,7 @@ def clean(text: str) -> str:
     if "\\" in text:
         # TeX ignores spaces round a subscript's sign, and Markdown needs them.
         text = re.sub(r" _ (?=[\w{\\])", "_", text)
-        text = _unwrapped(re.sub(r"\\([_*])|\{([,.])\}", r"\1\2", text))
+        text = _unwrapped(re.sub(r"\\([_*])|(?<=\d)\{([,.])\}", r"\1\2", text))
     text = _DROPPED.sub(
         lambda found: "≈" if found[0] == "~" and "\\" not in text and "$" not in text else " ", text
     )
@@ -128,6 +134,8 @@ def _without_delimiters(text: str) -> str:
 
 def _cell(text: str) -> str:
     text = _without_delimiters(clean(text)).strip()
+    # A cell's lines are separate statements, unless one goes on with a sign.
+    text = re.sub(r"\s*\\newline\b\s*(?=(\\approx|\\times|[-+=])?)", lambda m: " " if m[1] else "; ", text)
     inner, end = braced(text, 0)
     return inner.strip() if text[:1] == "{" and end == len(text) else text
 

@@ -37,6 +37,7 @@ _PHRASES = [
         (r"\bstep[ _]size(?=\s*[=≈:][^=≈,;]*[*×·])", "step"),
         (r"\b(?:learning[ _]rate|step[ _]size)(?: of(?= \.?\d))", "rate ="),
         (r"\b(?:learning[ _]rate|step[ _]size)\b", "rate"),
+        (r"\brate\s+(?=\\(?:alpha|eta|gamma)\b)", BREAK),
         (r"\brate (?=\.?\d[\d.]*(?:[,;:)]|\.?\s*$|\.? [a-z]))", "rate = "),
         (r"\bsecond derivative\b", "Hessian"),
         (r"\blook[- ]ahead(?: point)?\b", "lookahead"),

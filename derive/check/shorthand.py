@@ -22,7 +22,7 @@ _PARALLEL = re.compile(
     rf"({_NUMBER}(?:{_AND}{_NUMBER}){{1,9}}){_ENDS}"
 )
 _LISTED = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?({_NUMBER}(?:{_AND}{_NUMBER})+){_ENDS}")
-_MODES = re.compile(r"\b([a-z])_j = 1 [-+] \S+ λ_j")
+_MODES = re.compile(r"\b([a-z])_j = 1 [-+] \S+ (?:λ|\\lambda)_j")
 _ALONG_THE_LINE = re.compile(
     r"(?<![\w\\])(\\(?:var)?phi|phi|[φϕgh])\((t|s|[λγτ]|\\lambda|\\gamma|\\tau)\)\s*&?="
 )
@@ -75,8 +75,9 @@ class Shorthand:
             text = re.sub(r"\bL\b", "α", text)
         if found := _MODES.search(text):
             # These letters mean other things elsewhere, and only this line says how they are ordered.
-            text = re.sub(rf"\b{found[1]}_(?=j|\d\^k)", "factor_", text).replace("λ_j", "eigenvalue_j")
-            text = re.sub(r"\b[a-z]_(?=\d\d factor_|\dj\b)", "share_", text)
+            text = re.sub(rf"\b{found[1]}_(?=j|\d\^k)", "factor_", text)
+            text = re.sub(r"(?:λ|\\lambda)_j", "eigenvalue_j", text)
+            text = re.sub(r"\b[a-z]_\{?(\d\d(?=\}? factor_)|\dj\b)\}?", r"share_\1", text)
         found = _ALONG_THE_LINE.search(text) if self.glossary.quantities.rule.search else None
         if found and read_name(found[2]) not in self.glossary.problem.names:
             # A line search's function and its rate go by other letters in other books.

@@ -1,6 +1,7 @@
 """A class's submissions, each marked against its own student's variant."""
 
 import glob
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -35,14 +36,15 @@ class Submissions:
         self.folder = roster.parent
         self.problems: dict[str, Problem] = {}
         """For each file that was marked, the variant that it was marked against."""
-        self._seen: set[Student] = set()
+        self._seen: Counter[Student] = Counter()
 
     def check(self, paths: Sequence[Path], done: Callable[[int], object]) -> list[Marked]:
         results = []
         for path in paths:
             student = None
             try:
-                self._seen.add(student := self._writer(path))
+                student = self._writer(path)
+                self._seen[student] += 1
                 problem = self.problems[str(path)] = load_problem(self.folder / student.problem)
                 marked = check_files(problem, [path])[0]
             except InputError as error:
@@ -60,6 +62,16 @@ class Submissions:
                 raise
             hint = "Build again with this roster. Everyone else keeps their variant."
             raise InputError(f"{late.label} was given no variant", hint, str(path)) from None
+
+    @property
+    def warnings(self) -> list[str]:
+        groups = {
+            "there is no file from": [student for student in self.students if student not in self._seen],
+            "there is more than one file from": [
+                student for student, count in self._seen.items() if count > 1
+            ],
+        }
+        return [f"{words} {', '.join(each.label for each in who)}" for words, who in groups.items() if who]
 
     @property
     def absent(self) -> list[dict[str, str]]:

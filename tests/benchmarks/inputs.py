@@ -43,10 +43,11 @@ def long_formula(folder, terms):
 
 def line_fit(folder, rows):
     draw = random.Random(rows)
-    xs = [draw.uniform(-3, 3) for _ in range(rows)]
-    (folder / "rows.csv").write_text(
-        "u,v\n" + "".join(f"{x:.3f},{draw.gauss(2 * x - 1, 1):.3f}\n" for x in xs)
-    )
+    xs = (draw.uniform(-3, 3) for _ in range(rows))
+    # Written a row at a time, because a child's peak memory starts from this process's.
+    with (folder / "rows.csv").open("w") as table:
+        table.write("u,v\n")
+        table.writelines(f"{x:.3f},{draw.gauss(2 * x - 1, 1):.3f}\n" for x in xs)
     (folder / "p.toml").write_text(
         'objective = "mean((m u_i + c - v_i)^2)"\nstart = { m = 0, c = 0 }\ndata = "rows.csv"\n'
         "[descent]\nrate = 0.01\nsteps = 1000\n"

@@ -20,7 +20,7 @@ BUILD = ("build p.toml", "derive.build('p.toml')")
 COURSE = ("build course", "derive.build('course')")
 CHECK = (
     "check p.toml class --json",
-    "p = derive.load('p.toml'); [derive.mark(p, f) for f in Path('class').iterdir()]",
+    "derive.mark_class('p.toml', 'class')",
 )
 
 
@@ -70,9 +70,7 @@ def main(words):
                 prepare(folder := Path(scratch))
                 keep = name.endswith("unchanged")
                 command, peak = measure([*DERIVE, *arguments.split()], folder, keep)
-                script, _ = measure(
-                    [*PYTHON, "-c", f"import derive; from pathlib import Path; {call}"], folder, keep
-                )
+                script, _ = measure([*PYTHON, "-c", f"import derive; {call}"], folder, keep)
                 print(f"| {name} | {command:.2f} | {script:.2f} | {peak} |", flush=True)
 
 
