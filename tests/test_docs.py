@@ -79,5 +79,5 @@ def test_the_readmes_commands(tmp_path):
         "derive ", f"{sys.executable} -m derive "
     )
     printed = subprocess.check_output(["sh", "-ec", commands], cwd=tmp_path, encoding="utf-8")
-    assert "global minimum" in printed and "correct" in printed
+    assert "global minimum" in printed and "Correct" in printed
     assert "0.72" in (tmp_path / "out" / "parabola.html").read_text("utf-8")

@@ -165,7 +165,8 @@ def _with_lines_about(
 
     def is_named(claim: Claim) -> bool:
         # A line that is only carried follows on from one further up.
-        words = " ".join(lines[max(claim.line - (8 if claim.status == "carried" else 3), 0) : claim.line])
+        above = lines[max(claim.line - 20, 0) : claim.line]
+        words = " ".join([*filter(None, above)][-8:] if claim.status == "carried" else above[-3:])
         return any(name and name.lower() in words.lower() for name in names)
 
     taken = {
