@@ -54,6 +54,9 @@ def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, de
     numbers = [(n, found) for n, line in enumerate(lines, 1) for found in DECIMAL.finditer(line)]
     # A tiny difference of two rounded values can be nearly anything.
     numbers = [(n, found) for n, found in numbers if float(found[0]) > 0.01]
+    if name == "network":
+        # Among infinitely many minimisers, another value of one coordinate may belong to another of them.
+        numbers = [(n, found) for n, found in numbers if not found.string[: found.start()].endswith("* ≈ ")]
     draw = random.Random(name)
     for n, found in draw.sample(numbers, min(changes, len(numbers))):
         # Rounding on the way can explain a late digit, but not a change of five in either of the first two.
