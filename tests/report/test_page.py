@@ -39,7 +39,9 @@ def test_the_slider_marks_one_iteration_in_the_table_and_the_figures(show):
     for figure in page.locator("figure").all():
         ring = figure.locator(".cursor").first
         place = [float(ring.get_attribute(name)) for name in ("cx", "cy")]
-        drawn = [[float(use.get_attribute(name)) for name in "xy"] for use in figure.locator("use[x]").all()]
+        drawn = [
+            [float(use.get_attribute(name)) for name in "xy"] for use in figure.locator("use[x][y]").all()
+        ]
         assert sum(mark == pytest.approx(place, abs=0.1) for mark in drawn) >= 1
 
 
