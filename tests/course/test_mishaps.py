@@ -103,7 +103,8 @@ def test_a_read_only_folder_is_named(course):
     (course.out / ".derive-cache").chmod(0o444)
     course.out.chmod(0o555)
     # Permissions do not bind root, so root becomes somebody else once the code is loaded.
-    nobody = "import os, click._compat, derive.cli, derive.commands.build\nif not os.getuid(): os.setuid(65534)"
+    loaded = "os, click._compat, derive.cli, derive.commands.build"
+    nobody = f"import {loaded}\nif not os.getuid(): os.setuid(65534)"
     assert "permissions" in course.run("build p.toml --format json", code=2, before=nobody).stderr
     assert course.files() == earlier
     course.out.chmod(0o755)
