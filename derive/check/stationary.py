@@ -9,8 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from derive.descend.surface import Surface
-from derive.notation.functions import FUNCTIONS
-from derive.notation.tree import Call, walk
+from derive.notation.functions import has_kinks
 
 Point = tuple[float, ...]
 System = Callable[[Sequence[float]], Sequence[float]]
@@ -111,7 +110,7 @@ class Landscape:
         quadratic = surface.polynomial and surface.polynomial.degree <= 2
         count = 2 if quadratic else 4 if size > 6 or problem.rows > 200 else 12 if size == 1 else 48
         self.points = solutions(self.gradient, starts(surface, count), scan=size == 1 and not quadratic)
-        kinked = any(isinstance(p, Call) and FUNCTIONS[p.function].kinked for p in walk(problem.inlined))
+        kinked = has_kinks(problem.inlined)
         self.is_plain = size == 1 or not (kinked or problem.domain)
         """Whether every optimum is a point that this search looks for."""
         bounds = [problem.domain.get(name) for name in problem.variables]

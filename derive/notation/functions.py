@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
+from derive.notation.tree import Call, Node, walk
+
 
 @dataclass(frozen=True)
 class Function:
@@ -65,3 +67,7 @@ _ROWS = (
 )
 FUNCTIONS = {row.name: row for row in _ROWS}
 SPELLINGS = {spelling: row.name for row in _ROWS for spelling in (row.name, *row.spellings)}
+
+
+def has_kinks(node: Node) -> bool:
+    return any(isinstance(part, Call) and FUNCTIONS[part.function].kinked for part in walk(node))

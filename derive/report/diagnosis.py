@@ -12,9 +12,9 @@ from derive.descend.rules import RATE, X
 from derive.descend.run import Run
 from derive.descend.setup import count_of
 from derive.descend.surface import as_value
-from derive.notation.functions import FUNCTIONS
+from derive.notation.functions import has_kinks
 from derive.notation.numbers import roughly
-from derive.notation.tree import Call, Mul, Name, names_in, relation, walk
+from derive.notation.tree import Mul, Name, names_in, relation, walk
 from derive.report.answer import where
 from derive.report.iterations import Iterations
 from derive.report.result import Outcome, Result, distance, outcome_of
@@ -182,7 +182,7 @@ class Diagnosis:
             remarks.append(
                 say("cause.same-cost" if for_ever and other.value == run.last.value else "cause.close-cost")
             )
-        kinked = any(isinstance(p, Call) and FUNCTIONS[p.function].kinked for p in walk(self.problem.inlined))
+        kinked = has_kinks(self.problem.inlined)
         return [*remarks, say("cause.kink")] if kinked else remarks
 
     def _climbs(self) -> bool:

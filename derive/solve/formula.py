@@ -10,7 +10,6 @@ import msgspec
 from derive.calculus.gradient import Objective
 from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, terms_of
 from derive.notation.evaluate import Undefined, Value, evaluate
-from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import decimal, fraction, neatest
 from derive.notation.tree import (
     ONE,
@@ -218,10 +217,6 @@ def is_polynomial(node: Node, variables: Sequence[Name]) -> bool:
 
 def has_jumps(node: Node) -> bool:
     return any(isinstance(part, Call) and part.function in ("sign", "heaviside") for part in walk(node))
-
-
-def has_kinks(node: Node) -> bool:
-    return any(isinstance(part, Call) and FUNCTIONS[part.function].kinked for part in walk(node))
 
 
 def has_roots(node: Node) -> bool:

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from derive.notation.algebra import add
 from derive.notation.bridge import Expr
+from derive.notation.functions import has_kinks
 from derive.notation.measure import width
 from derive.notation.printers import plain
 from derive.notation.tree import INFINITY, ZERO, Name, Neg, Node, Relation, relation
 from derive.problem.model import Bounds
 from derive.solve.exact.symbols import as_tree, exactly, shortest
-from derive.solve.formula import has_kinks, has_only_odd_roots
+from derive.solve.formula import has_only_odd_roots
 from derive.solve.one.chart import Cell, Mark
 from derive.solve.one.reading import Approach, Reading
 from derive.solve.one.solving import Solving

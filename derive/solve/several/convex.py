@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from derive.calculus.rules import differentiate
 from derive.notation.algebra import add, multiply, negate, tidy
 from derive.notation.evaluate import evaluate
+from derive.notation.functions import has_kinks
 from derive.notation.measure import width
 from derive.notation.names import starred
 from derive.notation.numbers import fraction
 from derive.notation.parser import pattern
 from derive.notation.tree import ONE, ZERO, Call, Derivative, Name, Neg, Node, Pow, Sum, point, ungrouped
 from derive.solve import linear
-from derive.solve.formula import Undecided, has_kinks, stable, summands, varies, weighted
+from derive.solve.formula import Undecided, stable, summands, varies, weighted
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.newton import AFFORDABLE, certified, location, settle
 from derive.solve.page import Page, remark

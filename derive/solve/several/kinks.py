@@ -13,12 +13,13 @@ import numpy as np
 
 from derive.notation.algebra import add, multiply, negate
 from derive.notation.evaluate import Value
+from derive.notation.functions import has_kinks
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
 from derive.notation.tree import ONE, ZERO, Call, Neg, Node, Sum, relation
 from derive.solve import linear
 from derive.solve.forms import Quadratic, read_quadratic
-from derive.solve.formula import Undecided, at_row, has_kinks, rational, smaller_problem, summands, weighted
+from derive.solve.formula import Undecided, at_row, rational, smaller_problem, summands, weighted
 from derive.solve.linear import Row, dot
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.newton import newton_step

@@ -6,9 +6,10 @@ from itertools import pairwise
 from derive.calculus.rules import differentiate
 from derive.notation.algebra import add, multiply
 from derive.notation.evaluate import evaluate
+from derive.notation.functions import has_kinks
 from derive.notation.tree import Name, Node, Sum, children, names_in, substitute
 from derive.problem.model import Bounds
-from derive.solve.formula import Undecided, has_kinks, interval, smaller_problem, summands, varies
+from derive.solve.formula import Undecided, interval, smaller_problem, summands, varies
 from derive.solve.numeric.signs import Signs
 from derive.solve.one.chart import Chart
 from derive.solve.page import Page

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from derive.notation.algebra import negate
 from derive.notation.evaluate import Value
+from derive.notation.functions import has_kinks
 from derive.notation.tree import ZERO, Call, Name, Node, names_in, substitute, walk
-from derive.solve.formula import Undecided, has_kinks, interval, smaller_problem
+from derive.solve.formula import Undecided, interval, smaller_problem
 from derive.solve.numeric.signs import quadratic_matrix
 from derive.solve.page import Page
 from derive.solve.result import Point, Solution

@@ -8,10 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from derive.notation.algebra import add
+from derive.notation.functions import has_kinks
 from derive.notation.measure import width
 from derive.notation.tree import ONE, Apply, Name, Node, names_in, substitute
 from derive.solve.exact.symbols import Symbols
-from derive.solve.formula import Undecided, has_kinks, smaller_problem, summands, weighted
+from derive.solve.formula import Undecided, smaller_problem, summands, weighted
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Role, Solution
 from derive.solve.several.study import Study

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from derive.notation.algebra import split_product
+from derive.notation.functions import has_kinks
 from derive.notation.tree import Call, Node, walk
 from derive.problem.model import Problem
-from derive.solve.formula import Undecided, conditions, has_kinks, lettered_formula
+from derive.solve.formula import Undecided, conditions, lettered_formula
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.signs import POSITIVE
