@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from derive.descend.compiled import Real, absolute
-from derive.descend.linear import solve_linear
+from derive.descend.linear import is_solved_exactly, solve_linear
 from derive.descend.surface import Point, Surface
 from derive.notation.evaluate import Undefined
 
@@ -126,21 +127,31 @@ def _rational(matrix: list[list[Real]], approximate: list[float]) -> list[Real] 
 
 
 def _polished(matrix: list[list[Real]], approximate: list[float]) -> list[Real]:
-    """Floats lose the small eigenvalues of a badly scaled matrix, but its exact inverse keeps them."""
-    size = len(matrix)
+    """Floats lose the small eigenvalues of a badly scaled matrix, but its inverse keeps them."""
     if approximate[0] > 1e-7 * approximate[-1]:
         return list(approximate)
-    flattened: list[Real] = [value if value > _FLAT * approximate[-1] else 0.0 for value in approximate]
-    if not all(isinstance(entry, Fraction) for row in matrix for entry in row):
-        return flattened
-    try:
-        inverse = [solve_linear(matrix, [Fraction(i == j) for i in range(size)]) for j in range(size)]
-    except Undefined:
-        return flattened
-    if not isinstance(inverse[0][0], Fraction):
-        return flattened
-    reciprocals = np.linalg.eigvalsh(np.array(inverse, float))
+    inverse = _inverse(matrix)
+    if inverse is None:
+        return [value if value > _FLAT * approximate[-1] else 0.0 for value in approximate]
+    reciprocals = np.linalg.eigvalsh(inverse)
     least = 1 / float(max(reciprocals, key=abs))
     middle = math.sqrt(absolute(least) * approximate[-1])
     from_inverse = [least, *(1 / float(r) if r else math.inf for r in reciprocals[-2::-1])]
     return [big if big > middle else small for big, small in zip(approximate, from_inverse, strict=True)]
+
+
+def _inverse(matrix: list[list[Real]]) -> NDArray[np.float64] | None:
+    """Exact where that is quick, and otherwise taken with the diagonal scaled to ones. None if singular."""
+    size = len(matrix)
+    if is_solved_exactly(matrix):
+        try:
+            units = ([Fraction(i == j) for i in range(size)] for j in range(size))
+            return np.array([solve_linear(matrix, unit) for unit in units], float)
+        except (Undefined, OverflowError):
+            return None
+    entries = np.array(matrix, float)
+    if entries.diagonal().min() <= 0:
+        return None
+    scale = np.outer(*[entries.diagonal() ** -0.5] * 2)
+    singular = np.linalg.eigvalsh(entries * scale)[0] < _FLAT * size
+    return None if singular else np.linalg.inv(entries * scale) * scale

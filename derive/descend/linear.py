@@ -11,15 +11,17 @@ from derive.notation.evaluate import Undefined
 MOST_EXACT_UNKNOWNS = 12
 
 
+def is_solved_exactly(matrix: Sequence[Sequence[Real]]) -> bool:
+    return len(matrix) <= MOST_EXACT_UNKNOWNS and all(isinstance(x, Fraction) for row in matrix for x in row)
+
+
 def solve_linear(matrix: Sequence[Sequence[Real]], right: Sequence[Real]) -> list[Real]:
-    rows = [[*row, side] for row, side in zip(matrix, right, strict=True)]
-    if len(rows) > MOST_EXACT_UNKNOWNS or not all(
-        isinstance(entry, Fraction) for row in matrix for entry in row
-    ):
+    if not is_solved_exactly(matrix):
         try:
             return [float(x) for x in np.linalg.solve(np.array(matrix, float), np.array(right, float))]
         except np.linalg.LinAlgError:
             raise Undefined("singular") from None
+    rows = [[*row, side] for row, side in zip(matrix, right, strict=True)]
     for column in range(len(rows)):
         pivot = max(range(column, len(rows)), key=lambda row: absolute(rows[row][column]))
         if not rows[pivot][column]:

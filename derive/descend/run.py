@@ -47,8 +47,8 @@ class Run:
     stop: Stop
     cause: str = ""
     """Why there is no next point: the message of an `Undefined`."""
-    outside: Point | None = None
-    """The point outside the domain that the next update would have reached."""
+    refused: Point | None = None
+    """The point that the next update would have reached, where the objective has no value in range."""
 
     @property
     def rule(self) -> Rule:
@@ -96,7 +96,7 @@ def run_descent(surface: Surface, descent: Descent, rule: Rule | None = None, ex
     loop = _Loop(updater, descent, exact)
     stop, cause = loop.until(steps)
     kept = {iterate.k: iterate for iterate in (*loop.kept, *loop.latest)}
-    return Run(descent, updater, [kept[k] for k in sorted(kept)], stop, cause, loop.outside)
+    return Run(descent, updater, [kept[k] for k in sorted(kept)], stop, cause, loop.refused)
 
 
 class _Loop:
@@ -116,7 +116,7 @@ class _Loop:
         # On a quadratic, plain descent can raise the cost only along a direction in which it diverges.
         self.rise_is_proof = bool(quadratic) and is_plain(updater) and spec.steps is None
         self.sense = -1 if problem.maximize else 1
-        self.outside: Point | None = None
+        self.refused: Point | None = None
         self.kept = [self._start()]
         self.latest = deque(self.kept, maxlen=max(shown, 50))
 
@@ -162,9 +162,9 @@ class _Loop:
                 size = sum(map(absolute, state[OLD_X]))
                 if not math.isfinite(size):
                     raise OutOfRange
-                self.outside = state[OLD_X]
+                self.refused = state[OLD_X]
                 previous, value = value, value_at(state[OLD_X])
-                self.outside = None
+                self.refused = None
             except (OutOfRange, OverflowError):
                 return "diverged", ""
             except Undefined as error:

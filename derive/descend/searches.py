@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 from derive.descend.compiled import Real, absolute, dot
 from derive.descend.surface import Batch, Point, Surface
-from derive.notation.evaluate import Undefined
+from derive.notation.evaluate import OutOfRange, Undefined
 
 MOST_TRIALS = 400
 FARTHEST = 1e100
 
 
 class Trial(NamedTuple):
-    """One try of the Armijo condition. `value` is None outside the domain."""
+    """One try of the Armijo condition. `value` is None outside the domain, or if it `overflows`."""
 
     rate: Real
     point: Point
     value: Real | None
     bound: Real
+    overflows: bool
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class Ray:
         trials: list[Trial] = []
         while len(trials) < MOST_TRIALS:
             try:
-                value = self.surface.value(self.at(rate), self.batch)
-            except Undefined:
-                value = None
-            trials.append(Trial(rate, self.at(rate), value, here - self.sense * c * rate * steepness))
+                value, overflows = self.surface.value(self.at(rate), self.batch), False
+            except Undefined as error:
+                value, overflows = None, isinstance(error, OutOfRange)
+            bound = here - self.sense * c * rate * steepness
+            trials.append(Trial(rate, self.at(rate), value, bound, overflows))
             if value is not None and self.sense * value <= self.sense * trials[-1].bound:
                 return trials
             rate *= shrink

@@ -19,6 +19,7 @@ from derive.notation.polynomial import Polynomial, to_node
 from derive.notation.tree import Div, Name, Node, Pow, names_in, substitute, walk
 from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
+from derive.steps.arithmetic import shown
 
 Point = Sequence[Real]
 Batch = NDArray[np.intp] | None
@@ -29,6 +30,10 @@ FAR = 100
 
 def as_value(number: Real) -> Value:
     return Value(number) if isinstance(number, Fraction) else Value(Fraction(repr(float(number))), False)
+
+
+def as_number(number: Real, decimals: int) -> Node:
+    return shown(as_value(number), decimals).side
 
 
 def as_real(value: Value) -> Real:
@@ -153,7 +158,7 @@ class Surface:
     def _slowly(self, order: int, point: Point, batch: Batch, rows: int) -> list[Real]:
         """Floats failed. Wider arithmetic tells a passing overflow from a real one, and from a hole."""
         if rows > 100 * MOST_EXACT_ROWS:
-            raise OutOfRange if max(map(absolute, point)) > 1e30 else Undefined("no finite value")
+            return self._despite_overflow(order, point, batch)
         bindings = self.bindings(batch).at(
             {name: Fraction(x) for name, x in zip(self.problem.variables, point, strict=True)}
         )
@@ -161,6 +166,24 @@ class Surface:
             return [float(evaluate(formula, bindings).amount) for formula in self._of_order(order)]
         except OverflowError:
             raise OutOfRange from None
+
+    def _despite_overflow(self, order: int, point: Point, batch: Batch) -> list[Real]:
+        """With too many rows for wider arithmetic, the first thing to go wrong in floats is the cause."""
+        faults: list[str] = []
+        try:
+            with np.errstate(all="call", call=lambda fault, _: faults.append(fault)):
+                results = self._compiled[order, False](*point, *self.data(batch))
+            if set(faults) <= {"overflow", "underflow"} and all(map(math.isfinite, results)):
+                return list(results)
+        except OverflowError:
+            faults.append("overflow")
+        except (ArithmeticError, ValueError):
+            faults.append("invalid value")
+        first = next((fault for fault in faults if fault != "underflow"), "overflow")
+        # A zero that is left by an underflow is no hole in the domain.
+        if first == "overflow" or (first == "divide by zero" and faults[0] == "underflow"):
+            raise OutOfRange
+        raise Undefined("no finite value")
 
     def bindings(self, batch: Batch) -> Bindings:
         """The problem's names, with the data cut down to a batch."""

@@ -13,12 +13,12 @@ from derive.descend.curvature import Curvature
 from derive.descend.linear import solve_linear
 from derive.descend.rules import RATE
 from derive.descend.setup import count_of
-from derive.descend.surface import as_real, as_value
+from derive.descend.surface import as_number, as_real, as_value
 from derive.descend.worked import WorkedRun
 from derive.notation.algebra import add, multiply, subtract
 from derive.notation.evaluate import Bindings, Value
 from derive.notation.names import starred, unused
-from derive.notation.numbers import decimal_places, neatest, rounded
+from derive.notation.numbers import decimal_places, neatest
 from derive.notation.tree import (
     ONE,
     TWO,
@@ -77,7 +77,7 @@ def rate_items(run: WorkedRun, curvature: Curvature, local: bool) -> list[Item]:
         for target, formula in formulas.items()
     )
     flat = [say("theory.flat")] if not curvature.eigenvalues[0] else []
-    return [Paragraph((opening, *flat)), Stack(lines)]
+    return [opening, Stack(lines), *flat]
 
 
 @dataclass(frozen=True)
@@ -202,14 +202,11 @@ class Forecast:
             )
             return relation(symbols.variable(j, None), "=", add([starred(variables[j]), *terms]))
 
-        def number(x: Real, places: int = decimals) -> Node:
-            return rounded(as_value(x).amount, places, isinstance(x, Fraction))[0]
-
         def factor(x: Real) -> Node:
             # A factor just short of 1 must not look like 1.
             return next(
-                (number(x, p) for p in range(decimals, 16) if absolute(1 - absolute(x)) > 20 / 10**p),
-                number(x, 16),
+                (as_number(x, p) for p in range(decimals, 16) if absolute(1 - absolute(x)) > 20 / 10**p),
+                as_number(x, 16),
             )
 
         j = unused(symbols.taken, "j", "l")
@@ -219,7 +216,12 @@ class Forecast:
         )
         header = (j, replace(name, sub=j.stem), rule, *(replace(c, sub=label) for label in labels))
         rows = tuple(
-            (Number(n), number(mode.eigenvalue), factor(mode.factor), *(number(mode.error[p]) for p in shown))
+            (
+                Number(n),
+                as_number(mode.eigenvalue, decimals),
+                factor(mode.factor),
+                *(as_number(mode.error[p], decimals) for p in shown),
+            )
             for n, mode in zip(numbers, self.modes, strict=True)
         )
         opening = say("theory.modes", rate=relation(symbols.rate, "=", self.rate.written))

@@ -4,9 +4,9 @@ from fractions import Fraction
 
 from derive.descend.passes import Pass, operands_of
 from derive.notation.evaluate import Value
-from derive.notation.numbers import literal, round_half_away, rounded
+from derive.notation.numbers import literal, round_half_away
 from derive.notation.tree import Name, Node, Number, Sum, bare
-from derive.steps.arithmetic import worked
+from derive.steps.arithmetic import shown, worked
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Remark, Stack, say
 
 MOST_ROWS, ROWS_AT_THE_END = 12, 2
@@ -22,8 +22,8 @@ def in_part(count: int, most: int = MOST_ROWS) -> list[int | Gap]:
     return [*range(first), gap, *range(count - ROWS_AT_THE_END, count)]
 
 
-def pass_items(at: Pass, decimals: int, caption: Remark, shown: int) -> list[Item]:
-    """`shown` is how many of the variables get their partial derivative worked."""
+def pass_items(at: Pass, decimals: int, caption: Remark, variables: int) -> list[Item]:
+    """Only the first `variables` get their partial derivative worked."""
     formulas = at.formulas
     typed: dict[Node, Node] = {
         n: c.written for n, c in at.problem.constants.items() if literal(c.written) is not None
@@ -43,7 +43,7 @@ def pass_items(at: Pass, decimals: int, caption: Remark, shown: int) -> list[Ite
             if name not in formulas.by_row
         )
 
-    partials = dict(list(formulas.partials.items())[:shown])
+    partials = dict(list(formulas.partials.items())[:variables])
     table = [_row_table(at, partials, decimals, caption)] if at.problem.columns else []
     forward, backward = lines(formulas.forward), lines(formulas.backward | partials)
     if len(forward) == 1:
@@ -72,8 +72,8 @@ def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Rem
             _places_that_add_up(values, total, decimals) if total and len(rows) == len(at.rows) else decimals
         )
         as_typed = isinstance(column, Name) and column in problem.columns
-        cells.append([rounded(v.amount, max(places, 12 * as_typed), v.exact)[0] for v in values])
-        footer.append(rounded(total.amount, decimals, total.exact)[0] if total else "")
+        cells.append([shown(v, max(places, 12 * as_typed)).side for v in values])
+        footer.append(shown(total, decimals).side if total else "")
     numbered = iter((Number(str(row + 1)), *row_cells) for row, *row_cells in zip(rows, *cells, strict=True))
     body = tuple(position if isinstance(position, Gap) else next(numbered) for position in layout)
     return Grid(
@@ -83,9 +83,9 @@ def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Rem
 
 def _places_that_add_up(values: list[Value], total: Value, decimals: int) -> int:
     """Enough decimals that the column as printed adds up to the total as printed."""
-    printed = literal(rounded(total.amount, decimals, total.exact)[0])
+    printed = literal(shown(total, decimals).side)
     for places in range(decimals, decimals + MOST_EXTRA_DIGITS):
-        added = sum(literal(rounded(value.amount, places, value.exact)[0]) or 0 for value in values)
+        added = sum(literal(shown(value, places).side) or 0 for value in values)
         if printed in (added, round_half_away(Fraction(added), decimals)):
             return places
     return decimals + MOST_EXTRA_DIGITS

@@ -1,6 +1,5 @@
 """The lines for Newton's linear solve and for the two line searches."""
 
-from fractions import Fraction
 from itertools import combinations_with_replacement
 
 from derive.calculus.rules import differentiate
@@ -9,7 +8,7 @@ from derive.descend.passes import operands_of
 from derive.descend.rules import RATE, G
 from derive.descend.run import Run
 from derive.descend.searches import Trial
-from derive.descend.surface import as_value
+from derive.descend.surface import as_number, as_value
 from derive.descend.symbols import Symbols
 from derive.descend.update import OLD_X, Trace
 from derive.descend.worked_pass import in_part
@@ -38,7 +37,7 @@ from derive.notation.tree import (
     written_size,
 )
 from derive.problem.model import Problem
-from derive.steps.arithmetic import stated, worked
+from derive.steps.arithmetic import shown, stated, worked
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Link, Stack, given, say
 
 MOST_WORKED_VARIABLES = 3
@@ -103,7 +102,7 @@ def newton_items(run: Run, symbols: Symbols, trace: Trace, target: Name, k: int)
             for row, g, d in zip(hessian, slopes, trace.values[target], strict=True)
         ]
         rows = tuple(
-            (x, *(rounded(v.amount, decimals + 2, v.exact)[0] for v in row))
+            (x, *(shown(v, decimals + 2).side for v in row))
             for x, row in zip(problem.variables, cells, strict=True)
         )
         header: tuple[Inline, ...] = ("", *problem.variables, say("newton.gradient"), say("newton.step"))
@@ -222,9 +221,6 @@ def _line_equation(run: Run, symbols: Symbols, trace: Trace) -> list[Item]:
 def _trials(run: Run, symbols: Symbols, trace: Trace) -> Grid:
     problem, decimals = symbols.problem, run.descent.spec.decimals
 
-    def number(x: Real, places: int = decimals) -> Node:
-        return rounded(as_value(x).amount, places, isinstance(x, Fraction))[0]
-
     c, formula = run.rule.settings[Name("c")], symbols.armijo_bound
     c_symbol = symbols.of(Name("c"), 0, None)
     known: dict[Node, Value] = {
@@ -235,13 +231,15 @@ def _trials(run: Run, symbols: Symbols, trace: Trace) -> Grid:
 
     def row(trial: Trial) -> tuple[Inline, ...]:
         accepted, rate = trial is trace.trials[-1], as_value(trial.rate)
-        start = number(trial.rate, 10), point([number(x) for x in trial.point[:4]])
+        start = as_number(trial.rate, 10), point([as_number(x, decimals) for x in trial.point[:4]])
         verdict = say("search.yes" if accepted else "search.no")
         if trial.value is None:
-            return *start, "", say("search.outside"), verdict
+            return *start, "", say("search.overflows" if trial.overflows else "search.outside"), verdict
         value, bound = trial.value, trial.bound
         # Two numbers that differ must look different.
-        places = next((p for p in range(decimals, 15) if number(value, p) != number(bound, p)), decimals)
+        places = next(
+            (p for p in range(decimals, 15) if as_number(value, p) != as_number(bound, p)), decimals
+        )
         line = worked(
             formula,
             formula,
@@ -254,7 +252,7 @@ def _trials(run: Run, symbols: Symbols, trace: Trace) -> Grid:
         return (
             *start,
             Relation(sides, signs) if signs else sides[0],
-            relation(number(value, places), sign, number(bound, places)),
+            relation(as_number(value, places), sign, as_number(bound, places)),
             verdict,
         )
 

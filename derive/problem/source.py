@@ -38,10 +38,9 @@ _CHOICES = {
     "method": get_args(Method),
     "carry": ("full", "rounded"),
     "iterates": ("subscript", "superscript"),
+    "paper": get_args(Paper),
+    "omit": get_args(Part),
 }
-
-
-_CHOICES |= {"paper": get_args(Paper), "omit": get_args(Part)}
 
 
 @dataclass(frozen=True)

@@ -144,8 +144,8 @@ class Diagnosis:
                 return [say(f"cause.{self.behaviour}")]
             case "saddle" | "inflection" | "opposite" if run.rule.method == "newton":
                 return [say("cause.newton")]
-            case "undefined" if run.outside is not None:
-                return [say("cause.outside", point=self.worked.where(variables, run.outside))]
+            case "undefined" if run.refused is not None:
+                return [say("cause.outside", point=self.worked.where(variables, run.refused))]
             case "undefined":
                 return [say(f"cause.{_NO_UPDATE.get(run.cause, 'no-update')}")]
             case "bounces":

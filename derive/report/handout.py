@@ -11,7 +11,6 @@ from derive.descend.setup import count_of, settings_of, setup_items
 from derive.descend.theory import Forecast, rate_items
 from derive.notation.functions import FUNCTIONS
 from derive.notation.measure import width
-from derive.notation.numbers import rounded
 from derive.notation.parser import pattern
 from derive.notation.tree import Call, Name, Number, relation, walk
 from derive.report.answer import answer_in_brief, problem_items
@@ -21,6 +20,7 @@ from derive.report.phrases import Span, Text, phrase
 from derive.report.result import Result, distance
 from derive.report.typeset import tables, typeset
 from derive.report.verdict import Verdict
+from derive.steps.arithmetic import shown
 from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, Stack, say
 
 Content = Sequence[Item | Block]
@@ -181,7 +181,7 @@ class Handout:
                 (
                     name,
                     Number(str(last.k)),
-                    rounded(cost.amount, run.decimals, cost.exact)[0],
+                    shown(cost, run.decimals).side,
                     distance,
                     verdict.brief(),
                 )

@@ -18,7 +18,7 @@ from derive.notation.names import starred
 from derive.notation.numbers import rounded
 from derive.notation.tree import Call, Number
 from derive.report.result import Outcome, distance
-from derive.steps.arithmetic import stated, worked
+from derive.steps.arithmetic import shown, stated, worked
 from derive.steps.working import Chain, Gap, Grid, Heading, Inline, Item, Remark, Stack, say
 
 LAST_ROWS = 10
@@ -41,8 +41,8 @@ class Iterations:
     def answer(self) -> tuple[Chain, ...]:
         """The closed-form answer, a line for each variable that is shown."""
         coordinates = self.target.coordinates if self.target else ()
-        shown = list(zip(self.best, coordinates, strict=False))[: len(self.worked.shown)]
-        return tuple(stated(name, answer.value, self.decimals) for name, answer in shown)
+        pairs = list(zip(self.best, coordinates, strict=False))[: len(self.worked.shown)]
+        return tuple(stated(name, answer.value, self.decimals) for name, answer in pairs)
 
     @cached_property
     def _kind(self) -> str:
@@ -68,11 +68,11 @@ class Iterations:
                 key = f"iteration.beside-{self._kind}"
                 items.append(say(key, answer=self.answer, distance=self._distance_worked(iterate)))
         run = self.outcome.run
-        if run.outside is not None and run.last.k < count:
+        if run.refused is not None and run.last.k < count:
             items += [
                 Heading(say("iteration.title", k=run.last.k + 1)),
                 *self.worked.in_full(run.last),
-                say("iteration.fatal"),
+                say(f"iteration.{run.stop}"),
             ]
         return items
 
@@ -81,8 +81,7 @@ class Iterations:
         assert self.target
         if self.is_lost(iterate):
             return say("table.below", bound=power_above(self._floor(iterate)))
-        value = self._distance(iterate)
-        return rounded(value.amount, self.decimals, value.exact)[0]
+        return shown(self._distance(iterate), self.decimals).side
 
     def distance_in_words(self, iterate: Iterate) -> Remark:
         if self.is_lost(iterate):
@@ -174,7 +173,7 @@ class Iterations:
             if batches:
                 row.append(self.worked.batch_rows(run.trace(previous)) if previous else "")
             row.append(self.worked.compact(previous) if previous else self._start())
-            row.append(rounded(cost.amount, self.decimals, cost.exact)[0])
+            row.append(shown(cost, self.decimals).side)
             rows.append((*row, Stack(self.answer), self.distance(iterate)) if self.target else tuple(row))
         if last < run.last.k:
             rows.append(_gap("table.settled", last + 1, run.last.k))

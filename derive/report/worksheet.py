@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from derive.descend.compiled import Real
 from derive.descend.rules import G, X
 from derive.descend.setup import count_of, setup_items
-from derive.descend.surface import as_value
+from derive.descend.surface import as_number
 from derive.notation.names import iterate
-from derive.notation.numbers import decimal, rounded
-from derive.notation.tree import Name, Node, Number
+from derive.notation.numbers import decimal
+from derive.notation.tree import Name, Number
 from derive.report.answer import answer_in_brief, problem_items
 from derive.report.document import Block, Callout, Document, Section, Space
 from derive.report.handout import Content, Handout
@@ -26,6 +25,7 @@ from derive.report.iterations import Iterations
 from derive.report.phrases import Span
 from derive.report.result import Result
 from derive.report.typeset import tables
+from derive.steps.arithmetic import shown
 from derive.steps.working import Gap, Grid, Heading, Inline, Item, Paragraph, Remark, say
 
 MOST_STEPS, FEWEST_STEPS = 10, 3
@@ -144,10 +144,6 @@ class Exercise(Handout):
     def _table(self, run: Iterations, steps: int, filled: bool) -> Iterator[Block]:
         symbols, path, columns = run.symbols, run.worked.resolved, _columns(run)
 
-        def number(value: Real) -> Node:
-            known = as_value(value)
-            return rounded(known.amount, run.decimals, known.exact)[0]
-
         start, state = [*(self.problem.start or {}).values()], run.outcome.run.rule.state
 
         def at_first(name: Name, position: int) -> Inline:
@@ -160,9 +156,9 @@ class Exercise(Handout):
         if filled:
             for previous, _ in pairwise(path[: steps + 1]):
                 values = run.outcome.run.trace(previous).values
-                rows.append([number(values[name][position]) for name, position in columns])
+                rows.append([as_number(values[name][position], run.decimals) for name, position in columns])
             for row, cost in zip(rows, map(run.cost, path), strict=False):
-                row.append(rounded(cost.amount, run.decimals, cost.exact)[0])
+                row.append(shown(cost, run.decimals).side)
         else:
             blank: list[Inline] = [""] * len(header)
             rows = [[*rows[0], ""], *[blank] * steps]

@@ -158,6 +158,30 @@ def test_large_arguments(objective, value, gradient):
     )
 
 
+@pytest.mark.parametrize(
+    ("objective", "stop"),
+    [
+        ("sum(exp(w x_i) - 9w x_i)", "diverged"),
+        ("sum(9w x_i + log(exp(-w x_i)^2))", "diverged"),
+        ("sum(log(2 - w x_i))", "undefined"),
+        ("sum(exp(-w x_i) + sqrt(2 - w x_i))", "undefined"),
+    ],
+)
+@pytest.mark.parametrize("rows", [100, 7000])
+def test_an_overflow_is_not_a_hole_in_the_domain(objective, stop, rows):
+    sense = "maximize = true" if "log(exp" in objective else ""
+    toml = f'objective = "{objective}"\n{sense}\nstart = {{ w = 0 }}\n'
+    assert run(f"{toml}[data]\nx = {[1] * rows}\n[descent]\nrate = 50").stop == stop
+
+
+@pytest.mark.parametrize("count", [2, 14])
+def test_a_tiny_eigenvalue_is_not_taken_for_zero(count):
+    others = "".join(f" + pi (w_{n} - w_1)^2" for n in range(2, count))
+    curvature = quadratic_curvature(Surface(problem_of(f'objective = "pi w_1^2 + 1e-15 y^2{others}"')))
+    assert curvature.eigenvalues[0] == pytest.approx(2e-15, rel=1e-9, abs=0)
+    assert quadratic_curvature(Surface(problem_of('objective = "pi (x + 3y)^2"'))).eigenvalues[0] == 0
+
+
 def test_repeated_squaring_goes_on_in_floats():
     expected = -0.1
     for _ in range(18):
