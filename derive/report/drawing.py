@@ -7,14 +7,16 @@ spend four times as long working it out. Shape and dash tell series apart, so co
 import io
 import math
 import re
+import unicodedata
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 import matplotlib
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.backends.backend_svg import RendererSVG
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, get_font
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
@@ -51,16 +53,21 @@ _STYLES: dict[str, dict[str, Any]] = {
 _SETTINGS: dict[Any, Any] = {
     key: value
     for key, value in dict.items(matplotlib.rcParamsDefault)
-    if key.startswith(("lines.", "markers.", "path.", "svg.", "text."))
+    if key.startswith(
+        ("lines.", "markers.", "path.", "svg.", "text.", "font.enable", "axes.autolimit", "_internal.")
+    )
 } | {"svg.hashsalt": "derive", "lines.markeredgewidth": 0.8, "path.simplify_threshold": 0.05}
-_FONT = FontProperties(fname=f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size=8.5)
+_FONT_FILE = f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf"
+_FONT = FontProperties(fname=_FONT_FILE, size=8.5)
+# matplotlib's settings and glyphs are shared by all threads.
+_ONE_AT_A_TIME = Lock()
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Marks = dict[int, dict[int, tuple[float, float]]]
 
 
 def draw(plot: Plot, name: str) -> tuple[str, Marks]:
     """The SVG, and where each run's iterations lie in it."""
-    with matplotlib.rc_context(_SETTINGS):
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_SETTINGS):
         sheet = _Sheet(plot)
         sheet.axes()
         if plot.contours:
@@ -75,6 +82,12 @@ def draw(plot: Plot, name: str) -> tuple[str, Marks]:
         places = zip(across.round(1).tolist(), (sheet.height - up).round(1).tolist(), strict=True)
         marks[series.run] = dict(zip(series.iterations, places, strict=True))
     return _tidied(sheet.out.getvalue(), name), marks
+
+
+def can_draw(words: str) -> bool:
+    """Whether the font has every character, and none runs from right to left or joins its neighbours."""
+    font = get_font(_FONT_FILE)
+    return all(font.get_char_index(ord(c)) and unicodedata.bidirectional(c) not in ("R", "AL") for c in words)
 
 
 class _Sheet:

@@ -17,7 +17,7 @@ from derive.notation.numbers import rounded
 from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
 from derive.report.answer import where
 from derive.report.document import Figure
-from derive.report.drawing import draw
+from derive.report.drawing import can_draw, draw
 from derive.report.iterations import Iterations
 from derive.report.phrases import as_plain, phrase
 from derive.report.plots import Array, Plot, Series, padded
@@ -49,6 +49,11 @@ class _Figures:
         """Words for a picture, with `a_1` as `a₁`."""
         words = as_plain(phrase(item, self.problem.maximize))
         return re.sub(r"_(\d+)\b", lambda found: found[1].translate(_LOWERED), words)
+
+    def legend(self, position: int) -> str:
+        """A run's name or, if a figure cannot draw that, the number that its section has."""
+        name = " ".join(self.text(self.names[position]).split())
+        return name if can_draw(name) else self.text(say("figure.run", number=position + 1))
 
     def figure(self, name: str, plot: Plot, caption: Remark, alt: list[Remark]) -> Figure:
         svg, marks = draw(plot, name)
@@ -114,9 +119,9 @@ class _Figures:
         spread = float(np.ptp(places, axis=0).max())
         ranges = [padded(column, 0.15, least=0.5 * spread or 2.0) for column in places.T]
         series = []
-        for position, (path, name) in enumerate(zip(paths, self.names, strict=True)):
+        for position, path in enumerate(paths):
             x, y = np.array([[*it.point, it.value][:2] for it in path], float).T
-            series.append(Series("run", x, y, self.text(name), position, tuple(it.k for it in path)))
+            series.append(Series("run", x, y, self.legend(position), position, tuple(it.k for it in path)))
         if series:
             series.append(Series("start", series[0].x[:1], series[0].y[:1], self.text(say("figure.start"))))
         alt = [self._journey(run, name) for run, name in zip(self.runs, self.names, strict=True)]
@@ -206,15 +211,15 @@ class _Figures:
         every = len(x) // MOST_DATA + 1
         series = [Series("data", x[::every], y[::every], self.text(say("figure.data")))]
         series.append(Series("curve", grid, predicted(_place(best[0])), self.text(say("figure.closed"))))
-        for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True)):
+        for position, run in enumerate(self.runs):
             if run.outcome.run.stop != "diverged":
                 line = predicted(run.outcome.run.last.point)
-                series.append(Series("fit", grid, line, self.text(name), position))
+                series.append(Series("fit", grid, line, self.legend(position), position))
         up = padded(np.concatenate([np.clip(each.y, *padded(y, 1.0)) for each in series]), 0.1)
         mapped = set(problem.spec.columns.values())
         labels = [
             label
-            if (label := problem.columns[name].label) in mapped
+            if (label := problem.columns[name].label) in mapped and can_draw(label)
             else self.text(without_index(name, problem.index.stem) or name)
             for name in (x_name, y_name)
         ]
@@ -239,7 +244,7 @@ class _Figures:
                         "run",
                         np.array(ks, float),
                         np.log10([*errors.values()]),
-                        self.text(name),
+                        self.legend(position),
                         position,
                         ks,
                     )

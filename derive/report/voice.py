@@ -1,8 +1,10 @@
 """The author's own words, in Markdown with maths, as blocks."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
@@ -26,7 +28,20 @@ def authors_blocks(markdown: str) -> list[Block]:
     reader.use(
         dollarmath_plugin, allow_space=False, allow_digits=False, allow_labels=False, double_inline=True
     )
-    return [block for node in SyntaxTreeNode(reader.parse(markdown)).children for block in _blocks(node)]
+    tokens = reader.parse(markdown)
+    _refuse_huge(tokens)
+    return [block for node in SyntaxTreeNode(tokens).children for block in _blocks(node)]
+
+
+def _refuse_huge(tokens: list[Token]) -> None:
+    for part in (tokens, *(token.children for token in tokens if token.children)):
+        if max(accumulate(token.nesting for token in part), default=0) > limits.AUTHOR_DEPTH:
+            raise InputError(f"this text is nested deeper than the limit of {limits.AUTHOR_DEPTH} levels")
+    columns = 0
+    for token in tokens:
+        columns = 0 if token.type == "tr_open" else columns + (token.type == "th_open")
+        if columns > limits.AUTHOR_COLUMNS:
+            raise InputError(f"a table may have at most {limits.AUTHOR_COLUMNS} columns")
 
 
 def _display(source: str) -> Display:

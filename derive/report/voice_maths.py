@@ -6,10 +6,12 @@ It is only typeset, so it may say more than a formula can. Typst's form is writt
 import html
 import re
 import unicodedata
+from itertools import accumulate
 from xml.etree.ElementTree import Element, fromstring
 
 from math_core import LatexError
 
+from derive import limits
 from derive.errors import InputError, did_you_mean
 from derive.notation.names import LETTERS
 from derive.notation.tree import Verbatim
@@ -29,6 +31,10 @@ limits binom underset overset colon
 """
 COMMANDS = frozenset([*LETTERS, *_COMMAND_NAMES.split()])
 _SHORT_COMMANDS = set(",;:!{}|%&#_$\\ ")
+DEEPEST_MARKUP = 60
+"""Levels of MathML. Commands can nest without braces, and Typst gives up on too many."""
+_NESTING = {"{": 1, r"\left": 1, r"\begin": 1, "}": -1, r"\right": -1, r"\end": -1}
+_TOO_DEEP = f"this maths is nested deeper than the limit of {limits.FORMULA_DEPTH} levels"
 _FENCES = tuple("([{|‖⟨⌊⌈")
 _ACCENTS = {
     "ˆ": "hat",
@@ -44,6 +50,7 @@ _ACCENTS |= {"˜": "tilde", "~": "tilde", "→": "arrow", "\u20d7": "arrow", "˙
 
 def authors_maths(source: str) -> Verbatim:
     source = " ".join(source.split())
+    _refuse_huge(source)
     _refuse_unknown(source)
     if accented := re.search("[À-ÖØ-öø-ſ]", re.sub(r"\\text\s*\{[^{}]*\}", "", source)):
         raise InputError(f"{accented[0]} is not maths", r"Put words inside \text{...}.", text=source)
@@ -53,10 +60,24 @@ def authors_maths(source: str) -> Verbatim:
         raise InputError(f"cannot read this maths: {error}", text=source) from None
     # The only named entities in it are for characters that take no room.
     root = fromstring(re.sub(r"&(?!lt;|gt;|amp;|quot;)\w+;", lambda found: html.unescape(found[0]), markup))
+    level = [root]
+    for _ in range(DEEPEST_MARKUP):
+        level = [child for element in level for child in element]
+    if level:
+        raise InputError(_TOO_DEEP, text=source)
     letters = "".join(root.itertext())
     rows = max(1, len(root.findall(".//mtr")))
     size = (0.62 * len(letters) + 0.5 * len(re.findall("[=+−<>≤≥≈]", letters))) / rows + source.count("quad")
     return Verbatim(source, source, _typst(root), size)
+
+
+def _refuse_huge(source: str) -> None:
+    """math-core recurses on each group, and too many crash the whole process."""
+    if len(source) > limits.FORMULA_LENGTH:
+        raise InputError(f"this maths is longer than the limit of {limits.FORMULA_LENGTH:,} characters")
+    steps = (_NESTING.get(token, 0) for token in re.findall(r"\\[A-Za-z]+|\\.|[{}]", source))
+    if max(accumulate(steps), default=0) > limits.FORMULA_DEPTH:
+        raise InputError(_TOO_DEEP, text=source)
 
 
 def _refuse_unknown(source: str) -> None:

@@ -100,11 +100,12 @@ $.body))
     stroke: 0.4pt + luma(160),
     inset: (x: 0.6em, y: 0.9em),
 <% else %>
-<# Known widths save Typst a pass over every cell of a long table. #>
+<# Known widths and heights save Typst a pass over every cell of a long table. #>
 <% if item.run is none %>
     columns: << item.columns | length >>,
 <% else %>
     columns: (<% for column in item.columns %><< "%.1f" | format(column.width + 1.3) >>em, <% endfor %>),
+    rows: (auto, <% for lines in item.rows | map("line_count", item.columns) %><< "%.3fem" | format(1.533 * lines + 0.15) if lines else "auto" >>, <% endfor %>),
 <% endif %>
     stroke: none,
     inset: (x: 0.6em, y: 0.5em),

@@ -5,8 +5,10 @@ import io
 import re
 import subprocess
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import matplotlib
 import pytest
 from fontTools.ttLib import TTFont
 from markdown_it import MarkdownIt
@@ -15,10 +17,12 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from derive.errors import InputError
 from derive.files import write_files
 from derive.problem.load import load_problem
+from derive.report.formats import pdf
+from derive.report.formats.templating import Templates
 from derive.report.handout import Handout
 from derive.report.render import RENDERERS, render
 from derive.report.result import compute
-from tests.support import LINE, PARABOLA, SOLVER, document_of
+from tests.support import LINE, PARABOLA, SOLVER, document_of, result_of
 
 ROOT = Path(__file__).parents[2]
 HOSTILE = r"R&D 50% #1 <b>x</b> \input{x} {{7*7}} $a_b$ ~^ @ref [*] -- #panic()"
@@ -107,6 +111,56 @@ def test_the_embedded_font_has_every_sign_on_the_page(example):
 def test_the_same_input_gives_the_same_bytes():
     first, second = (render(document_of(LINE, figures=True), "p", RENDERERS) for _ in range(2))
     assert first == second
+
+
+def test_threads_and_the_users_matplotlib_settings_change_nothing():
+    def files(_):
+        return render(Handout(result).document(), "p", ["html", "pdf"])
+
+    result = result_of(PARABOLA)
+    alone = files(0)
+    settings = {"lines.linewidth": 7, "font.weight": "bold", "_internal.classic_mode": True}
+    with matplotlib.rc_context(settings), ThreadPoolExecutor(4) as threads:
+        assert all(each == alone for each in threads.map(files, range(8)))
+        assert matplotlib.rcParams["lines.linewidth"] == 7
+
+
+def test_rows_of_known_height_lie_where_typst_would_put_them(example, tool, tmp_path, monkeypatch):
+    def tops():
+        written(example, tmp_path, "pdf")
+        boxes = run(tool("pdftotext"), "-raw", "-bbox", "p.pdf", "-", cwd=tmp_path)
+        return [float(top) for top in re.findall(r'yMin="([\d.]+)"', boxes)]
+
+    known = tops()
+    monkeypatch.setattr(
+        pdf, "templates", Templates("typst", pdf.templates.filters | {"line_count": lambda *_: 0})
+    )
+    assert sorted(known) == pytest.approx(sorted(tops()), abs=1)
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "$" + "{" * 4000 + "x" + "}" * 4000 + "$",
+        "$" + "a+" * 6000 + "a$",
+        "$" + r"\sqrt" * 110 + " x$",
+        ">" * 5000 + " lost",
+        "*a _b " * 3000 + "c" + " b_ a*" * 3000,
+        "|a" * 3000 + "|\n" + "|-" * 3000 + "|\n" + "|x|\n" * 3000,
+    ],
+    ids=["braces", "long", "roots", "quotes", "emphasis", "columns"],
+)
+def test_the_authors_text_is_refused_past_its_limits(notes):
+    with pytest.raises(InputError, match=r"limit|at most") as refusal:
+        document_of(f"{PARABOLA}notes = '''{notes}'''")
+    assert refusal.value.line == 3
+
+
+@pytest.mark.parametrize(
+    "maths", [r"\sqrt" * 58 + " x", "x^{" * 40 + "x" + "}" * 40, r"\frac{1}{1+" * 25 + "x" + "}" * 25]
+)
+def test_the_deepest_maths_that_is_allowed_is_typeset(maths):
+    assert render(document_of(f"{PARABOLA}notes = '${maths}$'"), "p", ["pdf"])["p.pdf"].startswith(b"%PDF")
 
 
 def test_the_authors_text_stays_text(tool, tmp_path):

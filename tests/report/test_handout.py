@@ -95,6 +95,20 @@ def test_it_says_what_really_happened(toml, reached, sayings):
     assert [saying for saying in sayings if saying not in text] == []
 
 
+@pytest.mark.parametrize("method", ["gd", "backtracking"])
+def test_an_overflow_is_never_called_outside_the_domain(method):
+    text = text_of(f'objective = "exp(x^2)"\nstart = {{ x = 3 }}\n[descent]\nmethod = "{method}"')
+    assert "too large to compute" in text and "outside the domain" not in text
+
+
+def test_a_figure_numbers_a_run_whose_name_it_cannot_draw(recwarn):
+    runs = '[[descent]]\nlabel = "慢速"\n[[descent]]\nlabel = "مرحبا"\nrate = 0.2\n'
+    named = document_of(PARABOLA + runs, figures=True).figures
+    numbered = document_of(PARABOLA + runs.replace("慢速", "Run 1").replace("مرحبا", "Run 2"), True).figures
+    assert [figure.svg for figure in named] == [figure.svg for figure in numbered]
+    assert "慢速" in named[0].alt and not recwarn
+
+
 def test_the_middle_of_a_long_run_is_left_out_unless_asked_for():
     slow = PARABOLA + "[descent]\nrate = 0.01\nsteps = 80\n"
     assert "Iterations 41 to 70 are left out." in text_of(slow)

@@ -2,19 +2,22 @@
 
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from derive.errors import InputError
 from derive.notation.layout import is_scientific
-from derive.notation.measure import width
+from derive.notation.measure import is_tall, width
 from derive.notation.printers import plain, typst
 from derive.notation.tree import Add, Group, Mul, Neg, Node, Number, Relation, children
-from derive.report.document import Cell, Display, Document, TableColumn
+from derive.report.document import Cell, Display, Document, TableColumn, TableRow
 from derive.report.formats.common import INLINE_WIDTH, digits, lone_formula, needs_room, printable
 from derive.report.formats.templating import Templates
 from derive.report.phrases import Span, Text, as_plain
 
 UNBROKEN_WIDTH = 10
+# A Typst compiler refuses a second thread.
+_ONE_AT_A_TIME = Lock()
 _STYLES = {"strong": "strong", "emphasis": "emph", "code": "code"}
 
 
@@ -50,6 +53,15 @@ def _is_flat(node: Node) -> bool:
     if isinstance(node, Number):
         return not is_scientific(node)
     return isinstance(node, Add | Neg | Mul | Group) and all(map(_is_flat, children(node)))
+
+
+def line_count(row: TableRow, columns: tuple[TableColumn, ...]) -> int:
+    """The lines in the row's tallest cell, or 0 if only Typst can tell how tall it is."""
+    for lines, column in zip(row.cells, columns, strict=False):
+        for node in map(lone_formula, lines):
+            if not node or is_tall(node) or width(node) > column.width:
+                return 0
+    return max(map(len, row.cells), default=0)
 
 
 def cell(lines: Cell, column: TableColumn) -> str:
@@ -92,6 +104,7 @@ templates = Templates(
     {
         "text": text,
         "cell": cell,
+        "line_count": line_count,
         "string": string,
         "spoken": spoken,
         "math": typst,
@@ -108,14 +121,17 @@ def _compiler(system_fonts: bool) -> Any:
     return Compiler(ignore_system_fonts=not system_fonts)
 
 
+def _compile(sources: dict[str, bytes], system_fonts: bool = False, **options: Any) -> bytes:
+    with _ONE_AT_A_TIME:
+        return bytes(_compiler(system_fonts).compile(sources, **options))
+
+
 def picture(svg: str, form: str = "pdf") -> bytes:
     """A figure as a PDF or PNG of its own, which saves drawing it a second time."""
     page = (
         b'#set page(width: auto, height: auto, margin: 0pt)\n#set document(date: none)\n#image("figure.svg")'
     )
-    return bytes(
-        _compiler(False).compile({"main.typ": page, "figure.svg": svg.encode()}, format=form, pdf_tags=False)
-    )
+    return _compile({"main.typ": page, "figure.svg": svg.encode()}, format=form, pdf_tags=False)
 
 
 def files(document: Document, name: str, overrides: Path | None) -> dict[str, bytes]:
@@ -126,11 +142,7 @@ def files(document: Document, name: str, overrides: Path | None) -> dict[str, by
     # PDF/UA refuses a character that no font has. Only then are this machine's own fonts tried.
     for system_fonts in (False, True):
         try:
-            return {
-                f"{name}.pdf": bytes(
-                    _compiler(system_fonts).compile(sources, format="pdf", pdf_standards="ua-1")
-                )
-            }
+            return {f"{name}.pdf": _compile(sources, system_fonts, format="pdf", pdf_standards="ua-1")}
         except TypstError as error:
             message = error.message
             if "could not be displayed" in message:
