@@ -8,15 +8,15 @@ from functools import cache
 from pathlib import Path
 
 from derive import limits
-from derive.check.glossary import Glossary
-from derive.check.judge import Judge
-from derive.check.ledger import OutOfTime
-from derive.check.markup import Table
-from derive.check.quantities import Quantities
-from derive.check.reader import Heading, Item, Reader, Statement
+from derive.check.errors import OutOfTime, keep_to
+from derive.check.judging.judge import Judge
+from derive.check.judging.tables import Tables
+from derive.check.names.glossary import Glossary
+from derive.check.reading.markup import Table
+from derive.check.reading.reader import Heading, Item, Reader, Statement
 from derive.check.result import Claim, Marked
-from derive.check.stationary import Landscape
-from derive.check.tables import Tables
+from derive.check.values.quantities import Quantities
+from derive.check.values.stationary import Landscape
 from derive.descend.rules import rule_for
 from derive.descend.surface import Surface
 from derive.errors import InputError
@@ -116,8 +116,7 @@ class Marker:
         while ahead:
             item = ahead.pop()
             try:
-                if time.monotonic() > deadline:
-                    raise OutOfTime
+                keep_to(deadline)
                 if isinstance(item, Statement):
                     if (
                         item.when

@@ -13,9 +13,9 @@ from itertools import islice
 
 import msgspec
 
-from derive.check.ledger import Ledger
-from derive.check.quantities import Quantities
-from derive.check.slips import replays
+from derive.check.values.ledger import Ledger
+from derive.check.values.quantities import Quantities
+from derive.check.values.slips import replays
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.rules import RATE
 from derive.descend.run import Run, run_descent

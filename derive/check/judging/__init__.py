@@ -1,0 +1,1 @@
+"""Deciding what each statement is about, and whether it holds."""

@@ -1,0 +1,273 @@
+"""Judging each link of one statement, once it is known what the statement may be about."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from derive.check.errors import Unclear
+from derive.check.judging.algebra import Algebra, paired, place_of, variants
+from derive.check.judging.findings import Findings
+from derive.check.names.glossary import Glossary, Term
+from derive.check.names.meaning import Meaning
+from derive.check.names.scope import Place, is_arithmetic
+from derive.check.reading.reader import Side
+from derive.check.result import Status
+from derive.check.values.books import Books
+from derive.check.values.digits import around, written
+from derive.check.values.slots import ALL_DATA, Slot, as_slot
+from derive.check.values.stationary import Landscape
+from derive.check.values.theory import is_flat
+from derive.descend.rules import G, X
+from derive.notation.tree import Derivative, Matrix, Nabla, Name, Neg, Node, Number, Vector, bare, walk
+from derive.steps.working import say
+
+Pairs = list[tuple[Slot, Node]]
+
+
+class Outcome(NamedTuple):
+    """The reading that a statement was held to."""
+
+    place: Place
+    slots: list[Slot]
+    status: Status
+    sides: Sequence[Node] = ()
+
+
+def has_vectors(sides: Sequence[Side]) -> bool:
+    nodes = [
+        side.node
+        for side in sides
+        if side.node and not (isinstance(side.node, Name) or is_arithmetic(side.node))
+    ]
+    return any(isinstance(part, Vector | Matrix | Nabla) for node in nodes for part in walk(node))
+
+
+class Chains:
+    def __init__(self, glossary: Glossary, landscape: Callable[[], Landscape], deadline: float) -> None:
+        self.quantities = glossary.quantities
+        self.books = Books(self.quantities, deadline)
+        self.meaning = Meaning(glossary, self.locate, self._best, self.books.right.exact)
+        self.algebra = Algebra(self.books, self.meaning, landscape)
+        self.findings = Findings(self.books, glossary)
+        self.supposed = False
+        """Whether the statement in hand is about some other case, and so cannot be wrong."""
+        self.origin = 0
+        """What is added to the index of a written iterate."""
+        self.solution: int | None = None
+        """The stationary point that the writer last found."""
+        self.given: defaultdict[int, set[int]] = defaultdict(set)
+        """The coordinates that the writer has given of each such point."""
+
+    def _best(self, starred: bool) -> int:
+        """The optimum that the writer last found, or else the one that the run heads for."""
+        if starred and self.solution is not None:
+            return self.solution
+        found, view, point = self.algebra.roots(optima=True), self.books.right.exact, self.quantities.point
+        given = self.solution is not None and len(self.given[self.solution]) == len(self.quantities.parts)
+        if self.solution is not None and given and is_flat(self.quantities, self.solution, view):
+            # Of infinitely many optima, only the writer can say which one is meant.
+            return self.solution
+        if not found:
+            raise Unclear("no-root")
+        best = found[0]
+        if len(found) > 1:
+            end = [view(slot) for slot in point(min(self.quantities.descent.spec.steps or 500, 500))]
+            best = min(found, key=lambda k: math.dist(end, [view(slot) for slot in point(k)]))
+        if not starred and is_flat(self.quantities, best, view):
+            raise Unclear("many-optima")
+        return best
+
+    def match(self, at: Sequence[Node], slots: Sequence[Slot]) -> bool:
+        """Whether some written coordinates are these values. If so the writer may go on from them."""
+        for ledger in self.books.ledgers:
+            mark = len(ledger.journal)
+            for node, slot in zip(at, slots, strict=True):
+                number, value = written(node), self.quantities.calculate(node, ledger.latest)
+                same = self.books.holds(ledger, slot, around(value), None, False)
+                if not (
+                    same or (number and number.places > 0 and self.books.quoted(ledger, slot, number, False))
+                ):
+                    ledger.undo(mark)
+                    break
+            else:
+                return True
+        return False
+
+    def look_ahead(self, point: int) -> list[Slot]:
+        """The other point at which the update from an iterate takes its gradient, if there is one."""
+        other = self.quantities.gradients[-1]
+        return [] if other == G else list(self.quantities.recipe(Slot("rule", other, 0, point + 1)).inputs)
+
+    def locate(self, at: list[Node], place: Place) -> int:
+        here = place.point % ALL_DATA
+        earlier = range(here - 1, max(here - 30, -1), -1)
+        for k in (place.point, *[self.solution] * (self.solution is not None), here, here + 1, *earlier):
+            if k is not None and self.match(at, self.quantities.point(k)):
+                return k
+        values = [[self.quantities.calculate(node, self.books.current.latest)] for node in at]
+        if (ahead := self.look_ahead(here)) and self.match(at, ahead):
+            values = [
+                [self.books.current.exact(slot), *each] for slot, each in zip(ahead, values, strict=True)
+            ]
+        if any(math.isnan(each[-1]) for each in values):
+            raise Unclear("undefined")
+        return self.books.branch(values, here)
+
+    def is_general(self, node: Node) -> bool:
+        """Whether a side is about any point or any update, and not one in particular."""
+        quantities = self.quantities
+        for term in self.meaning.terms_in(node):
+            steady = (
+                term.kind in ("fixed", "counter", "mean", "theory") or term.what in quantities.rule.settings
+            )
+            if (not (steady or term.what in quantities.problem.columns)) and (
+                term.index.kind not in ("number", "best")
+                or (term.kind == "row" and term.index.kind != "number")
+            ):
+                return True
+        return False
+
+    def _pairs(self, subject: Node, side: Node, place: Place) -> Iterator[Pairs]:
+        """The subject's slots against the side's entries, in each way that the side can be read."""
+        left = [bare(entry) for entry in self.meaning.of(subject, place)]
+        flips = [isinstance(entry, Neg) and isinstance(entry.operand, Slot) for entry in left]
+        slots = [
+            as_slot(e.operand if isinstance(e, Neg) and flip else e)
+            for e, flip in zip(left, flips, strict=True)
+        ]
+        if len(slots) == 1 and not flips[0] and is_arithmetic(side):
+            yield [(slots[0], side)]
+            return
+        inner = place_of(slots[0], place)
+        if slots[0].kind == "rule":
+            inner = inner._replace(
+                counter=slots[0].k % ALL_DATA, part=slots[0].part if len(slots) == 1 else None
+            )
+        terms = self.meaning.terms_in(side)
+        inner = inner._replace(origin=self.origin, flipped=False)
+        unclear, read = None, False
+        for variant in variants(self.meaning, inner, terms) if terms else (inner,):
+            try:
+                right = self.meaning.of(side, variant)
+                right = right * len(left) if len(right) == 1 and right[0] == Number("0") else right
+                paired(left, right)
+            except Unclear as error:
+                unclear = unclear or error
+                continue
+            read = True
+            yield [
+                (slot, Neg(node) if flip else node)
+                for slot, node, flip in zip(slots, right, flips, strict=True)
+            ]
+        if unclear and not read:
+            raise unclear
+
+    def attempt(self, subject: Node, side: Node, places: Sequence[Place]) -> Outcome | None:
+        """The first reading under which a side is right, which is then recorded."""
+        readings: list[tuple[Place, Pairs]] = []
+        unclear = None
+        for place in places:
+            try:
+                for pairs in self._pairs(subject, side, place):
+                    readings.append((place, pairs))
+                    if status := self.books.accept(pairs, thorough=len(readings) == 1):
+                        return Outcome(
+                            place, [slot for slot, _ in pairs], status, [node for _, node in pairs]
+                        )
+            except Unclear as error:
+                unclear = unclear or error
+        for place, pairs in readings[1:12]:
+            if status := self.books.accept(pairs):
+                return Outcome(place, [slot for slot, _ in pairs], status, [node for _, node in pairs])
+        if unclear and not readings:
+            raise unclear
+        return None
+
+    def numbers(
+        self, sides: list[Side], rest: Sequence[Side], places: Sequence[Place], blamed: Place
+    ) -> Outcome | None:
+        """Judge the sides in `rest` as values of the subject, `sides[0]`."""
+        subject, outcome, earlier = sides[0].node, None, None
+        assert subject
+        for side in rest:
+            if side.node is None:
+                self.findings.unread(sides, side)
+                continue
+            try:
+                found = self.attempt(subject, side.node, places)
+                if found:
+                    tainted = (
+                        found.place.point in self.algebra.own_roots
+                        or found.place.best in self.algebra.own_roots
+                    )
+                    outcome = found._replace(status="carried") if tainted else found
+                    self.findings.accepted(sides, side, outcome.slots, outcome.status)
+
+                else:
+                    if self.supposed:
+                        raise Unclear("supposed")
+                    place = outcome.place if outcome else blamed
+                    pairs = next(self._pairs(subject, side.node, place))
+                    self.findings.wrong_number(sides, side, pairs, earlier if written(side.node) else None)
+                    outcome = Outcome(
+                        place, [slot for slot, _ in pairs], "wrong", [node for _, node in pairs]
+                    )
+            except Unclear as error:
+                self.findings.unread(sides, side, error)
+                continue
+            self.books.context += [node for node in outcome.sides if not written(node)]
+            places, earlier = (
+                [outcome.place],
+                None if written(side.node) or self.meaning.terms_in(side.node) else side,
+            )
+        return outcome
+
+    def formula(self, sides: list[Side], side: Side, vectors: bool) -> bool:
+        """Record a side that equals the subject everywhere, and say whether it does."""
+        subject = sides[0].node
+        assert subject and side.node
+        status = self.algebra.identity(subject, side.node, vectors)
+        if status:
+            self.findings.note(sides, side, status, f"formula {sides[0].text}")
+            numbers = [number for part in walk(side.node) if (number := written(part))]
+            if status == "correct" and any(number.places > 0 and number.digits > 1 for number in numbers):
+                self.algebra.adopt_rounded(subject, side.node, vectors)
+        return bool(status)
+
+    def wrong_formula(self, sides: list[Side], side: Side, vectors: bool) -> None:
+        subject = sides[0].node
+        assert subject and side.node
+        if self.supposed:
+            raise Unclear("supposed")
+        try:
+            slips = self.algebra.slips(subject, side.node, vectors)
+            slots = self.algebra.adopt(subject, side.node, vectors, self.books.diverge())
+        except Unclear:
+            slips, slots = [], []
+        if slots and slots[0].what == G and len(self.quantities.parts) == 1:
+            self.books.trivial = not any(term.what == X for term in self.meaning.terms_in(side.node))
+        right = self.findings.right_formula(slots) if slots else None
+        reason = say("check.wrong.formula", name=sides[0].text, written=side.text)
+        self.findings.wrong_formula(sides, side, reason, slips, right, f"formula {sides[0].text}")
+
+    def lead(self, subject: Node) -> Term | None:
+        """The value that a subject names, or None if it is a formula."""
+        node = bare(subject)
+        if isinstance(node, Name):
+            return self.meaning.term(node)
+        if isinstance(node, Vector):
+            leads = [self.lead(item) for item in node.items]
+            return leads[0] if all(leads) else None
+        terms = self.meaning.terms_in(node)
+        if isinstance(node, Derivative):
+            by_variable = all((term := self.meaning.term(name)) and term.what == X for name in node.by)
+            of = self.meaning.term(getattr(node.of, "head", node.of))
+            if not (by_variable and of and of.what == self.quantities.label):
+                return None
+            return terms[0] if len(node.by) == 1 else Term("hessian", self.quantities.label)
+        if hasattr(node, "head"):
+            return self.lead(node.head)
+        if hasattr(node, "of"):
+            return terms[0] if getattr(node, "order", 1) == 1 else Term("hessian", self.quantities.label)
+        return None

@@ -1,0 +1,1 @@
+"""What a writer's names and formulas stand for in the problem."""

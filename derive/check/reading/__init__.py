@@ -1,0 +1,1 @@
+"""A file as headings, statements and tables, with each side of a statement parsed."""

@@ -1,0 +1,114 @@
+"""Notation from code, calculus courses and everyday lists, rewritten as the one grammar reads it."""
+
+import re
+from collections.abc import Callable
+
+from derive.check.names.glossary import Glossary, Term
+from derive.check.reading.markup import BREAK
+from derive.descend.rules import RATE
+from derive.notation.names import read_name
+from derive.notation.tree import Name
+
+_NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d+)?"
+_NAME = r"\\?[^\W\d][\w{}]{0,20}(?:\^\{?\(\d+\)\}?)?"
+_AND = r"(?:, ?and |, ?| and )"
+_ENDS = r"(?=\s*(?:$|[;)]|[.,](?!\s*[-.]?\d)|respectively))"
+_SPACED = re.compile(rf"\[\s*({_NUMBER}(?:(?:\s*[;,]\s*|\s+){_NUMBER})++)\s*\]")
+_ANGLED = re.compile(r"(?:⟨|\\langle)([^⟨⟩]{1,200}?)(?:⟩|\\rangle)|(?<=[=≈])\s*<([^<>=,]+,[^<>=]+)>")
+_UNIT_VECTORS = re.compile(rf"(?<=[=≈])\s*({_NUMBER}) ?[iî] ?([-+]) ?({_NUMBER}) ?[jĵ]\b")
+_IN_PLACE = re.compile(rf"(?<!\S)({_NAME}) ?([-+])= ?([^=≈;#{BREAK}]+?)\s*(?=$|[=≈;#{BREAK}]|, )")
+_PARALLEL = re.compile(
+    rf"(?<![\w\\(])({_NAME}(?:{_AND}{_NAME}){{1,9}}) (?:[=≈]|are|become) "
+    rf"({_NUMBER}(?:{_AND}{_NUMBER}){{1,9}}){_ENDS}"
+)
+_LISTED = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?({_NUMBER}(?:{_AND}{_NUMBER})+){_ENDS}")
+_MODES = re.compile(r"\b([a-z])_j = 1 [-+] \S+ (?:λ|\\lambda)_j")
+_ALONG_THE_LINE = re.compile(
+    r"(?<![\w\\])(\\(?:var)?phi|phi|[φϕgh])\((t|s|[λγτ]|\\lambda|\\gamma|\\tau)\)\s*&?="
+)
+
+
+def _array(found: re.Match[str]) -> str:
+    """`[1 2; 3 4]`, as MATLAB and NumPy print it."""
+    rows = [", ".join(n.rstrip(".") for n in re.split(r"[\s,]+", row.strip())) for row in found[1].split(";")]
+    matrix = len(rows) > 1 and "," in rows[0]
+    return "[" + ", ".join(f"[{row}]" if matrix else row for row in rows) + "]"
+
+
+def _diagonal(found: re.Match[str]) -> str:
+    values = found[1].split(",")
+    rows = (
+        ", ".join("0" if at != row else value for at in range(len(values)))
+        for row, value in enumerate(values)
+    )
+    return "[" + ", ".join(f"[{row}]" for row in rows) + "]"
+
+
+def _items(text: str) -> list[str]:
+    return re.split(_AND, text)
+
+
+class Shorthand:
+    def __init__(self, glossary: Glossary, is_name: Callable[[str], bool]) -> None:
+        self.glossary, self.is_name = glossary, is_name
+
+    def _term(self, text: str) -> Term | None:
+        name = read_name(text)
+        return self.glossary.term(name) if name else None
+
+    def in_whole(self, text: str) -> str:
+        """Habits that only the whole working shows."""
+        # Nobody writes a first or zeroth power, so in a working that has `z^1`, `z^2` is an iterate too.
+        for stem in set(re.findall(r"(?<![\w\\])(\\?[^\W\d]+)(?:\^\{?[01]\}?|[⁰¹])\s*&?=", text)):
+            if self.is_name(stem):
+                raised = rf"(?<![\w\\])({re.escape(stem)})(?:\^\{{(\d+)\}}|\^(\d+)|([⁰¹²³⁴-⁹]+))"
+                text = re.sub(
+                    raised, lambda m: f"{m[1]}⁽{m[4]}⁾" if m[4] else f"{m[1]}^({m[2] or m[3]})", text
+                )
+        rate = self.glossary.quantities.rule.settings.get(RATE)
+        if (
+            rate
+            and Name("L") not in self.glossary.problem.names
+            and f"{float(rate.amount):g}" in re.findall(r"\bL ?= ?(\d*\.\d+)", text)[:1]
+        ):
+            # L is the learning rate here, and not the loss.
+            text = re.sub(r"\bL\b", "α", text)
+        if found := _MODES.search(text):
+            # These letters mean other things elsewhere, and only this line says how they are ordered.
+            text = re.sub(rf"\b{found[1]}_(?=j|\d\^k)", "factor_", text)
+            text = re.sub(r"(?:λ|\\lambda)_j", "eigenvalue_j", text)
+            text = re.sub(r"\b[a-z]_\{?(\d\d(?=\}? factor_)|\dj\b)\}?", r"share_\1", text)
+        found = _ALONG_THE_LINE.search(text) if self.glossary.quantities.rule.search else None
+        if found and read_name(found[2]) not in self.glossary.problem.names:
+            # A line search's function and its rate go by other letters in other books.
+            text = re.sub(rf"(?<![\w\\]){re.escape(found[1])}(?='?\()", "φ", text)
+            text = re.sub(rf"(?<![^\W\d])(?<![\\_{{^]){re.escape(found[2])}(?![^\W\d_])", "α", text)
+        return text
+
+    def vectors(self, text: str) -> str:
+        if self.glossary.all_parts is None or self.glossary.problem.columns:
+            text = re.sub(r"(?<=\d\]) (?=\[-?\d)", ", ", _SPACED.sub(_array, text)) if "[" in text else text
+            text = re.sub(r"\bdiag ?\(([^()]{1,60})\)", _diagonal, text)
+            text = _ANGLED.sub(lambda found: f"({found[1] or found[2]})", text)
+            text = _UNIT_VECTORS.sub(lambda m: f" ({m[1]}, {m[2].strip('+')}{m[3]})", text)
+        return text
+
+    def statements(self, text: str) -> str:
+        """`w -= 0.4`, `a, b = 1, 2` and `errors = 3, 5, 7`."""
+        if "-=" in text or "+=" in text:
+            text = _IN_PLACE.sub(lambda m: f"{m[1]} = {m[1]} {m[2]} ({m[3]}) ", text)
+        if "," in text or " and " in text:
+            text = _LISTED.sub(self._listed, _PARALLEL.sub(self._parallel, text))
+        return text
+
+    def _parallel(self, found: re.Match[str]) -> str:
+        names, values = _items(found[1]), _items(found[2])
+        before, names = names[: -len(values)], names[-len(values) :]
+        if len(names) < len(values) or not all(map(self.is_name, names)):
+            return found[0]
+        return ", ".join([*before, *(f"{name} = {value}" for name, value in zip(names, values, strict=True))])
+
+    def _listed(self, found: re.Match[str]) -> str:
+        term = self._term(found[1])
+        whole = term and term.index.kind == "plain" and term.kind == "row"
+        return f"{found[1]} = ({', '.join(_items(found[2]))})" if whole else found[0]

@@ -1,0 +1,308 @@
+"""Every value that a working can mention, and what each is made from.
+
+The recipes are the rule's own assignments and the handout's own passes, taken one value at a time so
+that a writer's number can stand in for any of them.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cached_property, partial
+
+from derive import limits
+from derive.calculus.rules import Rules
+from derive.check.values.slots import (
+    ALL_DATA,
+    BRANCH,
+    MOST_ROWS_BY_HAND,
+    NO_ROW,
+    PREDICTION,
+    STEP,
+    TERM,
+    OfPoint,
+    Recipe,
+    Slot,
+    in_floats,
+    slots_in,
+)
+from derive.descend.compiled import Compiled, compile_formulas
+from derive.descend.linear import solve_linear
+from derive.descend.passes import PassFormulas
+from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
+from derive.descend.searches import Ray
+from derive.descend.surface import Batch, Surface
+from derive.descend.update import OLD_X, Updater
+from derive.notation.evaluate import Unbound, evaluate
+from derive.notation.tree import (
+    Add,
+    Apply,
+    Derivative,
+    Group,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Sum,
+    bare,
+    names_in,
+    rebuild,
+    substitute,
+    ungrouped,
+    walk,
+)
+from derive.problem.model import Descent
+
+
+class Quantities:
+    def __init__(self, surface: Surface, descent: Descent, rule: Rule) -> None:
+        self.surface, self.problem, self.descent, self.rule = surface, surface.problem, descent, rule
+        self.updater = Updater(surface, descent, rule)
+        self.label, self.parts = self.problem.objective.label, range(len(self.problem.variables))
+        self.shared = rule.shared | {*rule.settings, T, RATE}
+        self.whole: dict[Node, Node] = dict(rule.assignments)
+        """The rule as it is printed. In `formulas`, the step has a name of its own."""
+        self.formulas: dict[Node, Node] = {G: Apply(GRAD, (OLD_X,))} | self.whole
+        move = bare(self.formulas.pop(X))
+        if isinstance(move, Add) and len(move.terms) == 2 and move.terms[0] == OLD_X:
+            step = move.terms[1]
+            self.formulas[STEP] = step.operand if isinstance(step, Neg) else step
+            move = Add((OLD_X, Neg(STEP) if isinstance(step, Neg) else STEP))
+        self.formulas[X] = move
+        self.order = {name: position for position, name in enumerate(self.formulas)}
+        self.gradients = [n for n, f in self.formulas.items() if isinstance(f, Apply) and f.head == GRAD]
+        self.unbatched = ALL_DATA if descent.spec.batch else 0
+        eps = rule.settings.get(Name("eps"))
+        self.guard = min(30 * float(eps.amount), 1e-6) if eps else 0.0
+        """How far a value may move when a tiny ε is left out, as it is by hand."""
+        self._earlier = {before(name): name for name in (X, *rule.state)}
+        self._compiled: dict[Node, Compiled] = {}
+        self._recipes: dict[Slot, Recipe] = {}
+        self._by_hand: dict[Slot, Recipe] = {}
+
+    def named(self, name: Node, part: int, k: int) -> Slot:
+        """What a name of the rule means during update `k`."""
+        if name in self._earlier:
+            name, k = self._earlier[name], k - 1
+        elif name in self.rule.settings and not (name == RATE and self.rule.search):
+            k = 0
+        return Slot("rule", name, 0 if name in self.shared else part, k)
+
+    def point(self, k: int) -> tuple[Slot, ...]:
+        return tuple(Slot("rule", X, part, k) for part in self.parts)
+
+    def at_point(self, what: Node, k: int, row: int = NO_ROW) -> Slot:
+        """The cost, an intermediate or a derivative at iterate `k`."""
+        if isinstance(what, Derivative) and self.is_slope(what):
+            if len(what.by) == 1:
+                return Slot("rule", G, self.problem.variables.index(what.by[0]), k + 1)
+            what = self.problem.objective.slope(*sorted(what.by, key=self.problem.variables.index))
+        elif what != self.label and what in self.passes.by_row:
+            return Slot("point", what, row, k)
+        return Slot("point", what, NO_ROW, k)
+
+    def is_slope(self, node: Node) -> bool:
+        """Whether it is a first or second derivative of the objective by its variables."""
+        return (
+            isinstance(node, Derivative)
+            and node.of == self.label
+            and len(node.by) <= 2
+            and all(name in self.problem.variables for name in node.by)
+        )
+
+    def is_gradient(self, slot: Slot) -> bool:
+        return slot.kind == "rule" and slot.what in self.gradients
+
+    def is_given(self, slot: Slot) -> bool:
+        return slot.kind == "rule" and (slot.k % ALL_DATA == 0 or slot.what == T)
+
+    def exists(self, slot: Slot) -> bool:
+        first = slot.kind != "rule" or slot.what in (X, *self.rule.state, *self.rule.settings)
+        k = slot.k % ALL_DATA if slot.k < 0 else slot.k
+        return (0 if first else 1) <= k <= limits.WORK_ITERATION
+
+    def rank(self, slot: Slot) -> tuple[int, int]:
+        """The order in which values are worked out."""
+        return slot.k, self.order.get(slot.what, 0) if slot.kind == "rule" else len(self.order)
+
+    @cached_property
+    def passes(self) -> PassFormulas:
+        """The handout's passes, with the prediction inside a residual named as people name it."""
+        passes = PassFormulas(self.problem)
+        name, residual = passes.residual or (None, None)
+        terms = residual.terms if isinstance(residual, Add) else ()
+        seen = [t for t in terms if (t.operand if isinstance(t, Neg) else t) in self.problem.columns]
+        if name and len(seen) == 1 and len(terms) > 1:
+            rest = Add(tuple(term for term in terms if term is not seen[0]))
+            minus = isinstance(seen[0], Neg)
+            passes.forward |= {PREDICTION: rest if minus else Neg(rest)}
+            passes.forward[name] = Add((seen[0], PREDICTION if minus else Neg(PREDICTION)))
+            passes.by_row.add(PREDICTION)
+        return passes
+
+    @cached_property
+    def stated(self) -> set[float]:
+        """The sizes of the numbers that the problem states, which nobody has rounded."""
+        problem = self.problem
+        given = [quantity.amount for quantity in (*self.rule.settings.values(), *problem.constants.values())]
+        given += [1 - setting.amount for name, setting in self.rule.settings.items() if name != RATE]
+        given += [part.value for part in walk(problem.inlined) if isinstance(part, Number)]
+        given += [cell for column in problem.columns.values() for cell in column.values[:MOST_ROWS_BY_HAND]]
+        return {abs(float(size)) for size in given}
+
+    def batch(self, update: int) -> Batch:
+        return self.updater.batch(update % BRANCH) if 0 < update % BRANCH < ALL_DATA else None
+
+    def rows(self, update: int) -> Sequence[int]:
+        batch = self.batch(update)
+        return range(self.problem.rows) if batch is None else [int(row) for row in batch]
+
+    def recipe(self, slot: Slot) -> Recipe:
+        found = self._recipes.get(slot)
+        if found is None:
+            if len(self._recipes) > 10 * limits.WORK_ITERATION:
+                self._recipes.clear()
+            found = self._recipes[slot] = self._recipe(slot)
+        return found
+
+    def by_hand(self, slot: Slot) -> Recipe:
+        """The recipe, with the cost and the gradient made from the named intermediates."""
+        if slot not in self._by_hand:
+            found, k = None, slot.k
+            if slot.kind == "rule" and slot.what == G:
+                k, found = k - 1, self.passes.partials[self.slope(slot.part)]
+            elif slot.what == self.label:
+                found = self.passes.forward[self.label]
+            update = 0 if slot.kind == "point" else k + 1
+            if found is None or len(self.rows(update)) > MOST_ROWS_BY_HAND:
+                return self.recipe(slot)
+            self._by_hand[slot] = self.from_tree(self._placed(found, k, NO_ROW, update))
+        return self._by_hand[slot]
+
+    def slope(self, part: int) -> Derivative:
+        return self.problem.objective.slope(self.problem.variables[part])
+
+    def from_tree(self, tree: Node) -> Recipe:
+        inputs = tuple(slots_in(tree))
+        return Recipe(
+            inputs, lambda *xs: self.calculate(tree, dict(zip(inputs, xs, strict=True)).__getitem__), tree
+        )
+
+    def _recipe(self, slot: Slot) -> Recipe:
+        what, k = slot.what, slot.k
+        if slot.kind == "formula":
+            return self.from_tree(what)
+        if slot.kind != "rule":
+            if what != self.label and not self.is_slope(what):
+                return self.from_tree(self._placed(self.passes.named[what], k, slot.part, k + 1))
+            whole = slot.kind == "point" and what == self.label
+            return Recipe(self.point(k), partial(self.apply, OfPoint(what, NO_ROW, 0 if whole else k + 1)))
+        if self.is_given(slot):
+            given = self._given(slot)
+            return Recipe((), lambda: given)
+        if what == RATE and self.rule.search:
+            inputs = (*self.point(k - 1), *(Slot("rule", G, part, k) for part in self.parts))
+            return Recipe(inputs, partial(self._search, k))
+        formula = self.formulas[what]
+        if isinstance(formula, Apply):
+            inputs = tuple(self.named(formula.args[0], part, k) for part in self.parts)
+            if formula.head == GRAD:
+                return Recipe(inputs, partial(self.apply, OfPoint(self.slope(slot.part), NO_ROW, k)))
+            return Recipe((*inputs, *self.hessian(k - 1)), partial(self._newton, slot.part))
+        names = names_in(formula)
+        if what not in self._compiled:
+            self._compiled[what] = compile_formulas([formula], names, "float")
+        compiled = self._compiled[what]
+        inputs = tuple(self.named(name, slot.part, k) for name in names)
+        return Recipe(inputs, lambda *xs: compiled(*xs)[0], formula, names)
+
+    def hessian(self, k: int) -> list[Slot]:
+        variables = self.problem.variables
+        return [self.at_point(self.problem.objective.slope(a, b), k) for a in variables for b in variables]
+
+    def _given(self, slot: Slot) -> float:
+        if slot.what == T:
+            return float(slot.k % ALL_DATA)
+        if slot.what == X:
+            start = self.problem.start
+            return float(start[self.problem.variables[slot.part]].amount) if start else math.nan
+        assert isinstance(slot.what, Name)
+        given = self.rule.state.get(slot.what) or self.rule.settings.get(slot.what)
+        return float(given.amount) if given else math.nan
+
+    def _newton(self, part: int, *values: float) -> float:
+        size = len(self.parts)
+        rows = [values[size * (row + 1) : size * (row + 2)] for row in self.parts]
+        return float(solve_linear(rows, values[:size])[part])
+
+    def _search(self, k: int, *values: float) -> float:
+        size = len(self.parts)
+        ray = Ray(
+            self.surface, values[:size], values[size:], self.batch(k), -1 if self.problem.maximize else 1
+        )
+        if self.rule.search == "exact":
+            return float(ray.first_minimum())
+        first, shrink, c = (float(self.rule.settings[n].amount) for n in (RATE, Name("shrink"), Name("c")))
+        return float(ray.backtrack(first, shrink, c)[-1].rate)
+
+    def _placed(self, node: Node, k: int, row: int, update: int) -> Node:
+        """A formula of the passes, in slots."""
+        problem = self.problem
+        if isinstance(node, Sum):
+            terms = [self._placed(node.body, k, each, update) for each in self.rows(update)]
+            return Group(Add(tuple(t if isinstance(t, Slot) else Slot("formula", t, TERM, k) for t in terms)))
+        if not isinstance(node, Name | Derivative):
+            return rebuild(node, lambda part: self._placed(part, k, row, update))
+        if node in problem.variables:
+            return Slot("rule", X, problem.variables.index(node), k)
+        return self.fixed(node, row, update) or self.at_point(node, k, row)
+
+    def local_slope(self, of: Node, by: Name, k: int, row: int) -> Node | None:
+        """An intermediate's derivative in terms of the other intermediates, if there is only one path."""
+        objective = self.problem.objective
+        if (
+            not isinstance(of, Name)
+            or of not in objective.intermediates
+            or (of in objective.row_names and row == NO_ROW)
+        ):
+            return None
+        formula = ungrouped(objective.intermediates[of])
+        others = [name for name in names_in(formula) if name != by and name in objective.intermediates]
+        if others or any(isinstance(part, Sum) for part in walk(formula)):
+            return None
+        return self._placed(substitute(Rules(by).slope(formula), {formula: of}), k, row, k + 1)
+
+    def fixed(self, name: Node, row: int, update: int) -> Node | None:
+        """The value of a constant, a count or a cell of the data."""
+        problem = self.problem
+        if name in problem.counts:
+            return Number(str(len(self.rows(update))))
+        if isinstance(name, Name) and name in problem.constants:
+            return Number(repr(float(problem.constants[name].amount)))
+        if isinstance(name, Name) and name in problem.columns:
+            return Number(repr(float(problem.columns[name].exact(row))))
+        return None
+
+    def apply(self, function: OfPoint, *point: float) -> float:
+        formula, batch = function.formula, self.batch(function.update)
+        if formula == self.label:
+            return float(self.surface.value(point, batch))
+        if isinstance(formula, Derivative) and self.is_slope(formula):
+            first, *second = map(self.problem.variables.index, formula.by)
+            if second:
+                return float(self.surface.hessian(point, batch)[first][second[0]])
+            return float(self.surface.gradient(point, batch)[first])
+        # A formula's truth does not depend on the data, so a few rows stand in for very many.
+        few = len(self.rows(function.update)) <= MOST_ROWS_BY_HAND
+        bindings = self.surface.bindings(batch) if few else self.problem.checker.bindings
+        row = None if function.row == NO_ROW else function.row
+        if row is not None and few:
+            row = self.rows(function.update).index(row)
+        values = dict(zip(self.problem.variables, map(Fraction, point), strict=True))
+        return float(evaluate(formula, bindings.at(values), row).amount)
+
+    def calculate(self, node: Node, value_of: Callable[[Slot], float]) -> float:
+        """The value of a formula in slots, or NaN where it has none."""
+        try:
+            return in_floats(node, value_of, self.apply)
+        except (ArithmeticError, ValueError, Unbound):
+            return math.nan
