@@ -131,7 +131,7 @@ class WorkedRun:
         rows = [int(row) + 1 for row in (trace.batch if trace.batch is not None else ())]
         if len(rows) == 1:
             return say("batch.one", row=rows[0])
-        if len(rows) > 2 and self.run.descent.spec.shuffle is None:
+        if self.run.descent.spec.shuffle is None:
             return say("batch.range", first=rows[0], last=rows[-1])
         return say("batch.list", rows=tuple(rows)) if len(rows) <= 6 else say("batch.drawn", count=len(rows))
 

@@ -164,6 +164,9 @@ class _Typeset(Printer):
         return self.stacked(f"{top} {of}".strip(), bottom)
 
     def fraction(self, top: Node, bottom: Node) -> str:
+        # In a stack of four, nobody can tell which line is the main one.
+        if isinstance(top, Derivative) and isinstance(bottom, Derivative):
+            return self(top) + self.signs["large /"] + self(bottom)
         return self.stacked(self(top), self(bottom))
 
     @abstractmethod
@@ -181,6 +184,7 @@ class Latex(_Typeset):
         "∂": r"\partial ",
         "Σ": r"\sum",
         "/": " / ",
+        "large /": r" \Big/ ",
     }
     _OPERATORS = frozenset("exp log ln sin cos tan sinh cosh tanh arctan max min".split())  # noqa: SIM905
 
@@ -231,7 +235,14 @@ class Latex(_Typeset):
 class Typst(_Typeset):
     signs = _SHARED_SIGNS | {s: f" {s} " for s in "×≈≠≤≥←→"} | {"·": " dot ", "/": r" \/ "}
     signs |= {word: f' quad "{word}" quad ' for word in ("and", "or")}
-    signs |= {"pi": "π", "infinity": "∞", "∇": "∇ ", "∂": "∂ ", "Σ": "sum"}
+    signs |= {
+        "pi": "π",
+        "infinity": "∞",
+        "∇": "∇ ",
+        "∂": "∂ ",
+        "Σ": "sum",
+        "large /": r" stretch(\/, size: #2em) ",
+    }
 
     def script(self, sign: str, text: str) -> str:
         return f"{sign}({text})"

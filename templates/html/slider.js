@@ -28,7 +28,7 @@
     const group = document.createElement("div");
     first.before(group);
     while (group.nextSibling) group.append(group.nextSibling);
-    group.append(slider);
+    group.prepend(slider);
 
     const show = () => {
       const k = iterations[input.value];

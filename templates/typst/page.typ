@@ -89,7 +89,7 @@ $.body))
 <% elif kind == "table" %>
 <% block table scoped %>
 <% macro cells(row) %><% for cell in row %><% set column = item.columns[loop.index0] %>[<< cell | cell(column) >><% set gap = column.heading_gap(cell) if row is sameas item.header else column.gap(cell) %><% if gap %>#h(<< gap >>em)<% endif %>], <% endfor %><% endmacro %>
-#block(width: 100%, above: 1.2em, below: 1.2em, breakable: << "true" if item.rows | length > 13 or item.run is not none else "false" >>, align(center)[
+#block(width: 100%, above: 1.2em, below: 1.2em, breakable: << "true" if item.rows | length > 13 or (item.run is not none and not item | is_short) else "false" >>, align(center)[
 <% if item.caption %>
   #block(sticky: true, below: 0.6em, text(size: 9.7pt, fill: luma(70))[<< item.caption | text >>])
 <% endif %>

@@ -45,6 +45,12 @@ def test_the_slider_marks_one_iteration_in_the_table_and_the_figures(show):
         assert sum(mark == pytest.approx(place, abs=0.1) for mark in drawn) >= 1
 
 
+def test_the_slider_does_not_cover_the_top_of_its_table(show):
+    page = show(PARABOLA)
+    slider, table = (page.locator(part).first.bounding_box() for part in (".slider", "table[data-run]"))
+    assert slider["y"] + slider["height"] <= table["y"]
+
+
 def test_the_page_is_whole_without_javascript(show):
     page = show(PARABOLA, java_script_enabled=False)
     assert (page.locator("[data-run] tbody tr").count(), page.locator("figure svg").count()) == (34, 2)

@@ -10,12 +10,13 @@ from derive.notation.layout import is_scientific
 from derive.notation.measure import is_tall, width
 from derive.notation.printers import plain, typst
 from derive.notation.tree import Add, Group, Mul, Neg, Node, Number, Relation, children
-from derive.report.document import Cell, Display, Document, TableColumn, TableRow
+from derive.report.document import Cell, Display, Document, Table, TableColumn, TableRow
 from derive.report.formats.common import INLINE_WIDTH, digits, lone_formula, needs_room, printable
 from derive.report.formats.templating import Templates
 from derive.report.phrases import Span, Text, as_plain
 
 UNBROKEN_WIDTH = 10
+SHORT_TABLE = 10
 # A Typst compiler refuses a second thread.
 _ONE_AT_A_TIME = Lock()
 _STYLES = {"strong": "strong", "emphasis": "emph", "code": "code"}
@@ -64,6 +65,11 @@ def line_count(row: TableRow, columns: tuple[TableColumn, ...]) -> int:
     return max(map(len, row.cells), default=0)
 
 
+def is_short(table: Table) -> bool:
+    """Whether a run's table takes so few lines that it had better move to the next page whole."""
+    return sum(len(max(row.cells, key=len, default=())) for row in table.rows) <= SHORT_TABLE
+
+
 def cell(lines: Cell, column: TableColumn) -> str:
     shown: list[str] = []
     for spans in lines:
@@ -104,6 +110,7 @@ templates = Templates(
     {
         "text": text,
         "cell": cell,
+        "is_short": is_short,
         "line_count": line_count,
         "string": string,
         "spoken": spoken,
