@@ -17,6 +17,8 @@ from derive.problem.settings import DEFAULT_TOLERANCE
 
 TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
+SEARCH_POINTS = 70
+"""About how many points a numerical line search looks at."""
 QUICK = 60
 """A trial that works within this many iterations ends the search."""
 TIGHT_TOLERANCE = "1e-12"
@@ -29,11 +31,10 @@ class Trials:
         self.run, self.surface = run, run.updater.surface
         problem = self.surface.problem
         summed_once = self.surface.polynomial and not run.descent.spec.batch
-        cost = (
-            len(problem.variables)
-            + (0 if summed_once else 10 + problem.rows // 100)
-            + 20 * bool(run.rule.search)
-        )
+        cost = len(problem.variables) + (0 if summed_once else 10 + problem.rows // 100)
+        if run.rule.search:
+            by_formula = self.surface.polynomial and self.surface.polynomial.degree <= 2
+            cost = 20 + cost * (SEARCH_POINTS if run.rule.search == "exact" and not by_formula else 4)
         self.budget = TRIAL_WORK // (cost + 100 * (run.rule.method == "newton"))
         self.usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})
         self.tight = read_quantity(TIGHT_TOLERANCE, {})

@@ -214,8 +214,7 @@ class Surface:
                     [self._height(x) for x in zip(*map(np.ravel, coordinates), strict=True)], shape
                 )
         for position, bounds in self._bounds:
-            low, high = (float(end.amount) if end else None for end in (bounds.low, bounds.high))
-            heights[np.clip(coordinates[position], low, high) != coordinates[position]] = np.nan
+            heights[np.clip(coordinates[position], *bounds.floats) != coordinates[position]] = np.nan
         return np.where(np.isfinite(heights), heights, np.nan)
 
     def _height(self, point: Sequence[float]) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from math import inf
 from typing import NamedTuple, overload
 
 from derive.calculus.gradient import Gradient, Objective, work_gradient
@@ -37,7 +38,14 @@ class Bounds:
     low_open: bool = False
     high_open: bool = False
 
+    @cached_property
+    def floats(self) -> tuple[float, float]:
+        return float(self.low.amount) if self.low else -inf, float(self.high.amount) if self.high else inf
+
     def __contains__(self, x: Fraction | float) -> bool:
+        # Comparing a float with a fraction is slow, and matters only at an end.
+        if isinstance(x, float) and self.floats[0] < x < self.floats[1]:
+            return True
         above = not self.low or x > self.low.amount or (x == self.low.amount and not self.low_open)
         return above and (
             not self.high or x < self.high.amount or (x == self.high.amount and not self.high_open)
