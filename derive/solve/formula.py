@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,6 +12,7 @@ from derive.calculus.gradient import Objective
 from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, terms_of
 from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.numbers import decimal, fraction, neatest
+from derive.notation.polynomial import TooManyTerms
 from derive.notation.tree import (
     ONE,
     Add,
@@ -31,12 +33,17 @@ from derive.notation.tree import (
     walk,
 )
 from derive.problem.model import Bounds, Problem, Quantity
+from derive.steps.checker import Unchecked
 
 LARGEST_UNROLLED = 3_000
 
 
 class Undecided(Exception):
     """This technique proves nothing about this objective."""
+
+
+# What it looks like when a formula is beyond a technique: SymPy gives up in several ways.
+BEYOND = (Undecided, Unchecked, TooManyTerms, ArithmeticError, NotImplementedError, RecursionError)
 
 
 def lettered_formula(problem: Problem) -> Node:
@@ -74,22 +81,32 @@ def interval(low: Fraction | None, high: Fraction | None, is_open: bool = False)
     return Bounds(first, last, is_open, is_open)
 
 
-def conditions(node: Node, variables: Sequence[Name]) -> tuple[list[Node], list[Node]]:
-    """What must not be zero in a `stable` formula, and what stands under a root."""
-    nonzero, roots = [], []
+class Conditions(NamedTuple):
+    """The parts that limit where a formula is defined, and the `roots`, which limit where it is smooth."""
+
+    nonzero: list[Node]
+    not_negative: list[Node]
+    roots: list[Node]
+
+
+def conditions(node: Node, variables: Sequence[Name]) -> Conditions:
+    """Of a `stable` formula without `[where]` constants."""
+    nonzero, not_negative, roots = found = Conditions([], [], [])
     for part in walk(node):
         match part:
-            case Div(_, operand) | Call("log", (operand,)):
-                nonzero.append(operand)
+            case Div(_, bottom):
+                nonzero.append(bottom)
             case Call("tan", args):
                 nonzero.append(Call("cos", args))
-            case Call("sqrt", (operand,)):
-                roots.append(operand)
+            case Call("log" | "sqrt" as function, (operand,)):
+                not_negative.append(operand)
+                (nonzero if function == "log" else roots).append(operand)
             case Pow(base, exponent):
                 power = rational(exponent)
                 nonzero += [base] * (power is not None and power < 0)
+                not_negative += [base] * (power is None or power.denominator % 2 == 0)
                 roots += [base] * (power is None or (power > 0 and power.denominator > 1))
-    return [n for n in nonzero if varies(n, variables)], [r for r in roots if varies(r, variables)]
+    return Conditions(*([part for part in parts if varies(part, variables)] for parts in found))
 
 
 def lies_in(problem: Problem, point: Sequence[Value]) -> bool:

@@ -111,3 +111,23 @@ def curvature(matrix: Sequence[Row]) -> Curvature:
             rows[j] = [a - ratio * b if b else a for a, b in zip(rows[j], rows[k], strict=True)]
         pivots.append(pivot)
     return Curvature(pivots, None)
+
+
+def inertia(matrix: Sequence[Row], noise: Fraction | int = 0) -> tuple[int, int]:
+    """How many eigenvalues of a symmetric matrix are positive, and how many negative.
+
+    Completing the square keeps both counts. A difference that keeps only the share `noise` counts as zero.
+    """
+    rows, pivots = list(matrix), Row()
+    while any(map(any, rows)):
+        k = next((k for k, row in enumerate(rows) if row[k]), None)
+        if k is None:
+            # Adding one variable to another makes a square of their product.
+            k, j = next((k, lead(row)) for k, row in enumerate(rows) if any(row))
+            rows[k] = [a + b for a, b in zip(rows[k], rows[j], strict=True)]
+            rows = [[*row[:k], row[k] + row[j], *row[k + 1 :]] for row in rows]
+        top = rows[k]
+        pivots.append(top[k])
+        gaps = ([(a, a - row[k] * b / top[k]) for a, b in zip(row, top, strict=True)] for row in rows)
+        rows = [[gap if abs(gap) > noise * abs(a) else Fraction(0) for a, gap in row] for row in gaps]
+    return sum(pivot > 0 for pivot in pivots), sum(pivot < 0 for pivot in pivots)

@@ -100,7 +100,7 @@ def _polished(problem: Problem, solution: Solution, start: Array) -> Point | Non
 
 def _on_level_floor(land: Landscape, best: Point, start: Array) -> Point | None:
     """One of infinitely many minimisers, downhill from the start or on the way to the listed one."""
-    least = to_float(best.value.value.amount) * (-1 if land.problem.maximize else 1)
+    least = to_float(best.value.value.amount) * land.sign
     towards = start + np.concatenate([[0], 0.9 ** np.arange(200, 0, -1)])[:, None] * (location(best) - start)
     settled = [settle(land, start)] if len(start) <= MOST_VARIABLES else []
     trials = np.array([_straight_down(land, start), *settled, *towards])

@@ -8,11 +8,10 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from derive.notation.polynomial import TooManyTerms
 from derive.notation.tree import Call, Node, rewrite, walk
 from derive.problem.model import Problem
 from derive.solve.forms import read_quadratic
-from derive.solve.formula import Undecided, has_jumps
+from derive.solve.formula import BEYOND, Undecided, has_jumps
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.scouting import is_refuted, local_minima
 from derive.solve.page import remark
@@ -20,14 +19,11 @@ from derive.solve.quadratic import solve_quadratic
 from derive.solve.result import Solution
 from derive.solve.several import convex, kinks, orthants, reduce
 from derive.solve.several.study import Study
-from derive.steps.checker import Unchecked
 from derive.steps.working import Grid
 
 Technique = Callable[[Study], Solution]
 MOST_SMALLER_PROBLEMS, DEEPEST = 150, 6
 MOST_ROWS_TABULATED, LONGEST_TABULATED = 8, 150
-# What it looks like when a formula is beyond a technique: SymPy gives up in several ways.
-BEYOND = (Undecided, Unchecked, TooManyTerms, ArithmeticError, NotImplementedError, RecursionError)
 
 
 def _techniques(study: Study) -> Iterator[Technique]:

@@ -62,3 +62,11 @@ def test_elimination_agrees_with_numpy(seed):
     falling = linear.curvature([row[:-1] for row in rows]).falling
     assert bool(falling) == (np.linalg.eigvalsh(matrix)[0] < -1e-9)
     assert not falling or falling @ matrix @ falling < 0
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_inertia_agrees_with_numpy(seed):
+    half = np.triu(np.random.RandomState(seed).choice([0, 0, 1, -1, 2], (4, 4)), seed % 2)
+    bends = np.linalg.eigvalsh(half + half.T)
+    rows = [list(map(Fraction, row)) for row in (half + half.T).tolist()]
+    assert linear.inertia(rows) == ((bends > 1e-9).sum(), (bends < -1e-9).sum())

@@ -8,7 +8,7 @@ import sympy
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Bindings, Undefined, evaluate
 from derive.solve.exact.factors import masked, require_small
-from derive.solve.exact.symbols import as_tree
+from derive.solve.exact.symbols import CLOSE, as_tree, is_zero
 from derive.solve.exact.tails import WAVES, name_of
 from derive.solve.formula import Undecided
 
@@ -77,7 +77,16 @@ def _by_laws(expr: Expr, t: Expr) -> Expr | None:
         found = -sympy.oo if known[0] == 0 else sympy.log(known[0])
     else:
         found = expr.func(*known) if expr.is_Add or expr.is_Mul or expr.func in _CONTINUOUS else sympy.nan
-    return found if found.is_extended_real else None
+    return _settled(found) if found.is_extended_real else None
+
+
+def _settled(number: Expr) -> Expr:
+    """SymPy does not always see that a number is zero, and would go on to divide by it."""
+    if number.is_Atom or abs(evaluate(as_tree(number)).amount) > CLOSE or not number.has(sympy.Add):
+        return number
+    if is_zero(number.rewrite([sympy.sinh, sympy.cosh, sympy.tanh], sympy.exp)):
+        return sympy.S.Zero
+    raise Undecided
 
 
 def _by_degrees(expr: Expr, t: Expr) -> Expr:
@@ -91,7 +100,7 @@ def _by_degrees(expr: Expr, t: Expr) -> Expr:
     found = ratio * sympy.oo if excess > 0 else sympy.radsimp(ratio) if excess == 0 else sympy.S.Zero
     if not found.is_extended_real:
         raise Undecided
-    return found
+    return _settled(found)
 
 
 def _by_series(expr: Expr, t: Expr) -> Expr:
@@ -113,7 +122,10 @@ def _by_series(expr: Expr, t: Expr) -> Expr:
         with contextlib.suppress(Undecided):
             if (total := sympy.Add(*(_far_limit(term, t) for term in expr.args))) is not sympy.nan:
                 return total
-    found = sympy.limit(expr.rewrite([sympy.tanh], sympy.exp), t, sympy.oo)
+    try:
+        found = sympy.limit(expr.rewrite([sympy.tanh], sympy.exp), t, sympy.oo)
+    except (ValueError, TypeError, sympy.PoleError, sympy.PolynomialError):
+        raise Undecided from None
     if found.has(sympy.Limit, sympy.AccumBounds) or not found.is_extended_real:
         raise Undecided
     _require_trend(expr, t, found)

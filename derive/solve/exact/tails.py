@@ -1,5 +1,6 @@
 """What a formula in one variable does towards infinity, or beside a point."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 
@@ -8,12 +9,13 @@ import sympy
 
 from derive.notation.bridge import Expr
 from derive.notation.names import read_name
-from derive.notation.tree import Name, size
+from derive.notation.tree import Name, Node, size
 from derive.solve.exact.factors import masked, require_small
 from derive.solve.exact.symbols import as_tree
-from derive.solve.formula import Undecided, interval
+from derive.solve.formula import Undecided, conditions, interval
 from derive.solve.numeric.floats import Floats
 from derive.solve.numeric.intervals import Interval
+from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.signs import Signs
 
 REACHES = (2, 8, 32, 256, 10**4, 10**6, 10**9, 10**15)
@@ -141,6 +143,19 @@ def settled_beyond(expr: Expr, x: Expr, side: int, past: Fraction = Fraction(0))
         if not ((seen > 0).any() and (seen < 0).any()) and (sign := Tail(x, start).sign(turned)):
             return start, sign
     raise Undecided
+
+
+def require_defined_far_out(land: Landscape, formula: Node, along: Callable[[Node], Expr], t: Expr) -> None:
+    """SymPy takes a limit even on a path that has left the domain. `along` puts the path into a part."""
+    nonzero, not_negative, _ = conditions(formula, land.variables)
+    start = Fraction(0)
+    for guard in sorted(dict.fromkeys([*nonzero, *not_negative]), key=size):
+        side, strict = land.signs(guard)
+        if (strict or guard not in nonzero) and (side > 0 or guard not in not_negative):
+            continue
+        start, sign = (start, 0) if (expr := along(guard)) == 0 else settled_beyond(expr, t, 1, start)
+        if (not sign and guard in nonzero) or (sign < 0 and guard in not_negative):
+            raise Undecided
 
 
 def beside(expr: Expr, x: Expr, point: Expr, side: int) -> Expr:

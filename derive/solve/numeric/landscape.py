@@ -12,7 +12,7 @@ from derive.notation.evaluate import Value, evaluate
 from derive.notation.numbers import fraction
 from derive.notation.tree import Name, Node, size, substitute
 from derive.problem.model import Bounds, Problem
-from derive.solve.formula import lettered_formula, stable, without_constants
+from derive.solve.formula import Conditions, conditions, lettered_formula, stable, without_constants
 from derive.solve.numeric.floats import Array, Floats, to_float
 from derive.solve.numeric.intervals import Interval, Intervals
 from derive.solve.numeric.signs import Signs, column_intervals
@@ -21,10 +21,11 @@ LARGEST_TIDIED = 150
 
 
 class Landscape:
-    """`formula` is the objective, negated under `maximize`, so that lower is always better."""
+    """`formula` is the objective, times `sign`, -1 under `maximize`, so that lower is always better."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.variables = problem, problem.variables
+        self.sign = -1 if problem.maximize else 1
         self.objective = stable(without_constants(problem, lettered_formula(problem)))
         self.formula = negate(self.objective) if problem.maximize else self.objective
         self.region = {x: problem.domain.get(x, Bounds()) for x in self.variables}
@@ -35,6 +36,10 @@ class Landscape:
     def cost(self) -> int:
         """About how many operations one value takes."""
         return size(self.formula) * max(self.problem.rows, 1)
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return conditions(self.formula, self.variables)
 
     @cached_property
     def signs(self) -> Signs:
@@ -92,6 +97,9 @@ class Landscape:
 
     def exact(self, node: Node, point: Sequence[Fraction]) -> Value:
         return evaluate(node, self.problem.bindings.at(dict(zip(self.variables, point, strict=True))))
+
+    def is_on_bound(self, point: Array) -> bool:
+        return bool(((point <= self.low) | (point >= self.high)).any())
 
     def contains(self, point: Sequence[Fraction]) -> bool:
         return all(x in bounds for x, bounds in zip(point, self.region.values(), strict=True))

@@ -154,12 +154,12 @@ def polished(land: Landscape, point: Array, role: Role) -> Point | None:
             exact[k] = end.amount
     work = land.cost * len(point)
     digits = DIGITS if work <= CHEAP else FEWER_DIGITS if work <= AFFORDABLE else FLOAT_DIGITS
-    sign = -1 if land.problem.maximize else 1
     if not land.contains(exact):
         return None
     if digits == FLOAT_DIGITS:
-        value = Value(Fraction(sign * float(land.values(point[None])[0])), False)
-        return Point(role, tuple(Answer(Value(x, False)) for x in exact), Answer(value))
+        value = Value(Fraction(land.sign * float(land.values(point[None])[0])), False)
+        place = (Answer(Value(x, k not in places and _has_exact_ends(land))) for k, x in enumerate(exact))
+        return Point(role, tuple(place), Answer(value))
     try:
         for _ in range(digits // 3):
             slopes = np.array([to_float(land.exact(land.slopes[k], exact).amount) for k in places])
@@ -168,13 +168,20 @@ def polished(land: Landscape, point: Array, role: Role) -> Point | None:
                 exact[k] += Fraction(float(step))
             if np.abs(steps).max(initial=0) <= 10.0 ** (6 - digits) * (np.abs(point).max() + 1e-20):
                 break
+        else:
+            return None
         values = _simplest(land, exact, places, digits)
         amount, whole = land.exact(land.objective, [value.amount for value in values])
     except Undefined:
         return None
     whole &= all(value.exact for value in values)
-    amount = amount if whole or abs(amount) > Fraction(1, 10**digits) else Fraction(0)
+    noise = min(1, np.abs(hessian).max()) / 10**digits
+    amount = amount if whole or abs(amount) > noise else Fraction(0)
     return Point(role, tuple(map(Answer, values)), Answer(Value(amount, whole)))
+
+
+def _has_exact_ends(land: Landscape) -> bool:
+    return all(end.value.exact for bounds in land.region.values() for end in (bounds.low, bounds.high) if end)
 
 
 def _simplest(land: Landscape, point: Sequence[Fraction], places: list[int], digits: int) -> list[Value]:
@@ -182,12 +189,11 @@ def _simplest(land: Landscape, point: Sequence[Fraction], places: list[int], dig
     scale = max(*map(abs, point), Fraction(1, 10**10))
     simple = [x.limit_denominator(10_000) if k in places else x for k, x in enumerate(point)]
     close = [abs(a - b) * 10 ** (digits - 6) <= scale for a, b in zip(point, simple, strict=True)]
-    ends = [end for bounds in land.region.values() for end in (bounds.low, bounds.high) if end]
     if all(close) and all(land.exact(land.slopes[k], simple) == Value(Fraction(0)) for k in places):
-        return [Value(x, all(end.value.exact for end in ends)) for x in simple]
+        return [Value(x, _has_exact_ends(land)) for x in simple]
     rounded = [round_half_away(x, digits - 2 - magnitude(scale)) for x in point]
     return [
-        Value(simple[k] if close[k] else x, k not in places and all(end.value.exact for end in ends))
+        Value(simple[k] if close[k] else x, k not in places and _has_exact_ends(land))
         for k, x in enumerate(rounded)
     ]
 

@@ -25,7 +25,7 @@ def local_minima(land: Landscape) -> list[Point]:
     for start in starts[land.values(starts) < np.inf] if len(starts) and size <= MOST_VARIABLES else ():
         if (point := certified(land, start, steps=40)) and point.role == "local":
             found.setdefault(tuple(location(point).round(9) + 0), point)
-    sign = -1 if land.problem.maximize else 1
+    sign = land.sign
     return sorted(
         found.values(),
         key=lambda point: (round(sign * point.value.value.amount, 12), location(point).tolist()),
@@ -43,7 +43,7 @@ def is_refuted(land: Landscape, solution: Solution) -> bool:
     ):
         return True
     count = min(AUDIT_POINTS, AUDIT_WORK // land.cost)
-    least = solution.best[0].value.value.amount * (-1 if land.problem.maximize else 1)
+    least = solution.best[0].value.value.amount * land.sign
     if count < 10:
         return False
     points = land.starts(count)

@@ -12,7 +12,19 @@ from derive.calculus.rules import differentiate
 from derive.notation.algebra import negate, subtract
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import OutOfRange, Undefined, evaluate
-from derive.notation.tree import ONE, ZERO, Call, Div, Node, Pow, children, rewrite, substitute, walk
+from derive.notation.tree import (
+    ONE,
+    ZERO,
+    Call,
+    Derivative,
+    Div,
+    Node,
+    Pow,
+    children,
+    rewrite,
+    substitute,
+    walk,
+)
 from derive.problem.model import Bounds, Problem
 from derive.solve.exact import limits
 from derive.solve.exact.factors import factored, root_forms
@@ -21,6 +33,7 @@ from derive.solve.exact.zeros import End, is_between, prepared, with_forms, zero
 from derive.solve.formula import (
     Undecided,
     has_jumps,
+    has_roots,
     lettered_formula,
     rational,
     unrolled,
@@ -84,6 +97,25 @@ class Chart:
         self.stationary = [self._cut_at_stationary_points(piece) for piece in self.pieces]
         for mark in filter(None, self.marks):
             mark.value = self._value(mark)
+        for place, cut in enumerate(self.marks):
+            if cut and cut.value and cut.vanishing and len(beside := self.beside(place)) == 2:
+                cut.stationary = all(self._levels_off(cell, side, cut.at) for cell, side in beside)
+
+    def _levels_off(self, cell: Cell, side: int, at: Answer) -> bool:
+        """Whether the slope is proved to tend to zero at a break, as that of x^(4/3) does at 0."""
+        assert cell.formula is not None
+        with contextlib.suppress(Undefined):
+            slope = evaluate(
+                Derivative(cell.formula, (self.x,)), self.problem.bindings.at({self.x: at.value.amount})
+            )
+            if abs(slope.amount) > 1e-9 and not has_roots(cell.formula):
+                return False
+        (x,), point = self.symbols.variables, self.symbols.expr(at)
+        with contextlib.suppress(Undecided):
+            return (
+                point is not None and limits.limit(self.expr(cell.formula, cell).diff(x), x, point, side) == 0
+            )
+        return False
 
     def _number(self, node: Node, cell: Cell) -> Fraction:
         return evaluate(node, self.problem.bindings.at({self.x: cell.inside})).amount

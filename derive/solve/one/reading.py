@@ -69,9 +69,13 @@ class Reading:
 
     def _approach(self, place: int, cell: Cell, side: int) -> Approach:
         try:
-            return Approach(place, cell, side, self.chart.limit(cell, side))
+            limit = self.chart.limit(cell, side)
         except Undecided:
-            return Approach(place, cell, side, None)
+            limit = None
+        # SymPy's limits are occasionally wrong, and one that goes against the slope must be.
+        if limit is not None and limit.is_infinite and limit != -side * cell.slope * sympy.oo:
+            limit = None
+        return Approach(place, cell, side, limit)
 
     def _levels(self) -> list[Level]:
         levels: list[Level] = []

@@ -45,4 +45,5 @@ def _tabulated(page: Page, bounds: Bounds, period: Answer | None = None, whole_l
     table.write_roots(whole_line)
     table.write_table()
     stray = any(not level.is_best for level in table.reading.levels)
-    return replace(table.conclude(), complete=whole_line and not stray)
+    has_other_end = period is not None and bool(page.problem.domain)
+    return replace(table.conclude(), complete=whole_line and not stray and not has_other_end)

@@ -121,7 +121,9 @@ class SignTable:
 
     def _write_stationary_points(self) -> None:
         page = self.page
-        found = {k: mark.at for k, mark in enumerate(self.marks[:-1]) if mark and mark.stationary}
+        is_kinked, marks = has_kinks(self.chart.formula), dict(enumerate(self.marks[:-1]))
+        found = {k: m.at for k, m in marks.items() if m and m.stationary and not (is_kinked and m.vanishing)}
+        has_breaks = any(m and m.value and self._is_break(k, m) for k, m in marks.items())
         is_bounded, has_gaps = (
             self.chart.bounds.low or self.chart.bounds.high,
             len(self.reading.domain()) > 1 or not all(cell.formula for cell in self.chart.cells),
@@ -136,10 +138,16 @@ class SignTable:
             page.say("one.many-roots", count=len(found))
         else:
             key = ("one.roots" if len(found) > 1 else "one.root") + inside
-            page.say("one.roots-in-pieces" if has_kinks(self.chart.formula) else key)
+            page.say(
+                "one.roots-in-pieces" if is_kinked else "one.roots-between-breaks" if has_breaks else key
+            )
             page.add(Stack(tuple(self._stated(k, at) for k, at in found.items())))
         if any(page.answer(at.value, at.form).form is None for at in found.values()):
             page.say("one.certified")
+
+    def _is_break(self, place: int, mark: Mark) -> bool:
+        is_inside = len(self.chart.beside(place)) == 2 or bool(self.period and mark.vanishing)
+        return is_inside and not mark.stationary
 
     def _stated(self, place: int, at: Answer) -> Chain:
         """`x = r_1 ≈ 1.4445`."""
@@ -207,7 +215,7 @@ class SignTable:
         role = self.reading.roles.get(0 if again else place)
         if mark.stationary:
             slope: Inline = ZERO
-        elif len(self.chart.beside(place)) == 2 or (self.period and mark.vanishing):
+        elif self._is_break(place, mark):
             slope = remark("table.break")
         else:
             slope = "" if self.period else remark("table.end")

@@ -10,11 +10,11 @@ import sympy
 
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined
-from derive.notation.tree import INFINITY, ONE, ZERO, Call, Div, Node, relation, substitute, walk
+from derive.notation.tree import INFINITY, ONE, ZERO, Call, Node, relation, substitute, walk
 from derive.problem.model import Bounds, Problem, Quantity
 from derive.solve.exact import limits, tails
 from derive.solve.exact.symbols import Symbols, as_fraction, as_rational, as_tree, exactly
-from derive.solve.formula import Undecided, has_roots, lettered_formula, varies
+from derive.solve.formula import Undecided, lettered_formula, varies
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Solution
@@ -50,8 +50,10 @@ def period_of(problem: Problem) -> Answer | None:
     if (period := _common_turn(list(rates.values()))) is None:
         return None
     (x,), expr = symbols.variables, symbols.numeric(formula)
-    has_gaps = has_roots(formula) or any(
-        isinstance(part, Div) and varies(part.bottom, problem.variables) for part in walk(formula)
+    # SymPy may cancel what limits the domain, which need not repeat as often as the values do.
+    nonzero, not_negative, roots = Landscape(problem).conditions
+    has_gaps = (
+        not_negative or roots or any(not (isinstance(n, Call) and n.function == "cos") for n in nonzero)
     )
     for _ in range(0 if has_gaps else 2):
         if sympy.expand(expr.xreplace({x: x + period / 2})) == sympy.expand(expr):
@@ -101,14 +103,14 @@ class Oscillation:
                     else {}
                 )
                 place = first + side * k * (turn if turn is not None else 1)
-                along = self.expr.xreplace(frozen).xreplace({self.x: place})
-                with contextlib.suppress(Undecided, Undefined):
-                    if not along.has(sympy.zoo, sympy.nan) and self._is_defined_far_out(place, k):
-                        yield place, along, limits.limit(along, k, sympy.oo, -1)
 
-    def _is_defined_far_out(self, place: Expr, k: Expr) -> bool:
-        far = np.array([[float(place.xreplace({k: count}))] for count in (11, 30, 101)])
-        return not np.isnan(self.land.floats([self.land.formula], far)).any()
+                def along(node: Node, frozen: dict[Expr, Expr] = frozen, place: Expr = place) -> Expr:
+                    return self.symbols.numeric(node).xreplace(frozen).xreplace({self.x: place})
+
+                with contextlib.suppress(Undecided, Undefined):
+                    tails.require_defined_far_out(self.land, self.land.objective, along, k)
+                    value = along(self.formula)
+                    yield place, value, limits.limit(value, k, sympy.oo, -1)
 
     def escape(self) -> Solution | None:
         """No minimum, if the objective is unbounded on such points, or tends to an unmet bound."""

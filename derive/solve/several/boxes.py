@@ -207,6 +207,8 @@ def by_boxes(study: Study) -> Solution:
     land = Landscape(dataclasses.replace(problem, domain=problem.domain | cells))
     with np.errstate(all="ignore"):
         places = _Search(land).run()
+    if not places:
+        raise Undecided
     values = land.values(np.array(places))
     found = [polished(land, place, "local") for place in places]
     # A low point on a side that we drew ourselves is no minimum of the objective.

@@ -140,15 +140,14 @@ def newton_point(study: Study) -> Point:
 
 
 def _write_point(page: Page, study: Study, best: Point) -> None:
-    land, where = study.land, location(best)
-    on_bound = bool(((where <= land.low) | (where >= land.high)).any())
+    on_bound = study.land.is_on_bound(location(best))
     if all(each.value.exact for each in best.coordinates):
         page.say("convex.exact-on-bound" if on_bound else "convex.exact")
         page.add(page.state_all([page.answer(each.value) for each in best.coordinates]))
     else:
         page.say("convex.newton-on-bound" if on_bound else "convex.newton")
         write_digits(page, study, best)
-    page.say("convex.unique")
+    page.say("kinks.unique" if on_bound else "convex.unique")
 
 
 def write_digits(page: Page, study: Study, best: Point) -> None:
@@ -182,17 +181,18 @@ def by_separation(study: Study) -> Solution:
             direction = (
                 direction if np.dot(guess, np.array(direction, float)) > 0 else [-x for x in direction]
             )
-            if _keeps_falling(study, direction):
-                return _no_minimum(study, reasons, direction)
+            if (final := _final_slope(study, direction)) is not None:
+                return _no_minimum(study, reasons, direction, _levels_off_in_each_row(study, final))
     raise Undecided
 
 
-def _no_minimum(study: Study, reasons: list[tuple[Node, str]], direction: linear.Row) -> Solution:
+def _no_minimum(
+    study: Study, reasons: list[tuple[Node, str]], direction: linear.Row, is_separated: bool
+) -> Solution:
     page, names = Page(study.problem), study.variables
     _write_equations(page)
     write_convexity(page, study, reasons)
-    loose = any(part in names and not summed for _, part, summed in terms(study.land.formula, names))
-    is_fit = study.problem.columns and not loose and any(why == "softplus" for _, why in reasons)
+    is_fit = is_separated and any(why == "softplus" for _, why in reasons)
     move = "convex.move" if len(names) > 1 else "convex.increase" if direction[0] > 0 else "convex.decrease"
     key = "separable" if is_fit else "recedes"
     page.say(
@@ -202,8 +202,18 @@ def _no_minimum(study: Study, reasons: list[tuple[Node, str]], direction: linear
     return replace(page.solution("none", verdict=remark(f"verdict.{key}", f=page.label)), complete=True)
 
 
-def _keeps_falling(study: Study, direction: linear.Row) -> bool:
-    """The slope along the direction rises strictly to a limit of at most zero, so it is negative."""
+def _levels_off_in_each_row(study: Study, final: list[Node]) -> bool:
+    """If not, the cause is something other than separable data, such as labels of the wrong kind."""
+    in_rows = Call("abs", (add(term.body for term in final if isinstance(term, Sum)),))
+    apart = Call("abs", (add(term for term in final if not isinstance(term, Sum)),))
+    return (
+        bool(study.problem.columns)
+        and not evaluate(add([Sum(in_rows), apart]), study.problem.bindings).amount
+    )
+
+
+def _final_slope(study: Study, direction: linear.Row) -> list[Node] | None:
+    """The terms of the slope's limit along the direction, if the slope rises strictly to at most zero."""
     land, names = study.land, study.variables
 
     def rate(affine: Node) -> Node:
@@ -216,7 +226,7 @@ def _keeps_falling(study: Study, direction: linear.Row) -> bool:
     for weight, part, summed in terms(land.formula, names):
         inner = part.args[0] if isinstance(part, Call) else part.base if isinstance(part, Pow) else part
         if not is_affine(inner, names) or (isinstance(part, Pow) and varies(part.exponent, names)):
-            return False
+            return None
         speed, function = (
             rate(inner),
             part.function if isinstance(part, Call) else "" if inner == part else "power",
@@ -228,12 +238,12 @@ def _keeps_falling(study: Study, direction: linear.Row) -> bool:
         if function not in ("", "softplus", "exp", "power", "abs", "cosh") or (
             function and land.signs(weight).side <= 0
         ):
-            return False
+            return None
         for totals, node in found:
             totals.append(Sum(multiply([weight, node])) if summed else multiply([weight, node]))
     totals = [add(each) for each in (final, blocked, bending)]
     rough = land.floats(totals, np.zeros((1, len(names))))[0]
     if not (rough[2] > 0 and max(rough[:2]) <= 1e-9 * rough[2]):
-        return False
+        return None
     limit, block, bend = (evaluate(total, study.problem.bindings).amount for total in totals)
-    return limit <= 0 and block == 0 and bend > Fraction(1, 10**40)
+    return final if limit <= 0 and block == 0 and bend > Fraction(1, 10**40) else None

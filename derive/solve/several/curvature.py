@@ -157,17 +157,10 @@ class Curvature:
                 isinstance(part, Call) and part.function == "log" and part.args[0] in self.variables
             ):
                 continue
-            coefficient, factors = split_product(multiply([weight, part]))
-            fixed = multiply(base for base in factors if not varies(base, self.variables))
-            moving = [
-                base.args[0] if isinstance(base, Call) and base.function == "sqrt" else base
-                for base in factors
-                if varies(base, self.variables)
-            ]
-            if (
-                coefficient < 0
-                or self.signs(fixed).side <= 0
-                or not all(base in self.variables for base in moving)
+            bases = [base for base in split_product(part)[1] if varies(base, self.variables)]
+            letters = (b.args[0] if isinstance(b, Call) and b.function == "sqrt" else b for b in bases)
+            if self.signs(multiply([weight, part])).side <= 0 or not all(
+                x in self.variables for x in letters
             ):
                 return False
         return True

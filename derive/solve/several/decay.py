@@ -94,7 +94,7 @@ def radius_of_interest(study: Study, least: float) -> int:
     """A distance beyond which a sum of bell curves stays above `least`, a value of the minimised formula."""
     if is_polynomial(study.land.formula, study.variables) and not study.problem.domain:
         return _radius_of_growth(study)
-    margin = float(_level(study).value.amount) * (-1 if study.problem.maximize else 1) - least
+    margin = float(_level(study).value.amount) * study.land.sign - least
     bells = []
     for top, exponent, bottom in _shapes(study):
         if exponent.total_degree() != 2 or not bottom.is_ground:

@@ -9,14 +9,14 @@ import numpy as np
 import sympy
 
 from derive.notation.algebra import add, multiply
-from derive.notation.bridge import Expr
-from derive.notation.evaluate import OutOfRange, Undefined, evaluate
+from derive.notation.bridge import Expr, to_sympy
+from derive.notation.evaluate import Undefined, evaluate
 from derive.notation.measure import width
 from derive.notation.tree import INFINITY, ONE, ZERO, Node, point, relation, substitute
 from derive.problem.model import Bounds
-from derive.solve.exact import limits
+from derive.solve.exact import limits, tails
 from derive.solve.exact.symbols import Symbols, as_rational, as_tree, shortest
-from derive.solve.formula import Undecided, has_jumps, summands, unrolled
+from derive.solve.formula import Undecided, has_jumps, summands, unrolled, without_constants
 from derive.solve.numeric.floats import Array
 from derive.solve.numeric.signs import POSITIVE
 from derive.solve.page import Page, remark
@@ -61,7 +61,7 @@ def _motions(bounds: Bounds) -> list[Motion]:
 
 class _Paths:
     def __init__(self, study: Study) -> None:
-        self.study, self.symbols = study, Symbols(study.problem)
+        self.study = study
         self.options = [_motions(bounds) for bounds in study.land.region.values()]
         counts, most = [len(each) for each in self.options], min(MOST_PATHS, MOST_WORK // study.land.cost)
         if not all(counts) or not most or has_jumps(study.formula):
@@ -92,19 +92,18 @@ class _Paths:
         """Each path, the objective along it, and its limit."""
         study, name = self.study, Page(self.study.problem).fresh("t", "s")
         t = sympy.Symbol(name.stem, positive=True)
+        formula = unrolled(study.problem, study.land.objective)
         for choice in self.choices[promising][:MOST_TRIED]:
             motions = (options[k] for options, k in zip(self.options, choice, strict=True))
             path = [as_tree(as_rational(a) + as_rational(b) * t**k) for a, b, k in motions]
-            on_path = substitute(
-                unrolled(study.problem, study.formula), dict(zip(study.variables, path, strict=True))
-            )
+
+            def along(node: Node, path: list[Node] = path) -> Expr:
+                return to_sympy(substitute(node, dict(zip(study.variables, path, strict=True))), {name: t})
+
             with contextlib.suppress(Undecided, Undefined):
-                for far in (10**3, 10**9, 10**30):
-                    with contextlib.suppress(OutOfRange):
-                        evaluate(on_path, study.problem.bindings.at({name: Fraction(far)}))
-                along = self.symbols.numeric(on_path)
-                along = along.xreplace(dict.fromkeys(along.free_symbols, t))
-                yield path, along, limits.limit(along, t, sympy.oo, -1)
+                tails.require_defined_far_out(study.land, formula, along, t)
+                value = along(without_constants(study.problem, unrolled(study.problem, study.formula)))
+                yield path, value, limits.limit(value, t, sympy.oo, -1)
 
     def write(self, path: list[Node], along: Expr, key: str, limit: Node) -> Solution:
         study, page = self.study, self.study.page()
@@ -127,7 +126,7 @@ class _Paths:
 
 
 def by_falling_curve(study: Study) -> Solution:
-    paths, sign = _Paths(study), -1 if study.problem.maximize else 1
+    paths, sign = _Paths(study), study.land.sign
     with np.errstate(invalid="ignore", over="ignore"):
         near, far = paths.values(NEAR), paths.values(FAR)
 
@@ -150,7 +149,7 @@ def by_unreached_bound(study: Study) -> Solution:
     if study.problem.columns or study.land.signs(add(multiply(p) for p in pairs if p[1] != ONE)) != POSITIVE:
         raise Undecided
     floor, paths = symbols.numeric(add(weight for weight, part in pairs if part == ONE)), _Paths(study)
-    limit = floor * (-1 if study.problem.maximize else 1)
+    limit = floor * study.land.sign
     promising = np.minimum(*paths.values((NEAR[-1], FAR[-1]))) - float(floor) < 1e-5
     for path, along, found in paths.followed(promising):
         if found == limit:

@@ -41,7 +41,7 @@ def by_exact_fit(study: Study) -> Solution:
     best, page = Point("global", tuple(where[x] for x in study.variables), floor), study.page()
     objective = problem.objective
     names: dict[Node, Node] = {ungrouped(objective.inline(name)): name for name in objective.intermediates}
-    family = write_floor(page, floor, [substitute(each, names) for each in residuals])
+    family = write_floor(page, study, floor, [substitute(each, names) for each in residuals])
     page.say("squares.spare", free=tuple(free))
     write_digits(page, study, best)
     page.say("squares.spare-many")

@@ -253,7 +253,7 @@ def _second_minimiser(study: Study, quadratic: Quadratic, kinks: list[Kink], bes
 def by_subgradient(study: Study) -> Solution:
     if (
         not (has_kinks(study.formula) or study.problem.domain)
-        or study.nonzero
+        or any(study.land.conditions)
         or len(study.variables) > MOST_VARIABLES
     ):
         raise Undecided

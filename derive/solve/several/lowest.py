@@ -34,7 +34,7 @@ def with_best(study: Study, candidates: Sequence[Point]) -> list[Point]:
     """The candidates, with the best of them marked `global`. A tie must be proved."""
     if not candidates:
         raise Undecided
-    symbols, sign = Symbols(study.problem), -1 if study.problem.maximize else 1
+    symbols, sign = Symbols(study.problem), study.land.sign
     best = min(candidates, key=lambda point: sign * point.value.value.amount)
     return [
         replace(point, role="global")
@@ -116,9 +116,7 @@ def _growth(study: Study, terms: list[Node]) -> Remark:
         if dominant_part(sympy.Poly(polynomial.xreplace(squared), *symbols.variables), far=True) is None:
             raise Undecided
         return remark("several.coercive-unshown", f=label)
-    leading = as_tree(
-        part.as_expr() * (-1 if study.problem.maximize else 1), Page(study.problem).decimal_style
-    )
+    leading = as_tree(part.as_expr() * study.land.sign, Page(study.problem).decimal_style)
     key = "several.coercive" if width(leading) <= WIDEST_QUOTED else "several.coercive-unshown"
     return remark(key, leading=leading, f=label)
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from derive.notation.algebra import negate
-from derive.notation.evaluate import Value
 from derive.notation.functions import has_kinks
 from derive.notation.tree import ZERO, Call, Name, Node, names_in, substitute, walk
 from derive.solve.formula import Undecided, interval, smaller_problem
@@ -72,14 +71,14 @@ def by_orthants(study: Study) -> Solution:
         resting = [
             x
             for x, c in zip(study.variables, best.coordinates, strict=True)
-            if x in kinks and c.value == Value(kinks[x])
+            if x in kinks and c.value.amount == kinks[x]
         ]
         if not resting or resting == last:
             page = Page(study.problem)
             write_convexity(page, study, reasons)
             page.say("convex.kinked")
             write_digits(page, study, best)
-            page.say("convex.unique")
+            page.say("kinks.unique")
             return replace(page.conclude([replace(best, role="global")]), complete=True)
         above, last = above | {x: not above[x] for x in resting}, resting
     raise Undecided

@@ -138,6 +138,8 @@ def _combined(study: Study, blocks: list[tuple[list[Name], Node]], solutions: li
         raise Undecided
     names = [x for block, _ in blocks for x in block]
     smooth = not (study.problem.domain or has_kinks(study.formula)) and study.is_smooth
+    # Beside a part that is constant, another's peak is no saddle.
+    smooth &= all(each.family != remark("family.everywhere") for each in solutions)
     best = list(product(*(each.best for each in solutions)))
     points = []
     others = (

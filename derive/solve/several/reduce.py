@@ -76,7 +76,7 @@ def _written_out(study: Study, row_by_row: bool) -> Iterator[Node]:
             yield formula
     if row_by_row and problem.rows <= MOST_ROWS_WRITTEN_OUT:
         formula = unrolled(problem, study.formula)
-        yield formula if study.nonzero or study.roots else tidy(formula)
+        yield formula if any(study.land.conditions) else tidy(formula)
 
 
 def by_wider_domain(study: Study) -> Solution:
@@ -196,7 +196,7 @@ def by_inner_parabola(study: Study) -> Solution:
         polynomial = expand(study.formula)
     except TooManyTerms:
         raise Undecided from None
-    sign, letters = -1 if study.problem.maximize else 1, letters_of([polynomial])
+    sign, letters = study.land.sign, letters_of([polynomial])
     for y in reversed(study.variables) if len(polynomial) <= MOST_TERMS else ():
         if y in study.problem.domain or any(varies(letter, [y]) for letter in letters if letter != y):
             continue
@@ -208,7 +208,7 @@ def by_inner_parabola(study: Study) -> Solution:
         if (
             len(parts) == 3
             and study.land.signs(bend) == (sign, True)
-            and not any(varies(n, [y]) for n in study.nonzero)
+            and not any(varies(n, [y]) for n in study.land.conditions.nonzero)
         ):
             return _without(study, y, parts)
     raise Undecided

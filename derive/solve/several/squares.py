@@ -76,7 +76,7 @@ def _under_power(study: Study, part: Node) -> list[Node] | None:
 
 def floor_and_residuals(study: Study, formula: Node) -> tuple[Answer, list[Node]]:
     """A value that the formula never passes, and takes exactly where all the residuals are zero."""
-    pairs, side = list(summands(formula, study.variables)), -1 if study.problem.maximize else 1
+    pairs, side = list(summands(formula, study.variables)), study.land.sign
     residuals = _residuals(study, add(multiply(pair) for pair in pairs if pair[1] != ONE), side)
     if not residuals or len(residuals) > MOST_RESIDUALS:
         raise Undecided
@@ -84,7 +84,7 @@ def floor_and_residuals(study: Study, formula: Node) -> tuple[Answer, list[Node]
     return floor, list(dict.fromkeys(residuals))
 
 
-def write_floor(page: Page, floor: Answer, residuals: list[Node]) -> Remark:
+def write_floor(page: Page, study: Study, floor: Answer, residuals: list[Node]) -> Remark:
     """Returns a phrase for the points at which the floor is reached."""
     page.say("squares.floor", floor=page.cell(floor))
     statements = [equation(residual) for residual in residuals]
@@ -95,7 +95,12 @@ def write_floor(page: Page, floor: Answer, residuals: list[Node]) -> Remark:
     else:
         page.say("squares.exactly-when-unshown")
         family = remark("family.zero-terms")
-    return remark("family.in-domain", family=family) if page.problem.domain else family
+    return _within_domain(study, family)
+
+
+def _within_domain(study: Study, family: Remark) -> Remark:
+    is_everywhere = study.is_continuous and not study.problem.domain
+    return family if is_everywhere else remark("family.in-domain", family=family)
 
 
 def by_squares(study: Study, rewritten: Node | None = None) -> Solution:
@@ -112,7 +117,7 @@ def by_squares(study: Study, rewritten: Node | None = None) -> Solution:
         algebraic = [factor for factor in moving if rational_polynomial(factor, *symbols.variables)]
         equations.append(sympy.Mul(*algebraic) * int(parts.number != 0))
         is_partial |= len(algebraic) < len(moving)
-    places, infinite = _zeros(study, symbols, equations)
+    places, infinite = _zeros(study, symbols, equations, residuals)
     if is_partial and not infinite:
         raise Undecided
     if symbols.letters and not infinite:
@@ -121,7 +126,7 @@ def by_squares(study: Study, rewritten: Node | None = None) -> Solution:
     if rewritten:
         page.say("squares.rewrite")
         page.add(page.checker.fact(page.label, "=", rewritten))
-    family = write_floor(page, floor, residuals)
+    family = write_floor(page, study, floor, residuals)
     for place in places:
         symbols.value_at(
             substitute(study.formula, dict.fromkeys(residuals, ZERO)),
@@ -140,7 +145,7 @@ def _conclude(study: Study, page: Page, best: list[Point], family: Remark | None
 def _is_defined(study: Study, symbols: Symbols, place: tuple[Answer, ...]) -> bool:
     where = dict(zip(study.variables, place, strict=True))
     try:
-        return all(symbols.value_at(node, where).value.amount for node in study.nonzero)
+        return all(symbols.value_at(node, where).value.amount for node in study.land.conditions.nonzero)
     except ArithmeticError:
         return False
 
@@ -162,13 +167,23 @@ def _points_of_curves(study: Study, symbols: Symbols, equations: list[Expr]) -> 
                 yield place
 
 
-def _zeros(study: Study, symbols: Symbols, equations: list[Expr]) -> tuple[list[tuple[Answer, ...]], bool]:
+def _zeros(
+    study: Study, symbols: Symbols, equations: list[Expr], residuals: list[Node]
+) -> tuple[list[tuple[Answer, ...]], bool]:
     """The solutions in the domain, or one of infinitely many."""
     try:
         found = real_solutions(symbols, equations, symbols.variables)
     except Curve:
+        safe = [without_constants(study.problem, each) for each in residuals]
+        edges = [
+            n for n in study.land.conditions.not_negative if n not in safe and study.land.signs(n).side <= 0
+        ]
         for place in _points_of_curves(study, symbols, equations):
-            if _is_defined(study, symbols, place):
+            # At the edge of a root's domain, the rest of the curve may lie outside it.
+            where = dict(zip(study.variables, place, strict=True))
+            if _is_defined(study, symbols, place) and all(
+                symbols.value_at(e, where).value.amount > 0 for e in edges
+            ):
                 return [place], True
         raise
     found = [
@@ -193,7 +208,12 @@ def _likely_floor(land: Landscape) -> Fraction:
 def _above_floor(study: Study) -> tuple[Fraction, Expr, Expr]:
     """A rational function's likely least value, and the top and bottom of its height above that."""
     symbols = Symbols(study.problem)
-    if study.problem.columns or study.roots or study.logs or study.land.cost > LONGEST_FACTORED:
+    if (
+        study.problem.columns
+        or study.land.conditions.roots
+        or study.land.conditions.not_negative
+        or study.land.cost > LONGEST_FACTORED
+    ):
         raise Undecided
     top, bottom = (
         rational_polynomial(part, *symbols.variables)
@@ -239,7 +259,7 @@ def by_sweep(study: Study) -> Solution:
     level = equation(page.label, page.number(value.value.amount))
     page.say("squares.sweep", floor=page.cell(value), level=level, x=x, y=y)
     family = remark("family.where", condition=curve if width(curve) <= WIDEST_SHOWN else level)
-    family = remark("family.in-domain", family=family) if study.nonzero else family
+    family = _within_domain(study, family)
     return _conclude(
         study, page, [Point("global", each, value) for each in places], family if place else None
     )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import islice, product
 
-import numpy as np
 import sympy
 
 from derive.notation import tree
@@ -17,8 +16,7 @@ from derive.solve.exact.algebraic import real_solutions, with_letters
 from derive.solve.exact.factors import factored, rational_polynomial
 from derive.solve.exact.symbols import CLOSE, Symbols, as_rational, as_tree, end_of, shortest
 from derive.solve.exact.zeros import is_between
-from derive.solve.formula import Undecided, conditions, lettered_formula
-from derive.solve.numeric.floats import to_float
+from derive.solve.formula import Undecided, lettered_formula
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Role
@@ -30,6 +28,7 @@ from derive.steps.working import Gap, Grid, Inline, Remark
 MOST_VARIABLES, MOST_ROWS = 6, 16
 LARGEST, LARGEST_IN_SPACE = 400, 70
 MOST_EXPLAINED, WIDEST_HESSIAN = 3, 28
+NOISE = Fraction(1, 10**40)
 
 
 def survey(page: Page, land: Landscape) -> list[Point]:
@@ -84,7 +83,7 @@ def _is_inside(land: Landscape, point: Sequence[Answer]) -> bool:
         if not is_between(x, bounds.low and end_of(bounds.low), bounds.high and end_of(bounds.high)):
             return False
     amounts, whole = [x.value.amount for x in point], all(x.value.exact for x in point)
-    guards = [] if whole else conditions(land.formula, land.variables)[0]
+    guards = [] if whole else land.conditions.nonzero
     try:
         for node in (land.formula, *land.slopes):
             land.exact(node, amounts)
@@ -106,24 +105,14 @@ def _hessian(land: Landscape, point: Sequence[Answer]) -> list[list[Value]]:
     return [values[k : k + size] for k in range(0, len(values), size)]
 
 
-def _eigenvalues(hessian: list[list[Value]]) -> list[float]:
-    return [
-        float(each)
-        for each in np.linalg.eigvalsh([[to_float(entry.amount) for entry in row] for row in hessian])
-    ]
+def _inertia(hessian: list[list[Value]]) -> tuple[int, int]:
+    is_exact = all(entry.exact for row in hessian for entry in row)
+    return linear.inertia([[entry.amount for entry in row] for row in hessian], 0 if is_exact else NOISE)
 
 
 def _by_hessian(hessian: list[list[Value]]) -> Role | None:
-    if all(entry.exact for row in hessian for entry in row):
-        up, down = (
-            linear.curvature([[side * entry.amount for entry in row] for row in hessian]) for side in (1, -1)
-        )
-        falls, rises, regular = bool(up.falling), bool(down.falling), all((*up.pivots, *down.pivots))
-    else:
-        bends = _eigenvalues(hessian)
-        floor = 1e-11 * max(map(abs, bends))
-        falls, rises, regular = min(bends) < -floor, max(bends) > floor, min(map(abs, bends)) > floor
-    return "saddle" if falls and rises else None if not regular else "local" if rises else "opposite"
+    up, down = _inertia(hessian)
+    return "saddle" if up and down else None if up + down < len(hessian) else "local" if up else "opposite"
 
 
 def _by_higher_terms(page: Page, symbols: Symbols, point: Sequence[Answer]) -> tuple[Role, Remark | None]:
@@ -191,7 +180,11 @@ def _write_table(
         page.say("several.certified")
     with contextlib.suppress(Undecided):
         expr = symbols.lettered(lettered_formula(page.problem))
-        if len(names) <= 3 and sympy.count_ops(expr) <= 30:
+        if (
+            len(names) <= 3
+            and sympy.count_ops(expr) <= 30
+            and sympy.count_ops(expr.diff(symbols.variables[0], 2)) <= 40
+        ):
             hessian = systems.matrix(
                 [
                     [as_tree(shortest(expr.diff(x, y)), page.decimal_style) for y in symbols.variables]
@@ -208,7 +201,6 @@ def _write_table(
     )
 
     def row(point: Point, hessian: list[list[Value]]) -> tuple[Inline, ...]:
-        page.located(point.coordinates)
         if len(names) == 2:
             (a, b), (_, c) = hessian
             exact, gap = a.exact and b.exact and c.exact, a.amount * c.amount - b.amount**2
@@ -222,9 +214,7 @@ def _write_table(
             ):
                 evidence = tuple(map(page.cell, _closed_tests(symbols, point)))
         else:
-            bends = _eigenvalues(hessian)
-            floor = 1e-11 * max(map(abs, bends))
-            evidence = tuple(sum(side * page.sign * bend > floor for bend in bends) for side in (1, -1))
+            evidence = _inertia(hessian)[:: page.sign]
         return (
             *map(page.cell, point.coordinates),
             page.cell(point.value),

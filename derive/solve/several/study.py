@@ -9,9 +9,9 @@ import numpy as np
 
 from derive.notation.algebra import split_product
 from derive.notation.functions import has_kinks
-from derive.notation.tree import Call, Node, walk
+from derive.notation.tree import Node
 from derive.problem.model import Problem
-from derive.solve.formula import Undecided, conditions, lettered_formula
+from derive.solve.formula import BEYOND, Undecided, lettered_formula
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.signs import POSITIVE
@@ -36,7 +36,7 @@ class Study:
         from derive.solve.several.stationary import survey
 
         page = Page(self.problem)
-        with contextlib.suppress(Undecided):
+        with contextlib.suppress(*BEYOND):
             return survey(page, self.land), page.items
         return None, []
 
@@ -69,29 +69,15 @@ class Study:
 
         return [*best, *filter(is_new, self.stationary or ())]
 
-    @cached_property
-    def nonzero(self) -> list[Node]:
-        return conditions(self.land.formula, self.variables)[0]
-
-    @cached_property
-    def roots(self) -> list[Node]:
-        return conditions(self.land.formula, self.variables)[1]
-
-    @cached_property
-    def logs(self) -> list[Node]:
-        calls = (part for part in walk(self.land.formula) if isinstance(part, Call))
-        return [call.args[0] for call in calls if call.function == "log"]
-
     def keeps_domain(self, smaller: Problem) -> bool:
         """Whether a rewritten formula still has every part that limits where this one is defined."""
-
         return self._limits <= Study(smaller, self.solve)._limits
 
     @property
     def _limits(self) -> set[tuple[str, Node]]:
-        signs = self.land.signs
-        factors = (base for node in self.nonzero for base in split_product(node)[1])
-        positive = (node for node in (*self.roots, *self.logs) if signs(node) != POSITIVE)
+        signs, (nonzero, not_negative, _) = self.land.signs, self.land.conditions
+        factors = (base for node in nonzero for base in split_product(node)[1])
+        positive = (node for node in not_negative if signs(node) != POSITIVE)
         return {
             *(("≠", base) for base in factors if not signs.never_zero(base)),
             *((">", node) for node in positive),
@@ -100,14 +86,16 @@ class Study:
     @cached_property
     def is_smooth(self) -> bool:
         """Whether the formula is differentiable at and around every point where it is defined."""
-        return not has_kinks(self.formula) and all(map(self.land.signs.never_zero, self.roots))
+        return not has_kinks(self.formula) and all(
+            map(self.land.signs.never_zero, self.land.conditions.roots)
+        )
 
     @cached_property
     def is_continuous(self) -> bool:
         """Whether the formula is defined on the whole domain, ends included."""
-        closed = Landscape(self.closure).signs
-        away_from_zero = all(closed(node).strict and closed(node).side for node in self.nonzero)
-        return away_from_zero and all(closed(node).side > 0 for node in (*self.roots, *self.logs))
+        closed, (nonzero, not_negative, _) = Landscape(self.closure).signs, self.land.conditions
+        away_from_zero = all(closed(node).strict and closed(node).side for node in nonzero)
+        return away_from_zero and all(closed(node).side > 0 for node in not_negative)
 
     @property
     def closure(self) -> Problem:

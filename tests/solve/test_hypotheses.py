@@ -1,0 +1,82 @@
+"""Objectives that only just miss the hypothesis of a proof, or of a sentence."""
+
+import numpy as np
+import pytest
+
+from derive.errors import InputError
+from derive.solve.numeric.newton import location
+from derive.solve.search import find_minimum
+
+
+@pytest.mark.parametrize("rows", [60, 6_000])
+def test_a_logistic_lasso_balances_its_slopes(rows, load):
+    draw = np.random.default_rng(0)
+    features = draw.normal(size=(3, rows)).round(2)
+    y = np.where(draw.random(rows) < 1 / (1 + np.exp(features[1] * 0.4 - features[0])), 1, -1)
+    columns = ", ".join(
+        f"{name} = {column.tolist()}" for name, column in zip("pqry", [*features, y], strict=True)
+    )
+    cost = "sum(ln(1 + exp(-y_i(a p_i + b q_i + c r_i))))/N + 0.06(abs(a) + abs(b) + abs(c))"
+    weights = location(find_minimum(load(f"{cost}; data = {{ {columns} }}")).best[0])
+    slopes = features @ (-y / (1 + np.exp(y * (weights @ features)))) / rows
+    assert np.abs(slopes).max() <= 0.06 + 1e-12
+    assert slopes[weights != 0] == pytest.approx(-0.06 * np.sign(weights[weights != 0]))
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "-exp(x) + (y - x)^2 + sqrt(100000 - x)",
+        "-exp(x) + (y - x)^2 - ln(2000 - x)",
+        "x y^2 - exp(x) - ln(2000 - x); domain = ['x >= 0']",
+        "x sin(x) + sqrt(100000 - x); domain = ['x > 0']",
+        "x sin(x) - ln(100000 - x); domain = ['x > 0']",
+    ],
+)
+def test_a_path_that_leaves_the_domain_far_out_proves_nothing(objective, load):
+    assert find_minimum(load(objective)).kind != "none"
+
+
+def test_a_curve_that_only_touches_the_domain_is_one_point(load):
+    assert not find_minimum(load("(x - y)^2 (1 + sqrt(-(x - 1)(y - 1)))")).infinite
+
+
+@pytest.mark.parametrize(
+    ("objective", "said", "unsaid"),
+    [
+        ("x^(4/3) (x - 7)", "x = 0 | 0 | 0 | local maximum", "the only stationary point"),
+        ("x^(5/3)", "x = 0 | 0 | 0 | inflection", "not zero anywhere"),
+        ("x^(2/3) (x - 5)", "x = 0 | break", "the only stationary point"),
+        ("sqrt(sin(x))", "Away from the breaks", "the only stationary point"),
+        ("(x - y)^2/(x^2 + y^2)", "x - y = 0, within the domain", "undecided"),
+        ("exp(x + y) + exp(x - y) + abs(z - 1) + z/2 + 3abs(x)", "Every move away", "curves strictly"),
+        (
+            "sum(softplus(w x_i + b) - y_i(w x_i + b)); data = { x = [1, 2, 3, 4], y = [-1, 1, -1, 1] }",
+            "keeps lowering",
+            "separable",
+        ),
+        ("x^4 + x^2 + 1e12 y^2 + z^2 + x z + x y", "0 | 0 | 0 | 0 | 3 | 0 | local minimum", "not settled"),
+    ],
+)
+def test_a_sentence_is_printed_only_where_it_is_true(objective, said, unsaid, load, text):
+    problem = load(objective)
+    page = text(problem, find_minimum(problem))
+    assert said in page
+    assert unsaid not in page
+
+
+def test_a_ridge_is_no_saddle(load):
+    points = find_minimum(load("x^4 - 2x^2; start = { x = 0, y = 0 }")).points
+    assert "saddle" not in {point.role for point in points}
+
+
+def test_a_tiny_minimum_is_not_zero(load):
+    values = [
+        find_minimum(load(f"{scale}(exp(x) + x^2 + y^2 + exp(x + y))")).best[0].value for scale in (1, 1e-60)
+    ]
+    assert float(values[1].value.amount / values[0].value.amount * 10**60) == pytest.approx(1)
+
+
+def test_a_formula_with_no_derivative_is_refused(load):
+    with pytest.raises(InputError, match="no point was found"):
+        find_minimum(load("(-2)^x + x^2"))
