@@ -11,7 +11,7 @@ import numpy as np
 from derive import limits
 from derive.data.spelling import CELL_BYTES, STORED
 from derive.data.table import Array
-from derive.data.totals import is_caption, may_hold_caption
+from derive.data.totals import captions_among
 
 Row = tuple[int, list[str]]
 
@@ -25,6 +25,15 @@ class Header:
     line: int
     cells: list[str]
     places: list[int]
+
+    @property
+    def other_places(self) -> list[int]:
+        return [place for place in range(len(self.cells)) if place not in self.places]
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to read at a time."""
+        return max(50, BLOCK_CELLS // len(self.cells))
 
 
 @dataclass(frozen=True)
@@ -61,14 +70,10 @@ class Grid(ABC):
 def blocks_of(rows: Iterable[Row], header: Header) -> Iterator[Block]:
     """Rows, gathered into blocks."""
     rows = iter(rows)
-    size = max(50, BLOCK_CELLS // len(header.cells))
-    others = [place for place in range(len(header.cells)) if place not in header.places]
-    while batch := list(islice(rows, size)):
-        columns = [_padded(_column(batch, place)) for place in header.places]
-        texts = {cell for place in others for cell in _column(batch, place)}
-        summaries = (
-            {text for text in texts if is_caption(text)} if may_hold_caption("\n".join(texts)) else set()
-        )
+    while batch := list(islice(rows, header.block_rows)):
+        columns = [padded(_encoded(_column(batch, place))) for place in header.places]
+        texts = {cell for place in header.other_places for cell in _column(batch, place)}
+        summaries = captions_among(texts)
         captions = [(line, cell) for line, cells in batch for cell in cells if cell in summaries]
         yield Block(np.array([line for line, _ in batch]), columns, captions)
 
@@ -82,7 +87,11 @@ def _column(batch: Sequence[Row], place: int) -> list[str]:
     return [cells[place] if place < len(cells) else "" for _, cells in batch]
 
 
-def _padded(cells: list[str]) -> Array:
-    encoded = [cell.strip().encode(errors="replace") for cell in cells]
+def _encoded(cells: list[str]) -> list[bytes]:
+    return [cell.strip().encode(errors="replace") for cell in cells]
+
+
+def padded(encoded: list[bytes]) -> Array:
+    """A block's column: a row of bytes for each cell."""
     width = min(max(map(len, encoded)) // 8 * 8 + 8, CELL_BYTES)
-    return np.array(encoded, f"S{width}").view(np.uint8).reshape(len(cells), width)
+    return np.array(encoded, f"S{width}").view(np.uint8).reshape(len(encoded), width)

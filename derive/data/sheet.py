@@ -34,7 +34,7 @@ class Sheet:
     def labels(self) -> list[str]:
         """The texts near the top, any of which could name a column."""
         with _placed(self.path):
-            return list(dict.fromkeys(label for grid in self._likely_grids() for label in labels_of(grid)))
+            return list(dict.fromkeys(label for grid in _likely(self.grids) for label in labels_of(grid)))
 
     def columns(self, wanted: Sequence[str]) -> list[Column]:
         """The numbers below each wanted label."""
@@ -46,10 +46,6 @@ class Sheet:
         with _placed(self.path, grid.name if len(self.grids) > 1 else ""):
             found = dict(zip(distinct, _read_columns(grid, header), strict=True))
         return [found[label] for label in wanted]
-
-    def _likely_grids(self) -> list[Grid]:
-        """Every worksheet, or the likeliest way to split a text."""
-        return [grid for grid in self.grids if grid.name] or self.grids[:1]
 
     def _locate(self, wanted: Sequence[str]) -> tuple[Grid, Header]:
         found = []
@@ -64,10 +60,10 @@ class Sheet:
             hint = f'Choose one in the problem file: sheet = "{names[0]}"'
             raise InputError(f"several worksheets have these columns: {listed(names)}", hint)
         if not found:
-            for grid in self._likely_grids():
+            for grid in _likely(self.grids):
                 # A fault in the top rows may be what hides the header.
                 list(islice(grid.rows(), limits.TABLE_HEADER_ROWS))
-            raise missing_columns(self._likely_grids(), wanted)
+            raise missing_columns(_likely(self.grids), wanted)
         return found[0]
 
 
@@ -83,13 +79,16 @@ def read_cells(path: Path, sheet: str | None = None) -> list[Row]:
     In a workbook it reads `sheet`, or else the first visible worksheet that holds anything.
     """
     with _placed(path):
-        grids = Sheet(
-            path, _grids(path, sheet, limits.SMALL_TABLE_BYTES, limits.SMALL_TABLE_CELLS)
-        )._likely_grids()
+        grids = _likely(_grids(path, sheet, limits.SMALL_TABLE_BYTES, limits.SMALL_TABLE_CELLS))
         for grid in sorted(grids, key=lambda grid: grid.hidden):
             if rows := [(line, [plain(cell) for cell in cells]) for line, cells in grid.rows()]:
                 return rows
         return []
+
+
+def _likely(grids: list[Grid]) -> list[Grid]:
+    """Every worksheet, or the likeliest way to split a text."""
+    return [grid for grid in grids if grid.name] or grids[:1]
 
 
 def _grids(path: Path, sheet: str | None, byte_limit: int, cell_limit: int) -> list[Grid]:
@@ -160,9 +159,7 @@ def _decimal_mark(reader: ColumnReader, readers: Sequence[ColumnReader], grid: G
 
 def _marks_in_other_columns(grid: Grid, header: Header) -> set[str]:
     """The decimal marks proved by columns that hold nothing but numbers."""
-    marks: dict[int, set[str]] = {
-        place: set() for place in range(len(header.cells)) if place not in header.places
-    }
+    marks: dict[int, set[str]] = {place: set() for place in header.other_places}
     for line, cells in islice(grid.rows(), EVIDENCE_ROWS):
         for place, cell in enumerate(cells):
             if line > header.line and place in marks and cell.strip():

@@ -6,7 +6,9 @@ It ends the process when memory runs out, so a few kilobytes could otherwise do 
 
 import io
 import re
+import string
 import zipfile
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from xml.parsers import expat
@@ -22,6 +24,17 @@ DEEPEST_XML = 100
 FOREIGN_PARTS = ("content.xml", "xl/workbook.bin")
 _SHARED_TEXTS = re.compile(rb"[<:]sst[\s/>]")
 _PROMISED_TEXTS = re.compile(rb"""uniqueCount\s*=\s*["']\+?([0-9]+)""")
+# Cells, shared texts and formulas as spreadsheet programs write them, each with how every one begins.
+_USUAL_FORMS = [
+    (re.compile(usual), re.compile(beginning))
+    for usual, beginning in (
+        (rb'<c r="([A-Z]{1,3}[0-9]{1,7})"(?: s="[0-9]+")?(?: t="[A-Za-z]+")?/?>', rb"<c[\s/>]"),
+        (rb' t="s"><v>([0-9]{1,9})</v></c>', rb' t="s"'),
+        (rb"<f(?: [^<>]*)?(?:/>|>[^<]*</f>)<v>[^<\s]", rb"<f[\s/>]"),
+    )
+]
+_PREFIXED_TAG = re.compile(rb":[cf][\s/>]")
+PIECE_BYTES = 200_000
 
 
 def survey_workbook(raw: bytes, byte_limit: int, cell_limit: int) -> None:
@@ -39,7 +52,7 @@ def survey_workbook(raw: bytes, byte_limit: int, cell_limit: int) -> None:
             # The extra byte runs into the part's end, where a false size fails the checksum.
             with archive.open(part) as stream:
                 content = stream.read(part.file_size + 1)
-            if _SHARED_TEXTS.search(content):
+            if b"sst" in content and _SHARED_TEXTS.search(content):
                 survey.read_texts(content)
             if b"sheetData" in content:
                 survey.read_worksheet(content)
@@ -80,6 +93,13 @@ class _Survey:
         self.tags += content.count(b"<") - content.count(b"</")
         if self.tags > 3 * self.cell_limit:
             raise too_large(f"{self.cell_limit:,} cells")
+        if (texts := _texts_if_usual(content, self.cell_limit)) is None:
+            self._read_cell_by_cell(content)
+        else:
+            for index, uses in texts.items():
+                self._use_text(int(index), uses)
+
+    def _read_cell_by_cell(self, content: bytes) -> None:
         row = cell_row = column = height = width = 0
         kind = element = ""
         has_value = has_formula = False
@@ -122,8 +142,8 @@ class _Survey:
         _parse(content, start, text)
         end_row()
 
-    def _use_text(self, index: int) -> None:
-        self.text_total += self.text_lengths[index]
+    def _use_text(self, index: int, uses: int = 1) -> None:
+        self.text_total += self.text_lengths[index] * uses
         if self.text_total > self.byte_limit:
             raise too_large(f"{self.byte_limit / 1e6:g} MB of text")
 
@@ -133,6 +153,29 @@ class _Survey:
             "Delete any stray cell far from the table (Ctrl+End finds it), or save the table as CSV.",
             line=height,
         )
+
+
+def _texts_if_usual(content: bytes, cell_limit: int) -> Counter[bytes] | None:
+    """How often a worksheet uses each shared text, or None unless it is plainly safe to load.
+
+    This is several times as quick as parsing, to which it leaves every doubt and every refusal.
+    """
+    if b"<!" in content or b"</sheetData>" not in content or _PREFIXED_TAG.search(content):
+        return None
+    texts, height, width, start = Counter[bytes](), 0, 0, 0
+    while start < len(content):
+        end = content.find(b"</row>", start + PIECE_BYTES) + 1 or len(content)
+        piece, start = content[start:end], end
+        found = [usual.findall(piece) for usual, _ in _USUAL_FORMS]
+        if [*map(len, found)] != [len(beginning.findall(piece)) for _, beginning in _USUAL_FORMS]:
+            return None
+        addresses = b" ".join(found[0])
+        columns = set(addresses.translate(None, string.digits.encode()).decode().split())
+        rows = set(addresses.translate(None, string.ascii_uppercase.encode()).split())
+        height, width = max([height, *map(int, rows)]), max([width, *map(_column_number, columns)])
+        texts.update(found[1])
+    fits = height <= MOST_ROWS and width <= limits.TABLE_COLUMNS and height * width <= cell_limit
+    return texts if fits else None
 
 
 def _parse(content: bytes, start: Callable[[str, dict[str, str]], None], text: Callable[[str], None]) -> None:

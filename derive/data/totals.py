@@ -29,9 +29,11 @@ def may_hold_caption(text: str) -> bool:
     return any(stem in lowered for stem in _STEMS)
 
 
-def is_caption(cell: str) -> bool:
-    """Whether a cell could be the caption of a row that sums up others."""
-    return len(cell) < 50 and _CAPTION.search(cell) is not None
+def captions_among(cells: set[str]) -> set[str]:
+    """The cells that could be the caption of a row that sums up others."""
+    if not may_hold_caption("\n".join(cells)):
+        return set()
+    return {cell for cell in cells if len(cell) < 50 and _CAPTION.search(cell)}
 
 
 def refuse_totals(columns: Sequence[Column], lines: Array, captions: Sequence[tuple[int, str]]) -> None:

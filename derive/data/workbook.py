@@ -1,18 +1,24 @@
 """Tables saved as xlsx."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import cast
 
+import msgspec
+import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from derive import limits
-from derive.data.grid import Grid, Row
+from derive.data.grid import Block, Grid, Header, Row, blocks_of, padded
 from derive.data.spelling import STORED
 from derive.data.survey import SAVE_AGAIN, survey_workbook, too_large
+from derive.data.totals import captions_among
 from derive.errors import InputError
+
+Values = list[object]
 
 
 def worksheets(raw: bytes, byte_limit: int, cell_limit: int) -> list[Grid]:
@@ -50,15 +56,48 @@ class Worksheet(Grid):
 
     def rows(self) -> Iterator[Row]:
         with _reading():
-            sheet = self._load(self.name)
-            if not sheet.end:
-                return
-            rows = sheet.iter_rows(preserve_errors=True)
-            for line, values in enumerate(cast(Iterator[list[object]], rows), 1):
-                if values.count("") < len(values):
-                    cells = [_text(value) for value in values]
-                    if "".join(cells).strip():
-                        yield line, cells
+            yield from _filled(self._values(), 1)
+
+    def blocks(self, header: Header) -> Iterator[Block]:
+        with _reading():
+            rows, line = islice(self._values(), header.line, None), header.line + 1
+            while batch := list(islice(rows, header.block_rows)):
+                if block := _block_of_numbers(batch, line, header):
+                    yield block
+                else:
+                    yield from blocks_of(_filled(batch, line), header)
+                line += len(batch)
+
+    def _values(self) -> Iterator[Values]:
+        """From the first line on, as the loader leaves out the empty columns before a table but no rows."""
+        sheet = self._load(self.name)
+        return cast(Iterator[Values], sheet.iter_rows(preserve_errors=True) if sheet.end else iter(()))
+
+
+def _filled(rows: Iterable[Values], first_line: int) -> Iterator[Row]:
+    for line, values in enumerate(rows, first_line):
+        if values.count("") < len(values):
+            cells = [_text(value) for value in values]
+            if "".join(cells).strip():
+                yield line, cells
+
+
+def _block_of_numbers(rows: list[Values], first_line: int, header: Header) -> Block | None:
+    """The fast way through rows that store a number in every wanted column, and have no caption."""
+    columns = list(zip(*rows, strict=True))
+    wanted = [columns[place] for place in header.places]
+    texts = {cell for place in header.other_places for cell in columns[place] if isinstance(cell, str)}
+    if any({*map(type, column)} - {float, int} for column in wanted) or captions_among(texts):
+        return None
+    # A JSON encoder writes the shortest decimals of doubles several times as fast as `repr`.
+    lists = [msgspec.json.encode(column)[1:-1] + b"," for column in wanted]
+    if any(b"null" in each for each in lists):
+        return None
+    mark = STORED.encode()
+    cells = [
+        (mark + each.replace(b".0,", b",").replace(b",", b"," + mark)).split(b",")[:-1] for each in lists
+    ]
+    return Block(np.arange(first_line, first_line + len(rows)), [*map(padded, cells)], [])
 
 
 def _text(value: object) -> str:
