@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
     from derive.check.result import Marked
     from derive.course import marking
-    from derive.course.build import Progress
-    from derive.course.results import Report
+    from derive.course.results import Progress, Report
     from derive.problem.model import Problem
     from derive.report.marking import Marking
     from derive.report.worked import Worked
@@ -85,9 +84,9 @@ def mark(problem: Given, work: PathLike | Iterable[str], **keys: Any) -> "Markin
 
 def mark_class(
     problem: Given,
-    *work: "PathLike | Marked",
+    *work: "PathLike | Iterable[PathLike] | Marked",
     feedback: PathLike | None = None,
-    formats: str = "html,pdf",
+    formats: str | Iterable[str] = "html,pdf",
     gradebook: PathLike | None = None,
     junit: PathLike | None = None,
     roster: PathLike | None = None,
@@ -96,16 +95,23 @@ def mark_class(
     progress: "marking.Progress | None" = None,
 ) -> "marking.ClassMarks":
     """Check files, or folders of them. A file that cannot be marked is in the result, and raises nothing."""
+    from derive.check.result import Marked
     from derive.course import marking
+    from derive.course.plan import format_names, refuse_bad_jobs
 
     def path(given: PathLike | None) -> Path | None:
         return None if given is None else Path(given)
 
-    loaded, pages = load(problem), [each.strip().lower() for each in formats.split(",")]
+    refuse_bad_jobs(jobs)
+    loaded = load(problem)
     if roster and not loaded.source.file:
         raise InputError("a roster needs the problem file that its variants were built from")
-    outputs = marking.Outputs(path(feedback), pages, path(gradebook), path(junit))
-    workings = [Path(each) if isinstance(each, str | os.PathLike) else each for each in work]
+    outputs = marking.Outputs(path(feedback), format_names(formats), path(gradebook), path(junit))
+    workings: list[Path | Marked] = []
+    for each in work:
+        workings += [each] if isinstance(each, Marked) else _paths([each])
+    if not workings:
+        raise InputError("there is nothing to check", "Give the workings' files, or their folder.")
     return marking.mark_class(loaded, workings, outputs, path(roster), Path(out), jobs, progress)
 
 
@@ -143,5 +149,9 @@ def build(
     from derive.course.plan import Options
 
     options = Options.of(out, formats, worksheet, variants, seed, roster, templates, jobs)
-    groups = ([each] if isinstance(each, str | os.PathLike) else each for each in paths)
-    return build_course([Path(path) for group in groups for path in group], options, progress)
+    return build_course(list(_paths(paths)), options, progress)
+
+
+def _paths(given: Iterable[PathLike | Iterable[PathLike]]) -> Iterator[Path]:
+    for each in given:
+        yield from map(Path, [each] if isinstance(each, str | os.PathLike) else each)

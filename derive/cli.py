@@ -1,14 +1,16 @@
 """The `derive` command: which subcommands there are, and how errors become exit codes."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
+from derive.commands.output import say
 from derive.errors import InputError
-from derive.processes import collect_less_often
+from derive.processes import collect_less_often, silence
 from derive.version import __version__
 
 COMMANDS = {
@@ -37,10 +39,10 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"error: {error}", err=True)
+            say(f"error: {error}", err=True)
             ctx.exit(UNUSABLE_INPUT)
         except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
+            say("interrupted", err=True)
             ctx.exit(INTERRUPTED)
 
 
@@ -54,7 +56,14 @@ def main() -> None:
     # Our matrices are tiny, and starting a pool of threads for them costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_less_often()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")
-    cli(prog_name="derive")
+    try:
+        cli(prog_name="derive")
+    except OSError as error:
+        # Exit code 1, which a traceback gives, would say that somebody's work is wrong.
+        silence(1)
+        say(f"error: {InputError(error.strerror or str(error), file=str(error.filename or ''))}", err=True)
+        sys.exit(UNUSABLE_INPUT)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 EXCERPT_WIDTH = 100
 
 
-@dataclass
+@dataclass(eq=False)
 class InputError(Exception):
     """Input that cannot be used: the cause, where it is, and the fix."""
 

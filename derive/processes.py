@@ -16,7 +16,12 @@ import time
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SETTINGS = {
+    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "PYTHONHASHSEED": "0",
+    # What a start-up hook prints must wait in its buffer until `listen` has taken the pipe away.
+    "PYTHONUNBUFFERED": "",
+}
 DIED = (OSError, EOFError, pickle.UnpicklingError)
 """What `ask` raises if the child dies."""
 
@@ -39,7 +44,7 @@ def start(module: str) -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path, "PYTHONHASHSEED": "0"},
+        env=os.environ | _SETTINGS | {"PYTHONPATH": search_path},
     )
 
 
@@ -60,18 +65,35 @@ def listen() -> tuple[Iterator[bytes], BinaryIO]:
     """In the child: its requests, and where to write its replies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_less_often()
-    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    incoming, replies = os.fdopen(_taken(0), "rb"), os.fdopen(_taken(1), "wb")
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_read, args=(requests,), daemon=True).start()
+    threading.Thread(target=_read, args=(incoming, requests), daemon=True).start()
     threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
     return iter(requests.get, None), replies
 
 
-def _read(requests: queue.SimpleQueue[bytes]) -> None:
-    with contextlib.suppress(EOFError, pickle.UnpicklingError), open(0, "rb", closefd=False) as pipe:
+def silence(descriptor: int) -> None:
+    """Point a standard stream at the null device."""
+    with open(os.devnull, "r+b") as nowhere:
+        os.dup2(nowhere.fileno(), descriptor)
+
+
+def _taken(descriptor: int) -> int:
+    """A private copy of a standard stream, which no library can then touch.
+
+    A stray print would spoil a reply. On Windows, importing NumPy hangs while a thread reads standard input.
+    """
+    copy = os.dup(descriptor)
+    silence(descriptor)
+    return copy
+
+
+def _read(pipe: BinaryIO, requests: queue.SimpleQueue[bytes]) -> None:
+    try:
         while True:
             requests.put(pickle.load(pipe))
-    os._exit(0)
+    finally:
+        os._exit(0)
 
 
 def _follow(parent: int) -> None:

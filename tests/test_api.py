@@ -196,3 +196,15 @@ def test_the_manuals_examples_run_in_a_notebook_and_show_maths(tmp_path, monkeyp
     assert "z* = 2" in shown["text/plain"]
     assert "0.72" in notebook.cells[3].outputs[-1].data["text/markdown"]
     assert (tmp_path / "out/quiz-2-key.pdf").exists()
+
+
+def test_a_class_may_be_any_iterable_of_paths(tmp_path):
+    problem = derive.load("y = (z - 2)^2", start={"z": 0})
+    (tmp_path / "17.txt").write_text("z_1 = 0.9")
+    marks = derive.mark_class(problem, tmp_path.glob("*.txt"), formats=["html"], feedback=tmp_path / "back")
+    assert [marked.verdict for marked in marks.files] == ["wrong"]
+    assert [path.suffix for path in (tmp_path / "back").iterdir()] == [".html"]
+    with pytest.raises(derive.InputError, match="nothing to check"):
+        derive.mark_class(problem, tmp_path.glob("*.md"))
+    with pytest.raises(derive.InputError, match="jobs"):
+        derive.mark_class(problem, tmp_path, jobs="2")

@@ -1,7 +1,8 @@
 """`derive build`."""
 
+import contextlib
 import os
-import signal
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,11 @@ import click
 
 from derive import api
 from derive.commands.common import build_options
+from derive.commands.output import say
 from derive.commands.progress import Terminal
+from derive.course.results import Report
+from derive.errors import InputError
+from derive.files import output_file
 
 
 @click.command("build")
@@ -22,15 +27,30 @@ def command(paths: tuple[Path, ...], junit: Path | None, **options: Any) -> None
 
     Only what has changed is built again, and a file that fails does not stop the others.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Terminal() as terminal:
-        report = api.build(*paths, progress=terminal, **options)
-    for warning in report.warnings:
-        click.echo(f"warning: {warning}", err=True)
-    click.echo(f"{report}: {report.index or options['out']}")
+    if junit:
+        if junit.suffix.lower() == ".toml":
+            raise InputError("--junit would overwrite a problem file", "Give it a name such as junit.xml.")
+        junit = output_file(junit, filter(None, [*paths, options["roster"]]))
+    try:
+        report = api.build(*paths, progress=Terminal(), **options)
+    except InputError as error:
+        # An earlier build's JUnit file must not pass for this one's.
+        with contextlib.suppress(InputError):
+            _publish(Report.of_refusal(replace(error), paths[0]), junit)
+        raise
+    say(f"{report}: {report.index or options['out']}")
+    _publish(report, junit)
+    raise SystemExit(report.exit_code)
+
+
+def _publish(report: Report, junit: Path | None) -> None:
     on_github = os.environ.get("GITHUB_ACTIONS") == "true"
     if junit or on_github:
-        from derive.course.ci import publish
+        from derive.course import ci
 
-        publish(report, junit, on_github)
-    raise SystemExit(report.exit_code)
+        if on_github:
+            for line in ci.annotations(report):
+                say(line)
+            ci.add_summary(report)
+        if junit:
+            ci.write_junit(report, junit)

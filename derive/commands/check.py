@@ -2,14 +2,14 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
 
 from derive import api, limits
 from derive.commands.common import FORMULA_MAY_START_WITH_A_MINUS, problem_argument, start_and_rate
+from derive.commands.output import Bar, say
 from derive.errors import InputError
 
 MOST_SHOWN_IN_FULL = 5
@@ -59,9 +59,7 @@ def command(
     if roster and (start or rate or "-" in work):
         raise InputError("--roster needs a problem file as it was built, and files named for their students")
     workings = (
-        Marker(loaded).check_bytes(sys.stdin.buffer.read(limits.WORK_BYTES + 1), name="-")
-        if each == "-"
-        else each
+        Marker(loaded).check_bytes(_standard_input(), name="-") if each == "-" else each
         for each in dict.fromkeys(work)
     )
     marked_class = api.mark_class(
@@ -74,31 +72,24 @@ def command(
         roster=roster,
         out=out,
         jobs=jobs,
-        progress=_progress,
+        progress=partial(Bar, fewest=MOST_SHOWN_IN_FULL),
     )
     results = marked_class.files
     for warning in marked_class.warnings:
-        click.echo(f"warning: {marks.harmless(warning)}", err=True)
+        say(f"warning: {marks.harmless(warning)}", err=True)
     if as_json:
-        click.echo(json.dumps(marks.as_json(results)))
+        say(json.dumps(marks.as_json(results)))
     elif every_line or len(results) <= MOST_SHOWN_IN_FULL:
-        click.echo("\n\n".join("\n".join(marks.in_full(marked, every_line)) for marked in results))
+        say("\n\n".join("\n".join(marks.in_full(marked, every_line)) for marked in results))
     else:
-        click.echo("\n".join(marks.for_a_class(results)))
+        say("\n".join(marks.for_a_class(results)))
     for marked in results:
         if marked.error:
-            click.echo("error: " + "\n".join(map(marks.harmless, marked.error.split("\n"))), err=True)
+            say("error: " + "\n".join(map(marks.harmless, marked.error.split("\n"))), err=True)
     sys.exit(marked_class.exit_code)
 
 
-@contextmanager
-def _progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    if total <= MOST_SHOWN_IN_FULL or not sys.stderr.isatty():
-        yield int
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda count: bar.advance(task, count)
+def _standard_input() -> bytes:
+    if not sys.stdin:
+        raise InputError("standard input is closed", "Pipe the working in, or give its file.")
+    return sys.stdin.buffer.read(limits.WORK_BYTES + 1)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from derive import api
+from derive.commands.output import say
 
 
 @click.command("new")
@@ -13,4 +14,4 @@ from derive import api
 def command(path: Path) -> None:
     """Write a commented problem file to start from, and the schema for your editor beside it."""
     path = api.new(path)
-    click.echo(f"wrote {path}\nTo see it as you edit: derive watch {shlex.quote(str(path))}")
+    say(f"wrote {path}\nTo see it as you edit: derive watch {shlex.quote(str(path))}")

@@ -6,6 +6,7 @@ import click
 
 from derive import api
 from derive.commands.common import FORMULA_MAY_START_WITH_A_MINUS, problem_argument, start_and_rate
+from derive.commands.output import say
 
 
 @click.command("solve", context_settings=FORMULA_MAY_START_WITH_A_MINUS)
@@ -19,4 +20,4 @@ def command(problem: str, start: tuple[str, ...], rate: str | None, as_json: boo
     derive solve "y = (z - 2)^2" --start z=0 --rate 0.1
     """
     worked = api.handout(problem_argument(problem, start, rate))
-    click.echo(json.dumps(worked.as_json()) if as_json else str(worked))
+    say(json.dumps(worked.as_json()) if as_json else str(worked))

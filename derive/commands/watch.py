@@ -1,13 +1,13 @@
 """`derive watch`."""
 
 import contextlib
-import signal
 from pathlib import Path
 from typing import Any
 
 import click
 
 from derive.commands.common import build_options
+from derive.commands.output import say
 from derive.commands.progress import Terminal
 from derive.course.build import refuse_missing
 from derive.course.plan import Options
@@ -24,11 +24,10 @@ def command(paths: tuple[Path, ...], port: int | None, in_browser: bool, **optio
     from derive.course.watch import Watcher
 
     def ready(address: str) -> None:
-        click.echo(f"serving {address} (Ctrl-C stops it)")
+        say(f"serving {address} (Ctrl-C stops it)")
         if in_browser:
             click.launch(address)
 
     refuse_missing(paths)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), Terminal(chatty=True) as terminal:
-        Watcher(paths, Options.of(**options), terminal).run(port, ready)
+    with contextlib.suppress(KeyboardInterrupt):
+        Watcher(paths, Options.of(**options), Terminal(chatty=True)).run(port, ready)

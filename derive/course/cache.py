@@ -7,17 +7,17 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+from derive import limits
 from derive.course.plan import CACHE_NAME
 from derive.errors import InputError
+from derive.files import DRAFTS, PACKAGE, TEMPLATES, cause_of
 
 WRITE_HINT = "Check the folder's permissions and free space, or choose another one with --out."
-_DRAFT = re.compile(r"\..+\.\d+\.part")
 
 
 def digest(content: bytes) -> str:
@@ -25,21 +25,28 @@ def digest(content: bytes) -> str:
 
 
 def file_digest(path: str | Path) -> str:
-    """Empty if there is no such file."""
+    """Empty if there is no such file, or if it is larger than any that we would read."""
     with contextlib.suppress(OSError, ValueError):
-        if os.path.isfile(path):
+        if os.path.isfile(path) and os.path.getsize(path) <= limits.TABLE_BYTES:
             with open(path, "rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return ""
 
 
-def tree_digest(*roots: Path) -> str:
-    listing = []
-    for root in roots:
-        for folder, folders, files in os.walk(root):
-            folders[:] = sorted(name for name in folders if name != "__pycache__" and name[0] != ".")
-            inside = os.path.relpath(folder, root)
-            listing += [(inside, name, file_digest(os.path.join(folder, name))) for name in sorted(files)]
+def code_digest(templates: Path | None) -> str:
+    """Of derive itself, and of the templates for each format. The rest of their folder may be anything."""
+    kinds = sorted(path.name for path in TEMPLATES.iterdir() if path.is_dir())
+    roots = [PACKAGE, TEMPLATES, *(templates / kind for kind in kinds if templates)]
+    listing, seen = [], set()
+    for place, root in enumerate(roots):
+        for folder, folders, files in os.walk(root, followlinks=True):
+            again = (place, real := os.path.realpath(folder)) in seen
+            seen.add((place, real))
+            folders[:] = [] if again else sorted(set(folders) - {"__pycache__", ".git"})
+            # Closing the cache's file, even after only reading it, would release its lock.
+            for name in sorted(name for name in files if not name.startswith(CACHE_NAME)):
+                path = os.path.join(folder, name)
+                listing.append((place, path.removeprefix(str(root)), file_digest(path)))
     return digest(ascii(listing).encode())
 
 
@@ -72,7 +79,17 @@ class Entry:
     """For a variant, a digest of what a student's work is marked against."""
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    cut_short: bool = False
+    provisional: bool = False
+    """Whether another try may do better, with more time for the proof or with a font that was missing."""
+
+    @staticmethod
+    def from_json(text: str) -> "Entry":
+        """Another version's entry still tells which files are ours."""
+        values = json.loads(text)
+        return Entry(**{key: values[key] for key in _ENTRY_KEYS if key in values})
+
+
+_ENTRY_KEYS = [each.name for each in fields(Entry)]
 
 
 class Cache:
@@ -94,14 +111,14 @@ class Cache:
                 "CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT); COMMIT"
             )
             rows = self._database.execute("SELECT name, entry FROM entries").fetchall()
-            self.entries = {json.loads(name): Entry(**json.loads(entry)) for name, entry in rows}
+            self.entries = {json.loads(name): Entry.from_json(entry) for name, entry in rows}
         except sqlite3.OperationalError as error:
             self.close()
             if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
                 return False
             raise
         except (sqlite3.DatabaseError, ValueError, TypeError):
-            # A damaged record, or another version's, costs only a full build.
+            # A damaged record costs only a full build.
             self.close()
             os.truncate(self.out / CACHE_NAME, 0)
             return self._open()
@@ -115,8 +132,8 @@ class Cache:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"cannot write to the folder: {cause}", WRITE_HINT, str(self.out)) from None
+            message = f"cannot write to the folder: {cause_of(error)}"
+            raise InputError(message, WRITE_HINT, str(self.out)) from None
 
     def store(self, name: str, entry: Entry) -> None:
         with self._writing():
@@ -124,9 +141,25 @@ class Cache:
             self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", row)
         self.entries[name] = entry
 
+    def renew(self, name: str, entry: Entry) -> None:
+        """Store a handout that was made again. Its other formats stay if they are still right, or else go."""
+        if earlier := self.entries.get(name):
+            others = [file for file in earlier.files if file not in entry.files]
+            if all(
+                getattr(earlier, key) == getattr(entry, key) for key in ("recipe", "inputs", "provisional")
+            ):
+                entry.files |= {file: earlier.files[file] for file in others if self.is_intact(earlier, file)}
+                entry.warnings = list(dict.fromkeys([*entry.warnings, *earlier.warnings]))
+                if not entry.title:
+                    entry.title, entry.brief, entry.result = earlier.title, earlier.brief, earlier.result
+            else:
+                self.remove(earlier, others)
+        self.store(name, entry)
+
     def forget(self, name: str) -> None:
-        """Remove an entry, and its files."""
-        self.remove(self.entries[name], self.entries[name].files)
+        """Remove an entry and its files. A roster stays, as nothing else records who had which variant."""
+        entry = self.entries[name]
+        self.remove(entry, [file for file in entry.files if not file.endswith(".csv")])
         with self._writing():
             self._database.execute("DELETE FROM entries WHERE name = ?", (json.dumps(name),))
         del self.entries[name]
@@ -155,7 +188,6 @@ class Cache:
         """Remove the drafts that a killed build left beside these handouts."""
         folders = {(self.out / name).parent for name in names}
         for folder in [*folders, *(inner for each in folders for inner in each.glob("*-figures"))]:
-            for path in folder.glob(".*.part"):
-                if _DRAFT.fullmatch(path.name):
-                    with contextlib.suppress(OSError):
-                        path.unlink()
+            for path in folder.glob(DRAFTS):
+                with contextlib.suppress(OSError):
+                    path.unlink()

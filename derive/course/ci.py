@@ -1,6 +1,7 @@
 """A build's outcome for a CI service: JUnit XML, and GitHub's annotations and job summary."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from derive.course.results import Report
@@ -13,26 +14,24 @@ _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def publish(report: Report, junit: Path | None, on_github: bool) -> None:
-    if on_github:
-        for warning in report.warnings:
-            print(annotation(InputError(warning), "warning"))
-        for built in report.handouts:
-            for warning in built.warnings:
-                print(annotation(InputError(warning, file=str(built.source)), "warning"))
-            for fault in built.faults:
-                print(annotation(fault))
-        if summary_file := os.environ.get("GITHUB_STEP_SUMMARY"):
-            try:
-                with open(summary_file, "a", encoding="utf-8") as file:
-                    file.write(summary(report))
-            except OSError as error:
-                raise InputError(f"cannot write the summary: {error.strerror}", file=summary_file) from None
-    if junit:
-        write_files({junit: junit_xml(report)})
+def annotations(report: Report) -> Iterator[str]:
+    yield from (_annotation(InputError(warning), "warning") for warning in report.warnings)
+    for built in report.handouts:
+        for warning in built.warnings:
+            yield _annotation(InputError(warning, file=str(built.source)), "warning")
+        yield from map(_annotation, built.faults)
 
 
-def annotation(error: InputError, level: str = "error") -> str:
+def add_summary(report: Report) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8", errors="replace") as file:
+                file.write(_summary(report))
+        except OSError as error:
+            raise InputError(f"cannot write the summary: {error.strerror}", file=path) from None
+
+
+def _annotation(error: InputError, level: str = "error") -> str:
     """GitHub finds the file from the top of the repository, wherever the step ran."""
     properties: dict[str, object] = {}
     if error.file:
@@ -45,7 +44,7 @@ def annotation(error: InputError, level: str = "error") -> str:
     return f"::{level} {listed}::{message.translate(_MESSAGE_ESCAPES)}"
 
 
-def summary(report: Report) -> str:
+def _summary(report: Report) -> str:
     from derive.report.formats.markdown import escape
 
     lines = [f"### derive: {report}", "", "| Handout | Outcome | Result |", "|---|---|---|"]
@@ -56,11 +55,11 @@ def summary(report: Report) -> str:
     return "\n".join([*lines, "", ""])
 
 
-def junit_xml(report: Report) -> bytes:
+def write_junit(report: Report, path: Path) -> None:
     """A wrong `expect` line is a failure, and a file that cannot be built is an error."""
     cases = []
     for built in report.handouts:
         outcome = "error" if built.error else "failure" * bool(built.wrong)
         message, details = built.faults[0].message if outcome else "", "\n".join(map(str, built.faults))
         cases.append(Case(built.name, str(built.source), outcome, message, details, built.seconds))
-    return suite_xml("build", cases)
+    write_files({path: suite_xml("build", cases)})

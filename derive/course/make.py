@@ -4,9 +4,10 @@ import json
 import posixpath
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive.course.cache import digest, file_digest, path_from
@@ -28,8 +29,8 @@ _MARKED_AGAINST = ("objective", "start", "maximize", "domain", "where", "data", 
 @dataclass
 class Made:
     files: dict[str, bytes] = field(default_factory=dict)
-    data: dict[Path, str] = field(default_factory=dict)
-    """The data file, with its digest from before it was read."""
+    data: dict[str, str] = field(default_factory=dict)
+    """The data file as the problem names it, with its digest from before it was read."""
     title: str = ""
     brief: list[str] = field(default_factory=list)
     result: str = ""
@@ -38,8 +39,7 @@ class Made:
     error: InputError | None = None
     wrong: list[InputError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    cut_short: bool = False
-    """Whether the proof ran out of time or memory, which it may not on another try."""
+    provisional: bool = False
     seconds: float = 0.0
 
 
@@ -50,8 +50,10 @@ def make(job: Job, options: Options, solver: "Solver") -> Made:
         warnings.simplefilter("always", UserWarning)
         try:
             _fill(made, job, options, solver)
-        except Exception as error:
-            made = Made(error=as_fault(error, job.source))
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in Typst's Rust is no Exception.
+            made = Made(data=made.data, error=as_fault(error, job.source))
     made.warnings += dict.fromkeys(str(each.message) for each in caught)
     made.seconds = time.perf_counter() - began
     return made
@@ -62,14 +64,22 @@ def _fill(made: Made, job: Job, options: Options, solver: "Solver") -> None:
 
     problem = _load(made, job, options)
     pages = [form for form in options.formats if form != "json"]
-    result = compute(problem, solver, (lambda: import_module("derive.report.render")) if pages else None)
+    result = compute(problem, solver, partial(_prepare_pages, problem) if pages else None)
     if (verdict := result.solution.verdict) and verdict.key in CUT_SHORT:
-        made.cut_short = True
+        made.provisional = True
         warnings.warn("the search for a proof was cut short, so the next build tries again", stacklevel=1)
     if "json" in options.formats:
         made.files[f"{job.name}.json"] = json.dumps(result.as_json()).encode()
     if pages:
         _add_pages(made, job, options, result, pages)
+
+
+def _prepare_pages(problem: "Problem") -> None:
+    """The work on a page that need not wait for the solver."""
+    import_module("derive.report.render")
+    # The problem keeps its gradient. An error comes again later, once the solver is free for the next job.
+    with suppress(InputError):
+        _ = problem.gradient
 
 
 def _load(made: Made, job: Job, options: Options) -> "Problem":
@@ -79,7 +89,7 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     source = Source(str(job.source), decode(job.content))
     table = read_toml(source)
     if isinstance(data := table.get("data"), str):
-        made.data[source.folder / data] = file_digest(source.folder / data)
+        made.data[data] = file_digest(source.folder / data)
     problem = problem_from(table, source)
     made.course = problem.spec.course
     if problem.spec.expect and job.checks_expect:
@@ -94,7 +104,7 @@ def _load(made: Made, job: Job, options: Options) -> "Problem":
     resolved, problem = variations.resolved(job.choices), variations.problem(job.choices)
     made.exercise = digest(ascii((*map(resolved.get, _MARKED_AGAINST), *made.data.values())).encode())
     for path in made.data:
-        resolved["data"] = path_from((options.out / job.name).parent, path)
+        resolved["data"] = path_from((options.out / job.name).parent, source.folder / path)
     heading = f"{VARIANT_MARK} variant {job.variant}, seed {options.seed}.\n"
     made.files[f"{job.name}.toml"] = (heading + as_toml(resolved)).encode()
     return problem
@@ -132,6 +142,7 @@ def _add_pages(made: Made, job: Job, options: Options, result: "Result", pages: 
             add(suffix, document(job.student), pages)
         except InputError:
             # A name that no font can draw must not cost its owner the sheet.
+            made.provisional = True
             add(suffix, document(job.student), [form for form in pages if form != "pdf"])
             add(suffix, document(exercise.unnamed(job.student_id)), ["pdf"])
             warnings.warn(

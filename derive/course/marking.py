@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive.check.batch import check_files, find_workings
 from derive.check.result import Marked
 from derive.errors import InputError
-from derive.files import write_files
+from derive.files import output_file, write_files
 from derive.problem.model import Problem
 
 if TYPE_CHECKING:
@@ -35,6 +35,13 @@ class Outputs:
     def __post_init__(self) -> None:
         if unknown := [each for each in self.formats if each not in PAGE_FORMATS]:
             raise InputError(f"feedback cannot be written as {unknown[0]!r}", "Use html, pdf or html,pdf.")
+        if self.gradebook and self.gradebook == self.junit:
+            raise InputError("the gradebook and the JUnit XML need a name each", file=str(self.junit))
+
+    def clear_of(self, inputs: Sequence[Path]) -> "Outputs":
+        """Refused before any work is done, if one would overwrite an input."""
+        gradebook, junit = (path and output_file(path, inputs) for path in (self.gradebook, self.junit))
+        return replace(self, gradebook=gradebook, junit=junit)
 
     @property
     def paths(self) -> list[Path]:
@@ -69,13 +76,9 @@ def mark_class(
     progress, work = progress or _silently, list(work)
     group, warnings = _submissions(problem, roster, out)
     inputs = [problem.source.folder / problem.spec.data] if isinstance(problem.spec.data, str) else []
-    inputs += group.rosters if group else []
+    inputs += [Path(problem.source.file), *(group.rosters if group else ())]
     paths = find_workings([each for each in work if isinstance(each, Path)], [*outputs.paths, *inputs])
-    for output in outputs.paths:
-        if output.is_file() and any(path.is_file() and path.samefile(output) for path in [*paths, *inputs]):
-            raise InputError(
-                "this is an input, so it is not overwritten", "Choose another name.", str(output)
-            )
+    outputs = outputs.clear_of([*paths, *inputs])
     with progress("Checking", len(paths)) as done:
         results = group.check(paths, done) if group else check_files(problem, paths, done, jobs)
     for place, each in enumerate(work):
@@ -105,12 +108,12 @@ def _write(
     if outputs.gradebook or outputs.junit:
         from derive.report.gradebook import gradebook_csv, junit_xml
 
-        files = (
-            {outputs.gradebook: gradebook_csv(results, group.absent if group else ())}
-            if outputs.gradebook
-            else {}
-        )
-        write_files(files | ({outputs.junit: junit_xml(results)} if outputs.junit else {}))
+        files = {}
+        if outputs.gradebook:
+            files[outputs.gradebook] = gradebook_csv(results, group.absent if group else ())
+        if outputs.junit:
+            files[outputs.junit] = junit_xml(results)
+        write_files(files)
     if outputs.feedback:
         from derive.report.feedback import feedback_files, page_names
 

@@ -40,11 +40,12 @@ class Options:
         templates: str | os.PathLike[str] | None,
         jobs: int | None,
     ) -> "Options":
-        for name, number in (("variants", variants), ("seed", seed), ("jobs", jobs)):
-            if not isinstance(number, Integral | None):
+        for name, number in (("variants", 1 if variants is None else variants), ("seed", seed)):
+            if not isinstance(number, Integral):
                 raise InputError(f"{name} must be a whole number, not {number!r}")
+        refuse_bad_jobs(jobs)
         listing, own = Path(roster) if roster else None, templates_folder(templates)
-        return Options(Path(out), _read_formats(formats), worksheet, variants, seed, listing, own, jobs)
+        return Options(Path(out), _read_formats(formats), worksheet, variants, int(seed), listing, own, jobs)
 
     def __post_init__(self) -> None:
         if self.variants is not None and not 1 <= self.variants <= limits.VARIANTS:
@@ -56,6 +57,11 @@ class Options:
     def documents(self) -> tuple[str, ...]:
         """What follows the problem's name, for each document that it gets."""
         return (HANDOUT, WORKSHEET, KEY) if self.worksheet else (HANDOUT,)
+
+
+def refuse_bad_jobs(jobs: object) -> None:
+    if jobs is not None and not (isinstance(jobs, Integral) and int(jobs) > 0):
+        raise InputError(f"jobs must be a whole number from 1 up, not {jobs!r}")
 
 
 def templates_folder(given: str | os.PathLike[str] | None) -> Path | None:
@@ -71,14 +77,19 @@ def templates_folder(given: str | os.PathLike[str] | None) -> Path | None:
     return folder
 
 
+def format_names(given: str | Iterable[str]) -> list[str]:
+    words = ",".join([given] if isinstance(given, str) else given).lower().replace(",", " ").split()
+    if not words:
+        raise InputError("no format was given", "Give one such as html or pdf.")
+    return words
+
+
 def _read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
-    words = (",".join([given] if isinstance(given, str) else given)).lower().replace(",", " ").split()
+    words = format_names(given)
     choices = f"The formats are {', '.join(FORMATS)}."
     for word in words:
         if word not in FORMATS:
             raise InputError(f"{word} is not a format", f"{did_you_mean(word, FORMATS)} {choices}".strip())
-    if not words:
-        raise InputError("no format was given", choices)
     return tuple(form for form in FORMATS if form in words)
 
 

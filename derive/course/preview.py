@@ -81,7 +81,7 @@ class Preview:
         if not name and (home := self._home()):
             return RedirectResponse(home, headers=_NEVER_KEPT)
         path, out = self.out / name, self.out.resolve()
-        hidden = "\0" in name or any(part.startswith(".") for part in Path(name).parts)
+        hidden = "\0" in name or Path(name).anchor or any(part.startswith(".") for part in Path(name).parts)
         found = not hidden and os.path.isfile(path) and path.resolve().is_relative_to(out)
         # What a failed problem left behind is stale, and so is everything if the build could not start.
         stale = not report.index or any(path in built.stale for built in report.handouts)

@@ -51,6 +51,11 @@ class Report:
     def ok(self) -> bool:
         return not self.exit_code
 
+    @staticmethod
+    def of_refusal(error: InputError, path: Path) -> "Report":
+        """For a build of `path` that could not start, or go on."""
+        return Report([Built(path.name, path, error=as_fault(error, path))])
+
     def __str__(self) -> str:
         failed = sum(bool(each.faults) for each in self.handouts)
         unchanged = sum(each.unchanged for each in self.handouts)
@@ -63,7 +68,26 @@ class Report:
         return "\n".join([*faults, *warnings, f"{self}: {self.index}" if self.index else str(self)])
 
 
-def as_fault(error: Exception, source: Path) -> InputError:
+class Progress:
+    """What a build tells whoever is watching it."""
+
+    def waiting(self) -> None:
+        """Another build has the output folder."""
+
+    def planned(self, count: int) -> None:
+        """So many handouts must be made."""
+
+    def finished(self, built: Built) -> None:
+        """One handout is made, unchanged or failed."""
+
+    def warned(self, warning: str) -> None:
+        """There is something to know about the build as a whole."""
+
+    def ended(self) -> None:
+        """The build is over, however it ended."""
+
+
+def as_fault(error: BaseException, source: Path) -> InputError:
     """Anything but an `InputError` is our own fault, and must not stop the other problems."""
     if isinstance(error, InputError):
         error.file = error.file or str(source)

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -89,7 +90,9 @@ def read_roster(path: Path) -> list[Student]:
 
 def _cell(text: str) -> str:
     """Without our own apostrophe, or the decimals that a data frame gives a whole number."""
-    return re.sub(rf"^'{_FORMULA_START}|(?<=\d)\.0$", "", " ".join(text.split()))
+    return re.sub(
+        rf"^'{_FORMULA_START}|(?<=\d)\.0$", "", " ".join(unicodedata.normalize("NFC", text).split())
+    )
 
 
 def _table(path: Path) -> tuple[dict[str, int], list[tuple[int, list[str]]]]:
@@ -114,13 +117,37 @@ def _table(path: Path) -> tuple[dict[str, int], list[tuple[int, list[str]]]]:
     raise InputError("the roster has no header", hint, str(path), 1)
 
 
-def assign(students: Sequence[Student], earlier: Sequence[Student]) -> list[Student]:
-    """Numbers go by row, but whoever had one keeps it, so a late enrolment changes nobody's exercise."""
-    pinned = {student.variant for student in students}
-    had = {student.identity: student.variant for student in earlier if student.variant not in pinned}
+def assign(students: Sequence[Student], earlier: Sequence[Student]) -> tuple[list[Student], list[Student]]:
+    """The students with their variants, and those of `earlier` who have left.
+
+    Numbers go by row, but whoever had one keeps it, so a late enrolment changes nobody's exercise.
+    """
+    before, pinned = _recognised(students, earlier), {student.variant for student in students}
+    had = {student: was.variant for student, was in before.items() if was.variant not in pinned}
     taken = {*pinned, *(student.variant for student in earlier)}
     free = (number for number in range(1, len(taken) + len(students) + 1) if number not in taken)
-    return [replace(each, variant=each.variant or had.get(each.identity) or next(free)) for each in students]
+    stayed = set(before.values())
+    return (
+        [replace(each, variant=each.variant or had.get(each) or next(free)) for each in students],
+        [each for each in earlier if each not in stayed],
+    )
+
+
+def _recognised(students: Sequence[Student], earlier: Sequence[Student]) -> dict[Student, Student]:
+    """Each one's earlier row, also if the roster has gained a column or a spreadsheet has made 007 into 7."""
+    keys: list[Callable[[Student], str]] = [
+        lambda student: student.identity,
+        lambda student: student.id.casefold().lstrip("0"),
+        lambda student: student.email.casefold(),
+        lambda student: " ".join(sorted(_words(student.name))),
+    ]
+    found: dict[Student, Student] = {}
+    for key in keys:
+        matched = set(found.values())
+        new, old = [s for s in students if s not in found], [s for s in earlier if s not in matched]
+        counts, rows = Counter(map(key, [*new, *old])), {key(each): each for each in old}
+        found |= {s: rows[key(s)] for s in new if key(s) and key(s) in rows and counts[key(s)] == 2}
+    return found
 
 
 def as_csv(students: Sequence[Student], stem: str) -> bytes:

@@ -1,48 +1,53 @@
 """From one problem with `[vary]` to a job for each variant."""
 
-import contextlib
 import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
 
 from derive.course import roster
-from derive.course.plan import VARIANT_MARK, Job, Options
+from derive.course.owners import is_the_users
+from derive.course.plan import Job, Options
 from derive.errors import InputError
 from derive.files import decode
 
 ROSTER = "-roster"
 _VARY = re.compile(rb"""(?:^|[\r\n])[ \t]*\[?[ \t]*["']?vary["']?[ \t]*[\].=]""")
 _NOT_ASCII = bytes([0, *range(128, 256)])
-_MARKS = {".toml": VARIANT_MARK.encode(), ".csv": roster.HEADER.strip("\ufeff\r\n").encode()}
+
+
+class Variants(NamedTuple):
+    jobs: list[Job]
+    """Still without their choices."""
+    roster_file: dict[str, bytes]
+    """The file that says who has which, if there are students."""
+    dropped: list[roster.Student]
+    """Those who had a variant, and are not among the students."""
 
 
 def has_choices(job: Job) -> bool:
-    """Seen without reading the problem, which an unchanged course never does."""
-    return bool(_VARY.search(job.content.translate(None, _NOT_ASCII)))
+    """Seen without loading the problem, which an unchanged course never does."""
+    if not _VARY.search(job.content.translate(None, _NOT_ASCII)):
+        return False
+    import tomllib
+
+    try:
+        return bool(tomllib.loads(job.content.decode("utf-8-sig")).get("vary"))
+    except (ValueError, RecursionError):
+        return True
 
 
-def is_the_users(path: Path) -> bool:
-    """Whether a problem file or a roster that we are about to write is there already, and is not ours."""
-    if mark := _MARKS.get(path.suffix):
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            return mark not in file.readline(200)
-    return False
-
-
-def variant_jobs(
-    usual: Job, options: Options, students: Sequence[roster.Student]
-) -> tuple[list[Job], dict[str, bytes]]:
-    """The jobs, still without their choices, and the file that says who has which."""
+def plan_variants(usual: Job, options: Options, students: Sequence[roster.Student]) -> Variants:
     path = options.out / (file := f"{usual.name}{ROSTER}.csv")
     earlier = roster.read_roster(path) if path.exists() and not is_the_users(path) else []
     listing = {}
+    dropped: list[roster.Student] = []
     if students:
         if len(students) > (options.variants or len(students)):
             message = f"{options.variants} variants are too few for {len(students)} students"
             raise InputError(message, "Leave out --variants, and each gets their own.", str(options.roster))
-        students = roster.assign(students, earlier)
+        students, dropped = roster.assign(students, earlier)
         listing[file] = roster.as_csv(students, posixpath.basename(usual.name))
     # A variant that was given out keeps its owner's name, also in a build without the roster.
     owners = {student.variant: student for student in students or earlier}
@@ -51,7 +56,7 @@ def variant_jobs(
     for k in sorted(numbers):
         job = replace(usual, name=f"{usual.name}-{k}", variant=k, checks_expect=not jobs)
         jobs.append(replace(job, student=owners[k].label, student_id=owners[k].id) if k in owners else job)
-    return jobs, listing
+    return Variants(jobs, listing, dropped)
 
 
 def with_choices(jobs: list[Job], seed: int) -> list[Job]:

@@ -1,23 +1,28 @@
 """Build again at each save, and tell the preview."""
 
 import os
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
-from derive.course.build import Progress, build_course
+from derive.course.build import build_course
 from derive.course.make import make
+from derive.course.owners import is_the_users
 from derive.course.plan import Job, Options, folders_under
 from derive.course.preview import Preview
-from derive.course.results import Built, Report, as_fault
-from derive.course.variants import is_the_users
+from derive.course.results import Progress, Report
 from derive.errors import InputError
 from derive.solve.worker import Solver
 
 QUIET_MILLISECONDS = 15
 """An editor's save may be several writes."""
+LONGEST_WAIT_MILLISECONDS = 100
+"""For quiet, which a busy file beside the problem may never allow."""
+RETRY_SECONDS = 0.2
 _WARM_UP = Job(Path("warm-up.toml"), "warm-up", b'objective = "x^4 - 2x^2"\nstart = { x = 2 }')
 
 
@@ -31,44 +36,62 @@ class Watcher:
         with Solver() as solver, Preview(self.options.out, port) as preview:
             # Loading the libraries now makes the first save as quick as the later ones.
             make(_WARM_UP, replace(self.options, formats=("html",), worksheet=False), solver)
-            announce: Callable[[str], object] | None = ready
-            while True:
-                folders, begun = self._folders(), False
-                try:
-                    # Each folder is watched by itself, as a file's own may hold a whole disk below it.
-                    for changes in watchfiles.watch(
-                        *folders,
-                        watch_filter=lambda _, path: self._matters(Path(path)),
-                        step=QUIET_MILLISECONDS,
-                        rust_timeout=100,
-                        yield_on_timeout=True,
-                        recursive=False,
-                        ignore_permission_denied=True,
-                    ):
-                        # The first build comes after the watching has begun, so that no save is missed.
-                        if changes or not begun:
-                            begun = True
-                            self._build(preview, solver)
-                            if self._folders() != folders:
-                                break
-                            if announce:
-                                announce(preview.address)
-                                announce = None
-                except FileNotFoundError:
-                    continue
+            for count, _ in enumerate(self._saves()):
+                self._build(preview, solver)
+                if not count:
+                    ready(preview.address)
+
+    def _saves(self) -> Iterator[None]:
+        """Once at each save. Also whenever the watching begins anew, so that no save is missed."""
+        while True:
+            try:
+                yield from self._saves_in(self._folders())
+            except (FileNotFoundError, WatchfilesRustInternalError):
+                # A folder has just gone, or a file has a name that is not Unicode.
+                yield
+                time.sleep(RETRY_SECONDS)
+            except UnicodeError:
+                raise InputError("cannot watch a folder whose name is not Unicode", "Rename it.") from None
+            except OSError as error:
+                hint = "Name fewer folders, or set WATCHFILES_FORCE_POLLING=1."
+                raise InputError(f"cannot watch for changes: {error}", hint) from None
+
+    def _saves_in(self, folders: set[Path]) -> Iterator[None]:
+        # Each folder is watched by itself, as a file's own may hold a whole disk below it.
+        batches = watchfiles.watch(
+            *folders,
+            watch_filter=lambda _, path: Path(path) in folders or self._matters(Path(path)),
+            debounce=LONGEST_WAIT_MILLISECONDS,
+            step=QUIET_MILLISECONDS,
+            rust_timeout=100,
+            yield_on_timeout=True,
+            recursive=False,
+            ignore_permission_denied=True,
+        )
+        for count, changes in enumerate(batches):
+            # The system forgets a folder that is removed, though another takes its name, as in a checkout.
+            if any(Path(path) in folders for kind, path in changes if kind != watchfiles.Change.modified):
+                return
+            if changes or not count:
+                yield
+                if self._folders() != folders:
+                    return
 
     def _build(self, preview: Preview, solver: Solver) -> None:
         """The page comes first, so that the other formats never delay it."""
-        pages = replace(self.options, formats=("html",))
+        pages, first = replace(self.options, formats=("html",)), Report()
         if pages != self.options:
-            preview.show(self._report(pages, Progress(), solver))
-        preview.show(self._report(self.options, self.progress, solver))
+            preview.show(first := self._report(pages, Progress(), solver))
+        preview.show(last := self._report(self.options, self.progress, solver))
+        for warning in first.warnings:
+            if warning not in last.warnings:
+                self.progress.warned(warning)
 
     def _report(self, options: Options, progress: Progress, solver: Solver) -> Report:
         try:
             report = build_course(self.paths, options, progress, solver)
         except InputError as error:
-            report = Report([Built("", self.paths[0], error=as_fault(error, self.paths[0]))])
+            report = Report.of_refusal(error, self.paths[0])
             progress.finished(report.handouts[0])
         for built in report.handouts:
             faulty = [Path(fault.file) for fault in built.faults]

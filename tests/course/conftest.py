@@ -40,10 +40,8 @@ class Course:
             [sys.executable, *program, *line.split()],
             cwd=self.folder,
             env=outside_ci | (env or {}),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
             encoding="utf-8",
-            **options,
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
         )
         self.started.append(process)
         return process

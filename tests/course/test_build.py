@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -249,3 +250,65 @@ def test_the_index_names_the_course_and_folds_many_variants(course, page):
     page.click("text=w/q: 6 variants")
     assert page.locator("article:visible").count() == 10
     assert Axe().run(page).violations_count == 0
+
+
+def test_data_and_templates_behind_a_link_are_in_the_key(course):
+    course.write("fit.toml", LINE.replace("points", "now/points"))
+    block = '{{% extends "derive/page.md" %}}{{% block footer %}}{} footer{{% endblock %}}'
+    link = course.folder / "now"
+    (course.folder / "md").symlink_to(course.write("shared/page.md", block.format("first")).parent)
+    (course.folder / "shared/loop").symlink_to(course.folder / "shared")
+    line = "build fit.toml --format md,json --templates ."
+    for slope in (2, 3):
+        link.unlink(missing_ok=True)
+        link.symlink_to(course.write(f"year-{slope}/points.csv", f"x,y\n1,{slope}\n").parent)
+        course.run(line)
+        assert minimiser(course, "fit") == {"a": slope}
+    assert "1 unchanged" in course.run(line).stdout
+    course.write("shared/page.md", block.format("second"))
+    course.run(line)
+    assert "second footer" in course.read("fit.md")
+
+
+def test_the_authors_file_beside_a_problem_is_not_overwritten(course):
+    course.parabola("out/lecture.toml")
+    notes, line = course.write("out/lecture.md", "my notes"), "build out/lecture.toml --format md"
+    assert "derive did not write" in course.run(line, code=2).stderr
+    assert course.read("lecture.md") == "my notes"
+    notes.unlink()
+    course.run(line)
+    (course.out / ".derive-cache").unlink()
+    course.run(line)
+    course.parabola("out/lecture.toml", 5)
+    course.run(line)
+    assert "(z - 5)" in course.read("lecture.md")
+
+
+def test_a_problem_whose_name_changed_only_in_case_is_no_rival(course):
+    """The second link stands in for a file system that ignores case."""
+    first = course.parabola("Quiz.toml")
+    course.run("build Quiz.toml --format json")
+    with contextlib.suppress(FileExistsError):
+        os.link(first, course.folder / "quiz.toml")
+    course.run("build quiz.toml --format json")
+    assert set(course.files()) == {"quiz.json"}
+
+
+def test_the_longest_name_can_be_written(course):
+    course.parabola(f"{'a' * 250}.toml")
+    course.run("build . --format json")
+    assert minimiser(course, "a" * 250) == {"z": 2}
+
+
+def test_a_huge_data_file_is_refused_unread(course):
+    course.write("fit.toml", LINE)
+    course.write("points.csv", "x,y\n1,2\n" * 1000)
+    tiny = "import derive.limits, hashlib; derive.limits.TABLE_BYTES = 5000; real = hashlib.file_digest\n"
+    tiny += "hashlib.file_digest = lambda file, kind: 1 / 0 if 'points' in file.name else real(file, kind)"
+    assert "larger than the limit" in course.run("build fit.toml --format json", code=2, before=tiny).stderr
+
+
+def test_the_word_vary_in_the_notes_asks_for_no_variants(course):
+    course.write("c/p.toml", 'objective = "z^2"\nnotes = """Rates\nvary. Try some."""')
+    assert "no problem has a [vary]" in course.run("build c --variants 2 --format json").stderr
+    assert minimiser(course, "p") == {"z": 0}

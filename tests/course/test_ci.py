@@ -59,3 +59,12 @@ def test_junit_has_a_case_for_each_handout(mixed):
     suite = ElementTree.parse(mixed.folder / "results/junit.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "errors", "failures")] == ["3", "1", "1"]
     assert [[child.tag for child in case] for case in suite] == [["error"], [], ["failure"]]
+
+
+def test_a_build_that_cannot_start_is_reported_too(course):
+    course.write("p.toml", RIGHT)
+    course.write("class.csv", "id\n1\n1\n")
+    course.run("build p.toml --format json --junit junit.xml")
+    line = "build p.toml --roster class.csv --junit junit.xml"
+    assert "::error file=class.csv,line=3," in course.run(line, code=2, env={"GITHUB_ACTIONS": "true"}).stdout
+    assert ElementTree.parse(course.folder / "junit.xml").find("testsuite").get("errors") == "1"

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from derive import processes
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 COUNT = 5
 BUILD = "build c --format json --jobs 2"
@@ -103,7 +105,7 @@ def test_a_read_only_folder_is_named(course):
     (course.out / ".derive-cache").chmod(0o444)
     course.out.chmod(0o555)
     # Permissions do not bind root, so root becomes somebody else once the code is loaded.
-    loaded = "os, click._compat, derive.cli, derive.commands.build"
+    loaded = "os, click._compat, derive.cli, derive.commands.build, derive.course.build"
     nobody = f"import {loaded}\nif not os.getuid(): os.setuid(65534)"
     assert "permissions" in course.run("build p.toml --format json", code=2, before=nobody).stderr
     assert course.files() == earlier
@@ -116,3 +118,84 @@ def test_a_damaged_cache_costs_only_a_build(course):
     course.write("out/.derive-cache", b"not a database" * 100)
     assert "1 built" in course.run("build p.toml --format json").stdout
     assert "1 unchanged" in course.run("build p.toml --format json").stdout
+
+
+def test_a_reader_that_leaves_changes_no_outcome(course):
+    for centre in (1, 2, 3):
+        course.parabola(f"c/p{centre}.toml", centre)
+    course.write("right.txt", "z_1 = 0.4")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as closed:
+        for line in ("build c --format json --jobs 1", "check c/p2.toml right.txt", "solve c/p1.toml"):
+            assert course.run(line, stdout=closed).stderr == ""
+    assert len(course.files()) == 3
+
+
+@pytest.mark.parametrize("line", ["--help", "schema", "solve z^2"])
+def test_standard_output_on_a_full_disk_is_an_error(course, line):
+    with open("/dev/full", "wb") as full:
+        said = course.run(line, code=2, stdout=full).stderr
+    assert said.startswith("error:") and "No space" in said and said.count("\n") == 1
+
+
+def test_a_closed_standard_input_is_named(course):
+    assert "closed" in course.run("check z^2 -", code=2, preexec_fn=lambda: os.close(0)).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "check p.toml work.txt --gradebook p.toml",
+        "check p.toml work.txt --junit work.txt",
+        "check p.toml work.txt --gradebook pipe",
+        "check p.toml work.txt --gradebook both --junit both",
+        "build --junit p.toml work.txt",
+        "build p.toml --junit pipe",
+    ],
+)
+def test_a_named_output_replaces_no_input_and_no_pipe(course, line):
+    inputs = [course.parabola("p.toml"), course.write("work.txt", "z_1 = 0.4")]
+    before = [path.read_bytes() for path in inputs]
+    os.mkfifo(course.folder / "pipe")
+    course.run(line, code=2)
+    assert [path.read_bytes() for path in inputs] == before
+    assert (course.folder / "pipe").is_fifo()
+
+
+def test_a_gradebook_keeps_its_link_and_stays_private(course):
+    course.parabola("p.toml")
+    course.write("work.txt", "z_1 = 0.4")
+    private = course.write("office/marks.csv", "")
+    private.chmod(0o600)
+    (course.folder / "marks.csv").symlink_to(private)
+    course.run("check p.toml work.txt --gradebook marks.csv")
+    assert "correct" in private.read_text() and private.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_child_that_prints_or_reads_spoils_no_message(tmp_path, monkeypatch):
+    (tmp_path / "noisy.py").write_text(
+        "import os, pickle\nfrom derive import processes\nprint('a start-up hook')\n"
+        "requests, replies = processes.listen()\n"
+        "for request in requests:\n"
+        "    print('in Python', flush=True), os.write(1, b'in a library')\n"
+        "    pickle.dump(request + os.read(0, 1), replies), replies.flush()\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    child = processes.start("noisy")
+    try:
+        assert [processes.ask(child, word) for word in (b"one", b"two")] == [b"one", b"two"]
+    finally:
+        processes.end(child)
+
+
+def test_names_that_are_not_unicode_in_a_bare_locale(course):
+    course.parabola(os.fsdecode(b"c/caf\xe9.toml"))
+    course.write("c/größe.toml", 'objective = "θ^2 +"')
+    bare = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "summary.md"}
+    for outcome in ("1 built, 1 failed", "1 unchanged, 1 failed"):
+        done = course.run("build c --format html --junit j.xml --jobs 2", code=2, env=bare | github)
+        assert outcome in done.stdout and "θ^2 +" in done.stderr
+    assert 'href="caf%E9.html"' in course.read("index.html")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from derive import InputError
-from derive.course.roster import Student, read_roster, whose
+from derive.course.roster import Student, assign, read_roster, whose
 
 QUIZ = 'objective = "y = (z - h)^2"\nstart = { z = 0 }\nwhere.h = 2\nvary.h = [1, 2, 3, 4, 5, 6]\n'
 
@@ -56,6 +56,40 @@ def test_a_late_enrolment_changes_nobodys_exercise(course):
     assert build("East", "=1+1", "South") == {"East": "q-4.toml", "South": "q-2.toml", "'=1+1": "q-3.toml"}
     assert course.read("q-2-worksheet.md") == sheet
     assert "q-1.toml" not in course.files()
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        (("", "Zoë North", ""), ("s1", "North, Zoe", "")),
+        (("007", "", ""), ("7", "Zoë North", "")),
+        (("zn", "Zoë North", "zn@example.edu"), ("20417", "Zoë West", "ZN@example.edu")),
+    ],
+)
+def test_a_student_keeps_a_variant_when_the_roster_is_exported_another_way(was, now):
+    students, left = assign([Student("new", "Kit", ""), Student(*now)], [Student(*was, variant=4)])
+    assert ([each.variant for each in students], left) == ([1, 4], [])
+
+
+def test_namesakes_are_not_guessed():
+    earlier = [Student("", "Kit South", "", 1)]
+    students, left = assign([Student("a", "Kit South", ""), Student("b", "Kit South", "")], earlier)
+    assert ([each.variant for each in students], left) == ([2, 3], earlier)
+
+
+def test_who_had_which_variant_is_never_lost_in_silence(course):
+    problem, line = course.write("c/q.toml", QUIZ), "build c --roster class.csv --format json"
+    course.write("class.csv", "name\nNorth\nSouth\n")
+    course.run(line)
+    course.write("class.csv", "name\nSouth\n")
+    assert "North had 1" in course.run(line).stderr
+    # As when another branch is checked out for a while.
+    problem.rename(course.folder / "away.toml")
+    course.parabola("c/other.toml")
+    course.run(line)
+    course.write("c/q.toml", QUIZ)
+    course.run(line)
+    assert "2,q-2.toml,,South" in course.read("q-roster.csv")
 
 
 CLASS = [

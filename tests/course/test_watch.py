@@ -1,6 +1,9 @@
+import os
 import re
+import shutil
 import signal
 import socket
+import sys
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -13,6 +16,13 @@ fetch = build_opener(ProxyHandler({})).open
 
 def titled(title, rest=""):
     return f'title = "{title}"\nobjective = "(z - 2)^2"\n{rest}'
+
+
+def shown(course):
+    try:
+        return course.read("p.html")
+    except FileNotFoundError:
+        return ""
 
 
 def watching(course, line):
@@ -86,3 +96,30 @@ def test_a_port_in_use_is_named(course):
     course.parabola("p.toml")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in course.run(f"watch p.toml --port {taken.getsockname()[1]}", code=2).stderr
+
+
+def test_a_folder_that_is_replaced_is_still_watched(course):
+    course.write("c/p.toml", titled("First"))
+    watching(course, "c")
+    shutil.rmtree(course.folder / "c")
+    for title in ("Second", "Third", "Fourth"):
+        course.write("c/p.toml", titled(title))
+        course.until(lambda title=title: title in shown(course))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not Unicode")
+def test_a_stray_file_whose_name_is_not_unicode_does_not_end_the_watch(course):
+    course.write("c/p.toml", titled("First"))
+    process, _ = watching(course, "c")
+    course.write(os.fsdecode(b"c/caf\xe9.txt"), "")
+    course.write("c/p.toml", titled("Second"))
+    course.until(lambda: process.poll() is not None or "Second" in shown(course))
+    assert process.poll() is None
+
+
+def test_a_changed_exercise_is_warned_of(course):
+    course.write("class.csv", "name\nNorth\n")
+    course.write("p.toml", titled("Quiz", "start.z = 0\nvary.z = [5, 6]"))
+    process, _ = watching(course, "p.toml --roster class.csv --format json")
+    course.write(".swap", titled("Quiz", "start.z = 0\nvary.z = [7, 8]")).replace(course.folder / "p.toml")
+    assert "changed for 1 of the students" in process.stderr.readline()
