@@ -33,9 +33,8 @@ jobs:
           sudo apt-get update
           sudo apt-get install --no-install-recommends -y \
             lmodern poppler-utils texlive-fonts-recommended texlive-latex-recommended
-      - run: pip install -e ".[dev]"
-      - run: ruff check && ruff format --check && mypy && lint-imports
-      - run: pytest -n auto
+      - run: make lint
+      - run: make test
 
   handouts:
     runs-on: ubuntu-latest
@@ -48,8 +47,7 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install .
-      - run: derive build reports --worksheet --junit out/junit.xml
+      - run: make reports
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
