@@ -94,7 +94,11 @@ def run_descent(surface: Surface, descent: Descent, rule: Rule | None = None, ex
         )
         raise problem.source.error(message, "Ask for fewer steps.", "descent", descent.position, "steps")
     loop = _Loop(updater, descent, exact)
-    stop, cause = loop.until(steps)
+    stop, cause = loop.until(steps, loop.may_skip)
+    if loop.may_skip and stop != "steps":
+        # Where it went wrong may be among the costs that were skipped.
+        loop = _Loop(updater, descent, exact)
+        stop, cause = loop.until(steps, skip=False)
     kept = {iterate.k: iterate for iterate in (*loop.kept, *loop.latest)}
     return Run(descent, updater, [kept[k] for k in sorted(kept)], stop, cause, loop.refused)
 
@@ -116,6 +120,8 @@ class _Loop:
         # On a quadratic, plain descent can raise the cost only along a direction in which it diverges.
         self.rise_is_proof = bool(quadratic) and is_plain(updater) and spec.steps is None
         self.sense = -1 if problem.maximize else 1
+        # A cost takes all the rows, and an update only a batch, so costs that nothing uses are skipped.
+        self.may_skip = bool(spec.batch) and not descent.tolerance and self.surface.is_defined_everywhere
         self.refused: Point | None = None
         self.kept = [self._start()]
         self.latest = deque(self.kept, maxlen=max(shown, 50))
@@ -147,11 +153,12 @@ class _Loop:
             return state, "exact"
         return {name: [float(x) for x in values] for name, values in state.items()}, "float"
 
-    def until(self, steps: int) -> tuple[Stop, str]:
+    def until(self, steps: int, skip: bool) -> tuple[Stop, str]:
         advance, carried, value_at = self.updater.advance, self.updater.carried, self.surface.value
         _, value, state, arithmetic = self.kept[0]
         tolerance: Real = self.tolerance if arithmetic == "exact" else float(self.tolerance)
         rises, next_kept = 0, 0.0
+        skip_until = steps - (self.latest.maxlen or 0) if skip else 0
         for k in range(1, steps + 1):
             try:
                 values = advance(k, state, arithmetic).values
@@ -162,6 +169,8 @@ class _Loop:
                 size = sum(map(absolute, state[OLD_X]))
                 if not math.isfinite(size):
                     raise OutOfRange
+                if k <= skip_until and self.keep_first < k < next_kept and size <= HUGE:
+                    continue
                 self.refused = state[OLD_X]
                 previous, value = value, value_at(state[OLD_X])
                 self.refused = None

@@ -14,9 +14,10 @@ from derive.descend.compiled import Compiled, Real, absolute, compile_formulas
 from derive.descend.polynomial import WholePolynomial
 from derive.descend.stable import stabilised
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
+from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import literal
 from derive.notation.polynomial import Polynomial, to_node
-from derive.notation.tree import Div, Name, Node, Pow, names_in, substitute, walk
+from derive.notation.tree import Call, Div, Name, Node, Number, Pow, names_in, substitute, walk
 from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.steps.arithmetic import shown
@@ -38,6 +39,18 @@ def as_number(number: Real, decimals: int) -> Node:
 
 def as_real(value: Value) -> Real:
     return value.amount if value.exact else float(value.amount)
+
+
+def _restricted(node: Node) -> Node | None:
+    """The operand that may not take every value, if there is one."""
+    match node:
+        case Div(_, bottom):
+            return bottom
+        case Pow(base, exponent) if not (isinstance(exponent, Number) and exponent.text.isdigit()):
+            return base
+        case Call(function, (argument,)) if FUNCTIONS[function].domain:
+            return argument
+    return None
 
 
 class Surface:
@@ -85,6 +98,12 @@ class Surface:
         return self._expanded and WholePolynomial(
             self._expanded[0], self.problem.variables, self._expanded[1]
         )
+
+    @cached_property
+    def is_defined_everywhere(self) -> bool:
+        variables = set(self.problem.variables)
+        risky = (_restricted(part) for part in walk(self._formulas[0][0]))
+        return not self._bounds and not any(part and variables.intersection(names_in(part)) for part in risky)
 
     def value(self, point: Point, batch: Batch = None) -> Real:
         for position, bounds in self._bounds:

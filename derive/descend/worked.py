@@ -67,7 +67,7 @@ class WorkedRun:
             if isinstance(formula, Apply) and formula.head == GRAD:
                 items += self._gradient(assignment, trace, k)
             elif isinstance(formula, Apply):
-                items += newton_items(self.run, self.symbols, trace, target, k)
+                items += newton_items(self.run, self.symbols, trace, target, k, self.shown)
             elif (
                 items
                 and isinstance(items[-1], Stack)

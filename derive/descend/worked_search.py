@@ -83,11 +83,17 @@ def _worked(
     )
 
 
-def newton_items(run: Run, symbols: Symbols, trace: Trace, target: Name, k: int) -> list[Item]:
+def newton_items(
+    run: Run, symbols: Symbols, trace: Trace, target: Name, k: int, variables: range
+) -> list[Item]:
+    """`variables` are the positions of those that the page follows."""
     problem, decimals = symbols.problem, run.descent.spec.decimals
+    steps = [symbols.of(target, position, k) for position in variables]
+    if len(steps) < len(problem.variables):
+        solution = zip(steps, map(as_value, trace.values[target]), strict=False)
+        return [say("newton.large"), Stack(tuple(stated(step, d, decimals) for step, d in solution))]
     hessian, values = _curvatures(run, trace)
     slopes = [problem.objective.slope(x) for x in problem.variables]
-    steps = [symbols.of(target, position, k) for position in range(len(slopes))]
     at = run.updater.pass_at(trace.values[OLD_X], trace.batch)
     try:
         entries = [

@@ -58,9 +58,14 @@ class Iterations:
             else "found"
         )
 
+    def _at_most(self, asked: int | str, iterations: int, updates: int) -> int:
+        """The runs and their variables share `updates`, since Typst needs memory for every line."""
+        most = min(iterations, updates // (len(self.problem.descents) * len(self.worked.shown)))
+        return min(asked, most) if isinstance(asked, int) else most
+
     def in_full(self, most: int | None = None) -> list[Item]:
         asked = self.outcome.run.descent.spec.worked if most is None else most
-        count = limits.WORKED_ITERATIONS if asked == "all" else min(asked, limits.WORKED_ITERATIONS)
+        count = self._at_most(asked, limits.WORKED_ITERATIONS, limits.WORKED_UPDATES)
         items: list[Item] = []
         for previous, iterate in pairwise(self.worked.resolved[: count + 1]):
             items += [Heading(say("iteration.title", k=iterate.k)), *self.worked.in_full(previous)]
@@ -146,7 +151,7 @@ class Iterations:
     def shown(self) -> list[tuple[Iterate | None, Iterate]]:
         """The iterates in the table, each with the one before it."""
         asked, path = self.outcome.run.descent.spec.rows, self.worked.resolved
-        most = limits.SHOWN_ITERATIONS if asked == "all" else min(asked, limits.SHOWN_ITERATIONS)
+        most = self._at_most(asked, limits.SHOWN_ITERATIONS, limits.SHOWN_UPDATES)
         pairs: list[tuple[Iterate | None, Iterate]] = [(a, b) for a, b in pairwise(path) if b.k == a.k + 1]
         if len(pairs) > most:
             last = min(LAST_ROWS, most // 2)

@@ -204,6 +204,18 @@ def test_the_rate_limit_is_two_over_the_largest_eigenvalue():
     assert quadratic_curvature(Surface(problem_of('objective = "x^2 - y^2"'))) is None
 
 
+@pytest.mark.parametrize(
+    "objective", ["mean(softplus(w x_i) - w)", "mean((w x_i - 1)^2) - 6.03w^2", "mean(log(w + 2) + x_i)"]
+)
+def test_a_run_in_batches_is_the_same_with_its_unused_costs_skipped(objective, monkeypatch):
+    toml = f'objective = "{objective}"\nstart = {{ w = 3 }}\ndata = {{ x = [1, 2, 3, 3] }}\n'
+    toml += f"descent = {{ batch = 1, steps = 9000, rate = {0.08 if '^' in objective else 0.01} }}"
+    quick = run(toml)
+    monkeypatch.setattr(Surface, "is_defined_everywhere", False)
+    thorough = run(toml)
+    assert (quick.stop, quick.path) == (thorough.stop, thorough.path) and quick.last.k > 1000
+
+
 def test_a_long_run_keeps_its_ends_in_bounded_memory():
     tracemalloc.start()
     done = run(PARABOLA + "[descent]\nrate = 1e-5\nsteps = 50000")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from derive import limits
 from tests.support import LINE, PARABOLA, document_of, result_of, text_of
 
 NEARLY = 'objective = "(x - 2)^2"\nstart = { x = 1.9 }\n[descent]\n'
@@ -107,6 +108,20 @@ def test_a_figure_numbers_a_run_whose_name_it_cannot_draw(recwarn):
     numbered = document_of(PARABOLA + runs.replace("慢速", "Run 1").replace("مرحبا", "Run 2"), True).figures
     assert [figure.svg for figure in named] == [figure.svg for figure in numbered]
     assert "慢速" in named[0].alt and not recwarn
+
+
+def test_runs_share_the_most_that_a_page_shows(monkeypatch):
+    monkeypatch.setattr(limits, "SHOWN_UPDATES", 60)
+    monkeypatch.setattr(limits, "WORKED_UPDATES", 8)
+    text = text_of(PARABOLA + '[[descent]]\nrate = 0.01\nsteps = 40\nrows = "all"\nworked = "all"\n' * 2)
+    assert text.count("Iterations 21 to 30 are left out.") == text.count("Iteration 4 ") == 2
+    assert "Iteration 5 " not in text
+
+
+def test_newton_in_many_variables_gives_its_step_without_the_hessian():
+    terms, start = " + ".join(f"w_{n}^4" for n in range(11)), ", ".join(f"w_{n} = 3" for n in range(11))
+    text = text_of(f'objective = "{terms}"\nstart = {{ {start} }}\n[descent]\nmethod = "newton"\nsteps = 1')
+    assert "too large to print" in text and text.count("= 3 - 1 × 1 = 2") == 8
 
 
 def test_the_middle_of_a_long_run_is_left_out_unless_asked_for():
