@@ -18,6 +18,7 @@ from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
 from derive.report.answer import where
 from derive.report.document import Figure
 from derive.report.drawing import can_draw, draw
+from derive.report.formats.common import printable
 from derive.report.iterations import Iterations
 from derive.report.phrases import as_plain, phrase
 from derive.report.plots import Array, Plot, Series, padded
@@ -52,7 +53,7 @@ class _Figures:
 
     def legend(self, position: int) -> str:
         """A run's name or, if a figure cannot draw that, the number that its section has."""
-        name = " ".join(self.text(self.names[position]).split())
+        name = printable(self.text(self.names[position]))
         return name if can_draw(name) else self.text(say("figure.run", number=position + 1))
 
     def figure(self, name: str, plot: Plot, caption: Remark, alt: list[Remark]) -> Figure:

@@ -15,6 +15,7 @@ from derive.notation.parser import pattern
 from derive.notation.tree import Call, Name, Number, relation, walk
 from derive.report.answer import answer_in_brief, problem_items
 from derive.report.document import Block, Callout, Document, Figure, Section
+from derive.report.formats.common import printable
 from derive.report.iterations import Iterations
 from derive.report.phrases import Span, Text, phrase
 from derive.report.result import Result, distance
@@ -64,8 +65,8 @@ class Handout:
 
     @cached_property
     def title(self) -> Text:
-        if self.problem.spec.title.strip():
-            return (Span(" ".join(self.problem.spec.title.split())),)
+        if words := printable(self.problem.spec.title).split():
+            return (Span(" ".join(words)),)
         whole = relation(self.problem.head, "=", self.problem.objective.formula)
         name = whole if width(whole) < 12 and not self.problem.columns else self.problem.head
         name = name if width(name) < 12 else self.problem.objective.label

@@ -11,6 +11,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from derive import limits
 from derive.errors import InputError
 from derive.report.document import PAGE_WIDTH, Block, Bullets, Code, Display, Prose, Row, Subheading
+from derive.report.formats.common import printable
 from derive.report.phrases import Span, Style, Text
 from derive.report.typeset import tables
 from derive.report.voice_maths import authors_maths
@@ -50,7 +51,7 @@ def _display(source: str) -> Display:
 
 def _blocks(node: SyntaxTreeNode) -> Iterator[Block]:
     match node.type:
-        case "heading":
+        case "heading" if printable(node.children[0].content).strip():
             yield Subheading(_text(node))
         case "paragraph":
             run: list[Span] = []

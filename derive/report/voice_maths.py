@@ -15,8 +15,10 @@ from derive import limits
 from derive.errors import InputError, did_you_mean
 from derive.notation.names import LETTERS
 from derive.notation.tree import Verbatim
+from derive.report.formats.common import printable
 from derive.report.formats.html import mathml
 from derive.report.formats.pdf import string
+from derive.report.formats.tex import COMMANDS_FOR_SIGNS
 
 _ENVIRONMENTS = ("aligned", "cases", "matrix", "pmatrix", "bmatrix", "vmatrix")
 _COMMAND_NAMES = """
@@ -35,6 +37,7 @@ DEEPEST_MARKUP = 60
 """Levels of MathML. Commands can nest without braces, and Typst gives up on too many."""
 _NESTING = {"{": 1, r"\left": 1, r"\begin": 1, "}": -1, r"\right": -1, r"\end": -1}
 _TOO_DEEP = f"this maths is nested deeper than the limit of {limits.FORMULA_DEPTH} levels"
+_RELATIONS = {r"\lt": "<", r"\gt": ">"}
 _FENCES = tuple("([{|‖⟨⌊⌈")
 _ACCENTS = {
     "ˆ": "hat",
@@ -49,9 +52,10 @@ _ACCENTS |= {"˜": "tilde", "~": "tilde", "→": "arrow", "\u20d7": "arrow", "˙
 
 
 def authors_maths(source: str) -> Verbatim:
-    source = " ".join(source.split())
-    _refuse_huge(source)
-    _refuse_unknown(source)
+    typed = " ".join(printable(source).split())
+    _refuse_huge(typed)
+    _refuse_unknown(typed)
+    source = _in_plain_latex(typed)
     if accented := re.search("[À-ÖØ-öø-ſ]", re.sub(r"\\text\s*\{[^{}]*\}", "", source)):
         raise InputError(f"{accented[0]} is not maths", r"Put words inside \text{...}.", text=source)
     try:
@@ -68,7 +72,24 @@ def authors_maths(source: str) -> Verbatim:
     letters = "".join(root.itertext())
     rows = max(1, len(root.findall(".//mtr")))
     size = (0.62 * len(letters) + 0.5 * len(re.findall("[=+−<>≤≥≈]", letters))) / rows + source.count("quad")
-    return Verbatim(source, source, _typst(root), size)
+    return Verbatim(typed, source, _typst(root), size)
+
+
+def _in_plain_latex(typed: str) -> str:
+    """What Markdown editors accept and pdflatex does not: `x²³`, `\\lt`, and lines with no environment."""
+
+    def respelled(maths: str) -> str:
+        for sign, digits in (("^", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"), ("_", "₀₁₂₃₄₅₆₇₈₉")):
+            maths = re.sub(f"[{digits}]+", rf"{sign}{{\g<0>}}", maths)
+            maths = maths.translate(str.maketrans(digits, "0123456789-"[: len(digits)]))
+        maths = re.sub(r"\\\\|\\[lg]t(?![A-Za-z])", lambda m: _RELATIONS.get(m[0], m[0]), maths)
+        return maths.replace("′", "'").translate(COMMANDS_FOR_SIGNS)
+
+    parts = re.split(r"(\\text\s*\{[^{}]*\})", typed)
+    source = "".join(part if position % 2 else respelled(part) for position, part in enumerate(parts))
+    if "\\\\" in re.sub(r"\\begin.*\\end", "", source):
+        return rf"\begin{{aligned}} {source} \end{{aligned}}"
+    return source
 
 
 def _refuse_huge(source: str) -> None:

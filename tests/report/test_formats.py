@@ -191,6 +191,24 @@ def test_the_authors_maths_cannot_run_commands(maths):
     assert refusal.value.line == 3
 
 
+def test_text_as_it_is_pasted_gives_what_clean_text_does(tool, tmp_path):
+    def files(title, notes):
+        toml = f"title = '{title}'\nnotes = '''{notes}'''\n{PARABOLA}[descent]\nsteps = 1"
+        return written(document_of(toml), tmp_path, "pdf", "html", "tex")
+
+    clean = files(
+        "Gradient descent", r"$x^{23} < e^\theta$ and $$\begin{aligned} a \\ f'(y_{1}) \end{aligned}$$"
+    )
+    pasted = files("\ufeffGra\u00addient\u2028descent\u200b", "#\n" r"$x²³ \lt e^θ$ and $$a \\ f′(y₁)$$")
+    assert pasted["p.html"] == clean["p.html"]
+    assert "Gradientdescent" in pdf_text(tool, compile_latex(tool, tmp_path))
+
+
+def test_a_heading_that_a_pdf_cannot_tag_is_a_clear_error():
+    with pytest.raises(InputError, match="heading title is empty"):
+        render(document_of(PARABOLA + "notes = '# ${}$'"), "p", ["pdf"])
+
+
 def test_a_character_without_a_font_is_never_dropped_silently(tool, tmp_path):
     document = document_of('title = "A \U0010fffd B"\n' + PARABOLA)
     with pytest.raises(InputError, match="no font can draw"):

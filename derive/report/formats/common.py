@@ -10,12 +10,15 @@ from derive.report.document import PAGE_WIDTH
 from derive.report.phrases import Text
 
 INLINE_WIDTH = PAGE_WIDTH / 2.5
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
+    """Without the invisible characters that pasted text brings along, which a PDF may not hold."""
     if text.isprintable():
         return text
-    return "".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    spaced = (" " if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
+    return _INVISIBLE.sub("", "".join(spaced))
 
 
 def lone_formula(text: Text) -> Node | None:

@@ -154,6 +154,8 @@ def files(document: Document, name: str, overrides: Path | None) -> dict[str, by
             message = error.message
             if "could not be displayed" in message:
                 continue
+            if not overrides and message.startswith("PDF/UA"):
+                raise InputError(f"a PDF cannot hold this text: {message}", "Reword it.") from None
             if overrides:
                 raise InputError(f"the template fails: {message}", file=str(overrides / "typst")) from None
             raise

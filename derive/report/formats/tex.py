@@ -28,7 +28,10 @@ _IN_MATHS |= {sign: latex.signs[sign].strip() for sign in "≈≠≤≥∇∂"} 
     "−": "-",
     "∞": r"\infty",
     "√": r"\surd",
+    "′": r"{}^\prime",
 }
+# An author's maths is spelled with these, so that `x^θ` has one thing after its `^`.
+COMMANDS_FOR_SIGNS = str.maketrans({sign: f"{command} " for sign, command in _IN_MATHS.items()})
 _IN_MATHS |= {lowered: f"_{digit}" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 _IN_MATHS |= {raised: f"^{digit}" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
 _ESCAPES = str.maketrans(
@@ -38,7 +41,7 @@ _ESCAPES = str.maketrans(
     | {c: f"${command}$" for c, command in _IN_MATHS.items()}
     | dict.fromkeys("\u00a0\u2009\u202f", "~")
 )
-# Signs that an author typed straight into their own maths.
+# Signs that an author typed inside \text{...}.
 _TYPED_MATHS = str.maketrans({c: rf"\ensuremath{{{command}}}" for c, command in _IN_MATHS.items()})
 _BEYOND_PDFLATEX = re.compile(
     "[^\x00-\x7f\xa1-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e\u0218-\u021b"
