@@ -208,3 +208,22 @@ def test_a_class_may_be_any_iterable_of_paths(tmp_path):
         derive.mark_class(problem, tmp_path.glob("*.md"))
     with pytest.raises(derive.InputError, match="jobs"):
         derive.mark_class(problem, tmp_path, jobs="2")
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.array(["2024-01-05", "2024-02-05"], "datetime64[D]"),
+        np.array([1, 2], "timedelta64[s]"),
+        pandas.to_datetime(["2024-01-05", "2024-02-05"]).date,
+        pandas.period_range("2024-01", periods=2, freq="M"),
+        ["2024-01-05", "2024-02-05"],
+        ["5/1/2024", "5/2/2024"],
+        ["10-20", "20-30"],
+        np.array([1j, 2]),
+    ],
+    ids=range(8),
+)
+def test_dates_ranges_and_complex_numbers_are_not_data(x):
+    with pytest.raises(derive.InputError, match="column x has no number at position 0"):
+        derive.load(LINE, data={"x": x, "y": [1, 2]})

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive import limits
-from derive.course.cache import Cache, Entry, code_digest, digest, file_digest, path_from
-from derive.course.index import INDEX_ENTRY, in_counting_order, write_index
+from derive.course.cache import Cache, Entry, digest, file_digest, path_from
+from derive.course.index import in_counting_order, write_index
 from derive.course.owners import Owners
 from derive.course.plan import Job, Options, find_problems
 from derive.course.results import Built, Progress, Report, as_fault
 from derive.course.roster import Student, read_roster
+from derive.course.toolchain import toolchain_digest
 from derive.course.variants import ROSTER, has_choices, plan_variants, with_choices
 from derive.errors import InputError
 from derive.files import read_bytes, write_files
@@ -57,7 +58,7 @@ class _Build:
         solver: "Solver | None",
     ) -> None:
         self.options, self.cache, self.progress, self.out = options, cache, progress, options.out
-        self.code = code_digest(options.templates)
+        self.code = toolchain_digest(options.templates)
         self.students, self.solver = students, solver
         self._place = lru_cache(None)(partial(path_from, self.out))
         self.owners = Owners(cache)
@@ -86,7 +87,7 @@ class _Build:
         from derive.course.workers import make_all
 
         self.progress.planned(len(jobs))
-        self.cache.sweep([INDEX_ENTRY, *(job.name for job in jobs)])
+        self.cache.sweep(job.name for job in jobs)
         try:
             with closing(make_all(jobs, self.options, self.solver)) as results:
                 for job, made in results:

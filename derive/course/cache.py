@@ -15,7 +15,7 @@ from pathlib import Path
 from derive import limits
 from derive.course.plan import CACHE_NAME
 from derive.errors import InputError
-from derive.files import DRAFTS, PACKAGE, TEMPLATES, cause_of
+from derive.files import DRAFTS, cause_of
 
 WRITE_HINT = "Check the folder's permissions and free space, or choose another one with --out."
 
@@ -31,23 +31,6 @@ def file_digest(path: str | Path) -> str:
             with open(path, "rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return ""
-
-
-def code_digest(templates: Path | None) -> str:
-    """Of derive itself, and of the templates for each format. The rest of their folder may be anything."""
-    kinds = sorted(path.name for path in TEMPLATES.iterdir() if path.is_dir())
-    roots = [PACKAGE, TEMPLATES, *(templates / kind for kind in kinds if templates)]
-    listing, seen = [], set()
-    for place, root in enumerate(roots):
-        for folder, folders, files in os.walk(root, followlinks=True):
-            again = (place, real := os.path.realpath(folder)) in seen
-            seen.add((place, real))
-            folders[:] = [] if again else sorted(set(folders) - {"__pycache__", ".git"})
-            # Closing the cache's file, even after only reading it, would release its lock.
-            for name in sorted(name for name in files if not name.startswith(CACHE_NAME)):
-                path = os.path.join(folder, name)
-                listing.append((place, path.removeprefix(str(root)), file_digest(path)))
-    return digest(ascii(listing).encode())
 
 
 def path_from(folder: Path, path: Path) -> str:
@@ -186,7 +169,7 @@ class Cache:
 
     def sweep(self, names: Iterable[str]) -> None:
         """Remove the drafts that a killed build left beside these handouts."""
-        folders = {(self.out / name).parent for name in names}
+        folders = {self.out / os.path.dirname(name) for name in names}
         for folder in [*folders, *(inner for each in folders for inner in each.glob("*-figures"))]:
             for path in folder.glob(DRAFTS):
                 with contextlib.suppress(OSError):

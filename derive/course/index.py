@@ -33,6 +33,7 @@ def write_index(cache: Cache, options: Options, code: str) -> Path | None:
         courses = {row["course"] for row in rows if row["course"]}
         values = {"groups": _groups(rows), "course": courses.pop() if len(courses) == 1 else ""}
         page = html.templates.render("index.html", options.templates, font=html.font(), **values).encode()
+        cache.sweep([file])
         write_files({cache.out / file: page})
         if earlier:
             cache.remove(earlier, earlier.files.keys() - {file})

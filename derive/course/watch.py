@@ -15,6 +15,7 @@ from derive.course.owners import is_the_users
 from derive.course.plan import Job, Options, folders_under
 from derive.course.preview import Preview
 from derive.course.results import Progress, Report
+from derive.course.toolchain import read_by_typst
 from derive.errors import InputError
 from derive.solve.worker import Solver
 
@@ -96,6 +97,7 @@ class Watcher:
         for built in report.handouts:
             faulty = [Path(fault.file) for fault in built.faults]
             self.inputs.update(path.resolve() for path in (built.source, *built.data, *faulty))
+        self.inputs.update(path.resolve() for path in read_by_typst(options.templates))
         return report
 
     def _folders(self) -> set[Path]:

@@ -24,6 +24,7 @@ SEPARATORS = "\t;,| "
 NO_SEPARATOR = "\0"
 PIECE_LENGTH = 400_000
 TOP_PIECES = 3
+_MARKDOWN_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
 
 
@@ -34,6 +35,8 @@ def text_grids(raw: bytes) -> list[Grid]:
         raise InputError("this is not a table: it holds binary data", "Save it as CSV (UTF-8) or as xlsx.")
     for invisible in "\ufeff\u200b\u200e\u200f\u2060\x1a":
         text = text.replace(invisible, "")
+    if "`" in text:
+        text = _MARKDOWN_FENCE.sub("", text)
     if text.count("\n") > 2 * limits.TABLE_ROWS:
         raise InputError(f"the table has more rows than the limit of {limits.TABLE_ROWS:,}")
     if declared := _DECLARATION.match(text):

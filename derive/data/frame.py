@@ -1,7 +1,10 @@
 """A table in memory: a data frame, a structured array, or a mapping of lists and arrays."""
 
+import datetime
+import re
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from numbers import Number
 from typing import Any
 
 import msgspec
@@ -12,6 +15,8 @@ from derive.data.table import Array, Column
 from derive.errors import InputError
 
 MOST_QUICK_DECIMALS = 12
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_DATE_OR_RANGE = re.compile(r"\s*\d[\d.]*(?:\s*[-–]\s*\d[\d.]*|/\d+/\d+|-\d+-\d+)\s*")
 
 
 class Frame:
@@ -55,10 +60,19 @@ class Frame:
         numbers = []
         for row, cell in enumerate(cells):
             try:
+                _refuse_lookalike(cell)
                 numbers.append(self.read_cell(cell))
             except InputError as error:
                 raise _bad_cell(label, row, error.message) from None
         return Column.of(numbers, label)
+
+
+def _refuse_lookalike(cell: object) -> None:
+    """Read as a formula, the date 2024-01-05 would be 2018, and the range 10-20 would be -10."""
+    if isinstance(cell, complex | np.complexfloating):
+        raise InputError(f"{cell} is complex")
+    if isinstance(cell, _TIMES) or (not isinstance(cell, Number) and _DATE_OR_RANGE.fullmatch(str(cell))):
+        raise InputError(f"{cell} is a date, a time or a range")
 
 
 def _bad_cell(label: str, row: int, cause: str) -> InputError:

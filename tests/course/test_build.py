@@ -312,3 +312,16 @@ def test_the_word_vary_in_the_notes_asks_for_no_variants(course):
     course.write("c/p.toml", 'objective = "z^2"\nnotes = """Rates\nvary. Try some."""')
     assert "no problem has a [vary]" in course.run("build c --variants 2 --format json").stderr
     assert minimiser(course, "p") == {"z": 0}
+
+
+def test_a_file_that_a_typst_template_reads_is_in_the_key(course):
+    course.write("p.toml", 'objective = "z^2"')
+    footer = '<% extends "derive/page.typ" %><% block footer %>#include "house/style.typ"<% endblock %>'
+    course.write("mine/typst/page.typ", footer)
+    course.write("house/style.typ", '#read("motto.txt")')
+    pages = set()
+    for motto in ("first", "second"):
+        course.write("house/motto.txt", motto)
+        course.run("build p.toml --format pdf --templates mine")
+        pages.add(course.files()["p.pdf"])
+    assert len(pages) == 2

@@ -74,16 +74,18 @@ def test_two_builds_at_once_take_turns(slow):
     assert_whole_after_another_build(slow)
 
 
-def test_a_kill_while_writing_leaves_no_draft_for_long(course):
+@pytest.mark.parametrize("file", ["p.md", "index.html"])
+def test_a_kill_while_writing_leaves_no_draft_for_long(course, file):
     course.parabola("p.toml")
-    killed = "import os, pathlib; pathlib.Path.replace = lambda *_: os._exit(9)"
+    killed = "import os, pathlib\n"
+    killed += f"pathlib.Path.replace = lambda a, b: os._exit(9) if b.name == {file!r} else os.replace(a, b)"
     course.run("build p.toml --format md", code=9, before=killed)
-    assert all(name.endswith(".part") for name in course.files()) and course.files()
+    assert any(name.endswith(".part") for name in course.files()) and file not in course.files()
     course.run("build p.toml --format md")
     assert not any(name.endswith(".part") for name in course.files())
 
 
-@pytest.mark.parametrize("room", [0, 30_000])
+@pytest.mark.parametrize("room", [0, 5_000, 30_000])
 def test_a_full_disk_loses_nothing(course, room):
     course.parabola("p.toml")
     course.run("build p.toml --format html,json")

@@ -176,3 +176,7 @@ def test_cells_come_with_their_lines(saved):
 )
 def test_a_lone_column_is_not_split(saved, names):
     assert [cells for _, cells in read_cells(saved("\n".join(names)))] == [[name] for name in names]
+
+
+def test_a_table_pasted_with_its_markdown_fence(read):
+    assert read("```csv\nx,y\n1,2\n```\n") == [[1], [2]]
