@@ -61,7 +61,8 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        cli(prog_name="derive")
+        # On Windows click expands wildcards, and would take the formula x*x for the file x.xlsx.
+        cli(prog_name="derive", windows_expand_args=sys.argv[1:2] != ["solve"])
     except OSError as error:
         # Exit code 1, which a traceback gives, would say that somebody's work is wrong.
         silence(1)
