@@ -10,22 +10,22 @@ from derive.notation.polynomial import CONSTANT, Polynomial, degree, expand, let
 from derive.notation.tree import (
     ONE,
     Div,
-    Mul,
     Name,
     Neg,
     Node,
     Pow,
     Sum,
     bare,
-    children,
     names_in,
-    rewrite,
     walk,
 )
 from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
+from derive.solve.formula import typed_degree
 from derive.solve.linear import Row, content, dot
 
+HIGHEST_TYPED_DEGREE = 6
+"""Up to this degree, a formula is multiplied out in case it cancels down to a quadratic."""
 Equation = list[Polynomial]
 """The coefficient of each variable, then the right side."""
 
@@ -59,25 +59,10 @@ def may_have_holes(problem: Problem) -> bool:
     return False
 
 
-def _typed_degree(node: Node, variables: Sequence[Name]) -> Fraction:
-    degrees: dict[Node, Fraction] = dict.fromkeys(variables, Fraction(1))
-
-    def note(part: Node) -> Node:
-        inner = [degrees[child] for child in children(part)]
-        power = (literal(bare(part.exponent)) or 1) if isinstance(part, Pow) else 1
-        degrees.setdefault(
-            part,
-            power * (sum(inner, Fraction(0)) if isinstance(part, Mul) else max(inner, default=Fraction(0))),
-        )
-        return part
-
-    return degrees[rewrite(node, note)]
-
-
 def read_quadratic(problem: Problem) -> Quadratic | None:
     # Multiplying out takes a pass over the data for each term, so it is tried only where it can succeed.
-    if may_have_holes(problem) or _typed_degree(problem.inlined, problem.variables) > (
-        2 if problem.columns else 6
+    if may_have_holes(problem) or typed_degree(problem.inlined, problem.variables) > (
+        2 if problem.columns else HIGHEST_TYPED_DEGREE
     ):
         return None
     sums = DataSums(problem)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -11,10 +11,12 @@ import msgspec
 from derive.calculus.gradient import Objective
 from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, terms_of
 from derive.notation.evaluate import Undefined, Value, evaluate
-from derive.notation.numbers import decimal, fraction, neatest
+from derive.notation.functions import FUNCTIONS
+from derive.notation.numbers import decimal, fraction, literal, neatest
 from derive.notation.polynomial import TooManyTerms
 from derive.notation.tree import (
     ONE,
+    ZERO,
     Add,
     Call,
     Div,
@@ -25,6 +27,8 @@ from derive.notation.tree import (
     Node,
     Pow,
     Sum,
+    bare,
+    children,
     names_in,
     rewrite,
     size,
@@ -207,6 +211,8 @@ def stable(node: Node) -> Node:
                 return Call("sigmoid", (negate(u),))
             case Call("log", (Call("sigmoid", (u,)),)):
                 return Neg(Call("softplus", (negate(u),)))
+            case Call("log", (Div(top, bottom),)) if top == ONE or _exponent(top) is not None:
+                return add([_exponent(top) or ZERO, negate(rule(Call("log", (bottom,))))])
             case Call("log", (argument,)) if (u := _one_plus_exp(argument)) is not None:
                 return Call("softplus", (u,))
             case Call("log2" | "log10" as function, args):
@@ -230,6 +236,34 @@ def is_polynomial(node: Node, variables: Sequence[Name]) -> bool:
         ):
             return is_polynomial(base, variables)
     return isinstance(node, Name) or not varies(node, variables)
+
+
+def typed_degree(node: Node, variables: Sequence[Name]) -> Fraction:
+    """A bound on a polynomial's degree, found without multiplying it out."""
+
+    @cache
+    def degree(part: Node) -> Fraction:
+        inner = [degree(child) for child in children(part)] or [Fraction(part in variables)]
+        power = (literal(bare(part.exponent)) or 1) if isinstance(part, Pow) else 1
+        return power * (sum(inner, Fraction(0)) if isinstance(part, Mul) else max(inner))
+
+    return degree(node)
+
+
+def nesting(node: Node, variables: Sequence[Name]) -> int:
+    """The most powers, quotients and smooth functions that a variable stands inside."""
+
+    @cache
+    def levels(part: Node) -> int:
+        inner = max(map(levels, children(part)), default=0 if part in variables else -1)
+        bends = (
+            isinstance(part, Pow)
+            or (isinstance(part, Div) and levels(part.bottom) >= 0)
+            or (isinstance(part, Call) and not FUNCTIONS[part.function].kinked)
+        )
+        return inner + (bends and inner >= 0)
+
+    return levels(node)
 
 
 def has_jumps(node: Node) -> bool:

@@ -2,21 +2,33 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
+from itertools import combinations_with_replacement
 
 from derive.notation.algebra import multiply, subtract
 from derive.notation.evaluate import Value, evaluate
 from derive.notation.measure import width
-from derive.notation.numbers import literal
+from derive.notation.numbers import fraction
 from derive.notation.polynomial import expand
-from derive.notation.tree import ONE, TWO, ZERO, Div, Name, Node, Pow, Sum, names_in, walk
+from derive.notation.tree import (
+    ONE,
+    TWO,
+    ZERO,
+    Div,
+    Name,
+    Node,
+    Pow,
+    Sum,
+    names_in,
+    walk,
+)
 from derive.solve import linear, systems
 from derive.solve.forms import Equation, Quadratic, combination, letters_of, lowest_terms, written
 from derive.solve.linear import Affine, Row
-from derive.solve.page import Page, is_readable, remark
+from derive.solve.page import Page, remark
 from derive.solve.result import Answer
-from derive.steps.arithmetic import worked
 from derive.steps.equations import deduce, equation, joined
-from derive.steps.working import Chain, Gap, Grid, Inline, Line, Link
+from derive.steps.working import Gap, Grid, Inline, Line, Link
 
 MOST_ROWS, FIRST_ROWS, LAST_ROWS = 12, 6, 2
 
@@ -24,6 +36,7 @@ MOST_ROWS, FIRST_ROWS, LAST_ROWS = 12, 6, 2
 class NormalEquations:
     def __init__(self, page: Page, quadratic: Quadratic, equations: list[Equation]) -> None:
         self.page, self.problem, self.quadratic = page, page.problem, quadratic
+        self.general = equations
         self.equations = [lowest_terms(row, place) for place, row in enumerate(equations)]
         self.letters = letters_of([part for row in self.equations for part in row])
 
@@ -45,13 +58,13 @@ class NormalEquations:
             )
             solved = joined("and", [equation(*pair) for pair in formulas.items()])
             page.add(deduce(self.problem.checker, page.variables, [Line(normal), Line(solved)], hidden=1))
-        totals = self._totals()
+        totals = self.totals
         page.say(
             "normal.sums", rows=page.stated(self.problem.counts[0], page.answer(Fraction(self.problem.rows)))
         )
         page.add(self._table(totals))
         if formulas:
-            self._fill_in(formulas, totals, dict(zip(page.variables, answers, strict=True)))
+            self._fill_in(formulas, dict(zip(page.variables, answers, strict=True)))
         else:
             self._eliminate(normal, cells, totals)
         if found and not found.directions:
@@ -80,7 +93,8 @@ class NormalEquations:
         rest = subtract(lower[2], combination([lower[first]], [names[first]]))
         return {names[first]: Div(top, bottom), names[last]: Div(rest, lower[last])}
 
-    def _totals(self) -> dict[Node, Value]:
+    @cached_property
+    def totals(self) -> dict[Node, Value]:
         """The value of each Σ, simplest first."""
         sums, totals = self.quadratic.sums, {}
         for total in (letter for letter in self.letters if isinstance(letter, Sum)):
@@ -125,32 +139,38 @@ class NormalEquations:
         footer = (remark("table.sum"), *[""] * len(plain), *map(cell, totals.values()))
         return Grid(remark("table.sums"), (self.problem.index, *plain, *bodies), tuple(rows), footer)
 
-    def _fill_in(
-        self, formulas: dict[Name, Node], totals: dict[Node, Value], answers: dict[Name, Answer]
-    ) -> None:
-        page = self.page
-        known = totals | {
-            letter: evaluate(letter, self.problem.bindings) for letter in self.letters if letter not in totals
-        }
-        page.say("normal.substitute")
+    def _known(self, letter: Node) -> Value:
+        return self.totals[letter] if letter in self.totals else evaluate(letter, self.problem.bindings)
+
+    def _fill_in(self, formulas: dict[Name, Node], answers: dict[Name, Answer]) -> None:
+        known = {letter: self._known(letter) for letter in self.letters}
+        self.page.say("normal.substitute")
         for name, formula in formulas.items():
             operands = {part: known[part] for part in walk(formula) if part in known}
-            typed = {
-                part: page.number(v.amount)
-                for part, v in operands.items()
-                if v.exact and is_readable(v.amount)
-            }
-            chain = worked(name, formula, operands, self.problem.decimals, typed=typed, show_formula=False)
-            page.add(self._with_fraction(chain, answers[name]))
+            self.page.add(self.page.substituted(name, formula, operands, answers[name].value))
             known[name] = answers[name].value
 
-    def _with_fraction(self, chain: Chain, answer: Answer) -> Chain:
-        """The exact number too, after a substitution that is exact."""
-        first = chain.links[0]
-        if first.sign != "=" or literal(first.side) is not None or not answer.value.exact:
-            return chain
-        links = [Link("=", first.side), *self.page.links(self.page.answer(answer.value))]
-        return self.page.checker.at({chain.start: answer.value.amount}).chain(chain.start, *links)
+    @cached_property
+    def has_exact_hessian(self) -> bool:
+        """It can be exact where the right sides are not, as in a fit to logarithms."""
+        letters = letters_of([part for row in self.general for part in row[:-1]])
+        return all(self._known(letter).exact for letter in letters)
+
+    def hessian(self) -> list[Link]:
+        """The second derivatives in terms of the sums, if that is short and says more than numbers do."""
+        page, slope, names = self.page, self.problem.objective.slope, self.page.variables
+        if len(names) > systems.MOST_BY_HAND:
+            return []
+        cells = [[written(part) for part in row[:-1]] for row in self.general]
+        shape = systems.matrix(cells) if len(names) > 1 else cells[0][0]
+        if not names_in(shape) or width(shape) > systems.WIDEST_MATRIX:
+            return []
+        with_data = page.checker.at({total: value.amount for total, value in self.totals.items()})
+        for j, k in combinations_with_replacement(range(len(names)), 2):
+            self.problem.checker.fact(slope(names[j], names[k]), "=", cells[j][k])
+            if self.has_exact_hessian:
+                with_data.fact(cells[j][k], "=", fraction(self.quadratic.hessian[j][k]))
+        return [Link("=", shape)]
 
     def _eliminate(self, normal: Node, cells: list[list[Node]], totals: dict[Node, Value]) -> None:
         page = self.page
@@ -184,7 +204,7 @@ class NormalEquations:
                         remark("table.system-of-sums"), header, tuple((k, *r) for k, r in enumerate(cells, 1))
                     )
                 )
-            bindings = self.problem.bindings.at({total: v.amount for total, v in self._totals().items()})
+            bindings = self.problem.bindings.at({total: v.amount for total, v in self.totals.items()})
             rows = [[evaluate(cell, bindings).amount for cell in row] for row in cells]
             assert linear.reduced(rows) == linear.reduced(quadratic.rows) or not quadratic.sums.exact
             page.say("normal.numbers-table")

@@ -15,7 +15,7 @@ from derive.notation.tree import Call, Derivative, Matrix, Name, Node, Number, V
 from derive.problem.model import Problem
 from derive.solve.formula import has_roots
 from derive.solve.result import Answer, Kind, Point, Solution
-from derive.steps.arithmetic import is_short, shown, with_numbers
+from derive.steps.arithmetic import is_short, shown, with_numbers, worked
 from derive.steps.checker import Checker
 from derive.steps.equations import deduce_where_checked, equation, joined
 from derive.steps.working import Chain, Inline, Item, Line, Link, Paragraph, Remark, Stack, say
@@ -119,6 +119,22 @@ class Page:
 
     def stated(self, name: Node, answer: Answer) -> Chain:
         return self.checker.at({name: answer.value.amount}).chain(name, *self.links(answer))
+
+    def substituted(
+        self, target: Node, formula: Node, operands: Mapping[Node, Value], result: Value
+    ) -> Chain:
+        """`b = (10 - 1.5 × 6)/3 = 1/3 ≈ 0.3333`."""
+        typed = {
+            part: self.number(v.amount) for part, v in operands.items() if v.exact and is_readable(v.amount)
+        }
+        chain = worked(target, formula, operands, self.problem.decimals, typed=typed, show_formula=False)
+        first = chain.links[0]
+        if len(chain.links) == 1:
+            return self.stated(target, self.answer(result))
+        if first.sign != "=" or not result.exact:
+            return chain
+        links = [Link("=", first.side), *self.links(self.answer(result))]
+        return self.checker.at({target: result.amount}).chain(target, *links)
 
     def cell(self, answer: Answer) -> Inline:
         """A number for a table, marked if it is rounded."""

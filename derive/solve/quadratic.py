@@ -18,6 +18,7 @@ from derive.solve.formula import Undecided, lies_in
 from derive.solve.linear import Affine, Row, dot
 from derive.solve.normal import NormalEquations
 from derive.solve.page import MOST_ROWS_CHECKED, Page, is_readable, remark
+from derive.solve.residuals import write_least_value
 from derive.solve.result import Answer, Point, Role, Solution
 from derive.steps.arithmetic import shown, with_numbers
 from derive.steps.equations import deduce, equation, joined
@@ -31,6 +32,11 @@ def solve_quadratic(problem: Problem, quadratic: Quadratic) -> Solution | None:
     """None if the domain cuts the answer off, or if rounded coefficients leave it in doubt."""
     solution = _QuadraticSolver(problem, quadratic).solve()
     return solution and replace(solution, complete=True)
+
+
+def _by_way_of(links: list[Link], chain: Chain) -> Chain:
+    """The chain, with links that were checked elsewhere put first."""
+    return Chain(chain.start, (*links, *chain.links))
 
 
 class _QuadraticSolver:
@@ -56,11 +62,13 @@ class _QuadraticSolver:
             amounts = self._without_noise(amounts)
         numbers = [page.answer(Value(a, self.exact), form) for a, form in zip(amounts, closed, strict=False)]
         numbers = [n if self.exact or n.form is None else self._revalued(n.form) for n in numbers]
+        in_sums: list[Link] = []
         if self.problem.columns:
             general = forms.equations_of(forms.lettered(self.problem), page.variables)
-            NormalEquations(page, self.quadratic, general).write(
-                found, numbers[:-1] if found and not found.directions else []
-            )
+            normal = NormalEquations(page, self.quadratic, general)
+            normal.write(found, numbers[:-1] if found and not found.directions else [])
+            self.exact_hessian = self.exact_hessian or normal.has_exact_hessian
+            in_sums = normal.hessian()
         else:
             self._write_system(equations, numbers[:-1])
         if not found:
@@ -68,11 +76,14 @@ class _QuadraticSolver:
             return self._unbounded(self.shape.falling or self._drift(), [])
         stationary = Point(self._role(), tuple(numbers[:-1]), numbers[-1])
         family = self._family(found)
-        self._write_curvature()
+        self._write_curvature(in_sums)
         if self.shape.falling:
             return self._unbounded(self.shape.falling, [stationary])
         if self.problem.domain:
             page.say("quadratic.in-domain")
+        if self.problem.columns and not family:
+            write_least_value(page, self.quadratic.sums, stationary)
+            return page.solution("global", [stationary])
         return replace(page.conclude([stationary], family), directions=tuple(map(tuple, found.directions)))
 
     def _is_in_reach(self) -> bool:
@@ -228,27 +239,31 @@ class _QuadraticSolver:
         page.say("quadratic.infinite", family=family)
         return family
 
-    def _signed(self, start: Node, amount: Fraction, *steps: Link) -> Chain:
+    def _signed(self, start: Node, amount: Fraction) -> Chain:
         """`d²y/dz² = 2 > 0`."""
         answer = self.page.answer(Value(amount, self.exact_hessian))
         last = Link("=", answer.form) if answer.form else shown(answer.value, self.problem.decimals)
         sign = [Link(">" if amount > 0 else "<", ZERO)] if amount else []
-        return self.page.checker.chain(start, *steps, last, *sign)
+        return self.page.checker.chain(start, last, *sign)
 
-    def _write_curvature(self) -> None:
+    def _write_curvature(self, in_sums: list[Link]) -> None:
         page, hessian, slope = self.page, self.quadratic.hessian, self.problem.objective.slope
         if not any(map(any, hessian)):
             page.say("quadratic.constant")
             return
         if self.size == 1:
-            second = self._signed(slope(*page.variables * 2), hessian[0][0])
+            second = _by_way_of(in_sums, self._signed(slope(*page.variables * 2), hessian[0][0]))
             page.say("quadratic.wrong-way" if self.shape.falling else "quadratic.parabola", second=second)
             return
         entries = [[page.number(entry) for entry in row] for row in hessian]
         narrow = self.size <= 4 and self.exact_hessian and systems.are_readable(hessian)
         if narrow and width(systems.matrix(entries)) <= systems.WIDEST_MATRIX:
             page.say("quadratic.hessian")
-            page.add(page.hessian(systems.matrix(entries)))
+            page.add(_by_way_of(in_sums, page.hessian(systems.matrix(entries))))
+        elif in_sums:
+            narrow = False
+            page.say("quadratic.hessian")
+            page.add(Chain(page.fresh("H", "Q", "A"), tuple(in_sums)))
         else:
             narrow = False
             page.say("quadratic.hessian-unshown")

@@ -1,5 +1,6 @@
 """Beyond quadratics: each technique in turn, chosen by the formula's structure, until one gives a proof."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,16 +9,16 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from derive.errors import InputError
 from derive.notation.tree import Call, Node, rewrite, walk
 from derive.problem.model import Problem
-from derive.solve.forms import read_quadratic
 from derive.solve.formula import BEYOND, Undecided, has_jumps
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.scouting import is_refuted, local_minima
 from derive.solve.page import remark
-from derive.solve.quadratic import solve_quadratic
 from derive.solve.result import Solution
-from derive.solve.several import convex, kinks, orthants, reduce
+from derive.solve.search import quick_minimum
+from derive.solve.several import convex, kinks, orthants, reduce, symmetry
 from derive.solve.several.study import Study
 from derive.steps.working import Grid
 
@@ -27,55 +28,44 @@ MOST_ROWS_TABULATED, LONGEST_TABULATED = 8, 150
 
 
 def _techniques(study: Study) -> Iterator[Technique]:
-    """Those for data come first, since they need no SymPy."""
+    """The proofs that make the best page come first. For data, so do those that need no SymPy."""
     problem, size = study.problem, len(study.variables)
     if has_jumps(study.formula):
         return
-    for_data = [kinks.by_subgradient, convex.by_convexity, orthants.by_orthants, convex.by_separation]
+    for_data = (kinks.by_subgradient, convex.by_convexity, orthants.by_orthants, convex.by_separation)
     if problem.columns and (size > 1 or problem.rows > MOST_ROWS_TABULATED or study.is_smooth):
         yield from for_data
         if problem.rows >= size:
-            yield reduce.by_level_direction
-        for_data = []
+            yield symmetry.by_level_direction
 
     from derive.solve.one.search import by_sign_table
-    from derive.solve.several import boxes, compose, decay, escape, fit, lowest, parts, squares
+    from derive.solve.several import boxes, compose, decay, escape, fit, lowest, parts, rational, squares
 
+    if study.is_deep:
+        yield from (convex.by_convexity, parts.by_separate_variables, fit.by_exact_fit)
+        yield from (escape.by_steady_slope, boxes.by_boxes)
+        return
     if size == 1:
         if study.land.cost > LONGEST_TABULATED and study.is_smooth and not problem.columns:
             yield boxes.by_boxes
         if problem.columns and study.is_smooth:
             yield partial(reduce.by_writing_out, row_by_row=False)
-        yield from (
-            lambda study: by_sign_table(study.problem),
-            *for_data,
-            compose.by_composition,
-            reduce.by_writing_out,
-        )
+        yield lambda study: by_sign_table(study.problem)
+        yield from (*for_data, compose.by_composition, reduce.by_writing_out)
     elif problem.columns:
-        yield from (fit.by_exact_fit, reduce.by_level_direction)
-        yield from (reduce.by_writing_out, parts.by_separate_variables, escape.by_falling_curve)
+        yield from (fit.by_exact_fit, symmetry.by_level_direction, reduce.by_writing_out)
+        yield from (parts.by_separate_variables, escape.by_falling_curve)
     else:
         if size > 2 or not study.is_smooth or study.stationary is None:
             yield from (squares.by_squares, parts.by_separate_variables)
         yield from (kinks.by_subgradient, squares.by_squares, escape.by_falling_curve, lowest.by_growth)
-        yield from (
-            convex.by_convexity,
-            lowest.by_exhaustion,
-            parts.by_separate_variables,
-            orthants.by_orthants,
-        )
-        yield from (
-            escape.by_unreached_bound,
-            decay.by_decay,
-            compose.by_composition,
-            fit.by_exact_fit,
-            reduce.by_level_direction,
-        )
-        yield from (reduce.by_inner_parabola, convex.by_separation, squares.by_factoring, squares.by_sweep)
+        yield from (convex.by_convexity, lowest.by_exhaustion, parts.by_separate_variables)
+        yield from (orthants.by_orthants, escape.by_unreached_bound, decay.by_decay, compose.by_composition)
+        yield from (fit.by_exact_fit, symmetry.by_level_direction, reduce.by_inner_parabola)
+        yield from (convex.by_separation, rational.by_factoring, rational.by_sweep, symmetry.by_scale)
     yield from (escape.by_steady_slope, boxes.by_boxes, reduce.by_wider_domain)
     if size > 1:
-        yield parts.by_each_term
+        yield from (parts.by_each_term, reduce.by_implied_domain)
 
 
 class _Search:
@@ -83,6 +73,7 @@ class _Search:
 
     def __init__(self) -> None:
         self.allowance, self.depth = MOST_SMALLER_PROBLEMS, 0
+        self.unproved: set[object] = set()
 
     def smaller(self, problem: Problem) -> Solution:
         self.allowance -= 1
@@ -90,24 +81,26 @@ class _Search:
             raise Undecided
         self.depth += 1
         try:
-            quadratic = read_quadratic(problem)
-            return (quadratic and solve_quadratic(problem, quadratic)) or self.proved(
-                Study(problem, self.smaller)
-            )
+            return quick_minimum(problem) or self.proved(Study(problem, self.smaller))
+        except InputError:
+            # The fault is in a formula of our own making, and so not the author's to mend.
+            raise Undecided from None
         finally:
             self.depth -= 1
 
     def proved(self, study: Study) -> Solution:
-        tried = set()
+        """A problem is not tried again while it is being tried, or once it has failed."""
+        key, tried = (study.land.formula, *study.land.region.items()), set()
+        if key in self.unproved:
+            raise Undecided
+        self.unproved.add(key)
         for technique in _techniques(study):
             if technique not in tried:
                 tried.add(technique)
-                try:
-                    solution = technique(study)
-                except BEYOND:
-                    continue
-                if not is_refuted(study.land, solution):
-                    return solution
+                with contextlib.suppress(*BEYOND):
+                    if not is_refuted(study.land, solution := technique(study)):
+                        self.unproved.remove(key)
+                        return solution
         raise Undecided
 
 

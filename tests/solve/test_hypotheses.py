@@ -80,3 +80,10 @@ def test_a_tiny_minimum_is_not_zero(load):
 def test_a_formula_with_no_derivative_is_refused(load):
     with pytest.raises(InputError, match="no point was found"):
         find_minimum(load("(-2)^x + x^2"))
+
+
+@pytest.mark.parametrize("objective", ["(x^2 + 2y^2)/(x^2 + y^2)", "exp(-x^2/(x^2 + y^2))"])
+def test_a_scaling_does_not_lose_the_axis(objective, load):
+    solution = find_minimum(load(objective))
+    assert solution.kind != "none"
+    assert all(location(point)[1] == 0 for point in solution.best)

@@ -60,6 +60,24 @@ def amounts(point):
         ("e^(x + y + z) - x - y - z + (x + y + z)^4", ["multiples of (1, -1, 0) and (1, 0, -1)"]),
         ("sum(max(0, 1 - y_i(w x_i + b))); data = { x = [2, 3], y = [-1, 1] }", ["from (w, b) = (2, -5)"]),
         ("a^2 + b^2 + c^2 + d^2 + a b + c d - a - d", ["in matrix form", "eliminate below the diagonal"]),
+        (
+            "x/y + y/z + z/x; domain = ['x > 0', 'y > 0', 'z > 0']",
+            ["enough to study z = 1", "every positive multiple of (x, y, z) = (1, 1, 1)"],
+        ),
+        (
+            f"sum((y_i - a x_i - b)^2)/N; {DATA}",
+            [
+                "H = [[(2/N) Σ x_i^2, (2/N) Σ x_i], [(2/N) Σ x_i, 2]] = [[28/3, 4], [4, 2]]",
+                "are 1/6, -1/3 and 1/6",
+                "= (1/6)^2 + (-1/3)^2 + (1/6)^2 = 1/6",
+                "J* = (1/6)/3 = 1/18",
+            ],
+        ),
+        (
+            f"sum((y_i - a x_i)^2) + k a^2; {DATA}; where = {{ k = 2 }}",
+            ["= 2 Σ x_i^2 + 2k = 32 > 0", "J* = 103/128 + 2 × 1.4375^2 = 4.9375", "(3 + 38k)/(14 + k)"],
+        ),
+        (f"sum((ln(y_i) - a x_i - b)^2); {DATA}", ["2N]] = [[28, 12], [12, 6]]", "J* ≈ 0.0019"]),
         (LOGISTIC, ["Σ x_i(y_i - p_i) = 0", "closed form", "convex", "w* ≈ 1.214027585851420"]),
         ("sum(ln(1 + exp(-y_i w x_i))); data = { x = [-1, 2], y = [-1, 1] }", ["separable", "increasing w"]),
     ],
@@ -204,6 +222,15 @@ def test_the_roots_of_a_long_polynomial_have_thirty_digits(load):
 
 def test_a_long_sum_of_poles_is_given_up_unfactored(load):
     assert find_minimum(load(" + ".join(f"1/(x - {k})^2" for k in range(25)))).kind == "undecided"
+
+
+@pytest.mark.parametrize(("step", "count"), [("{}^2 - 1", 18), ("{0}(1 - {0})", 10), ("tanh({})", 30)])
+def test_a_deeply_nested_formula_is_kept_from_sympy(step, count, load, monkeypatch):
+    monkeypatch.setattr(
+        "derive.solve.one.chart.zeros", lambda *_: pytest.fail("SymPy was asked for its roots")
+    )
+    names = ", ".join(f"u{k + 1} = '{step.format(f'u{k}')}'" for k in range(count))
+    assert find_minimum(load(f"u{count}; where = {{ u0 = 'x', {names} }}")).kind != "global"
 
 
 def test_roots_without_a_closed_form_have_thirty_digits(load):

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import sympy
 
+from derive.notation.algebra import join_product, split_product
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Value
-from derive.solve.exact.symbols import as_fraction
+from derive.notation.numbers import fraction
+from derive.notation.tree import Div, Mul, Node, Pow
+from derive.solve.exact.symbols import as_fraction, as_tree
 from derive.solve.formula import Undecided
 from derive.solve.result import Answer
 
@@ -100,6 +103,11 @@ class Factored(NamedTuple):
     number: Expr
     factors: tuple[tuple[Expr, int], ...]
     bottom: Expr
+
+    @property
+    def written(self) -> Node:
+        factors = [Pow(as_tree(factor), fraction(power)) for factor, power in self.factors]
+        return join_product(*split_product(Div(Mul((as_tree(self.number), *factors)), as_tree(self.bottom))))
 
 
 @lru_cache(maxsize=256)

@@ -19,6 +19,8 @@ from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.signs import Signs
 
 REACHES = (2, 8, 32, 256, 10**4, 10**6, 10**9, 10**15)
+# Where terms are compared, by the height of their tower of exponentials: any further out would never finish.
+FAR = (10**30, 10**6, 5, 2)
 DEEPEST = 3
 MOST_TERMS = 60
 MOST_WORK, LARGEST_DIFFERENTIATED = 1_200, 45
@@ -78,16 +80,16 @@ class Tail:
     def _by_leading_term(self, expr: Expr, depth: int) -> int:
         terms = _terms(self._without_softplus(expr), self.x)
         steady = [term for term in terms if not term.has(*WAVES, *_SHARES)]
-        if len(terms) > MOST_TERMS or not steady:
+        if len(terms) > MOST_TERMS or not steady or (height := _tower(expr, self.x)) >= len(FAR):
             return 0
-        far = {self.x: sympy.Float(10**6 if expr.has(sympy.exp) else 10**30)}
-        if any(_is_tower(term) for term in steady):
-            far = {self.x: sympy.Float(5)}
+        far = {self.x: sympy.Float(FAR[height])}
         leader = max(steady, key=lambda term: _size(term.xreplace(far)))
         total = Interval.of(Fraction(0))
         with np.errstate(all="ignore"):
             for term in terms:
                 total = total + self._range(sympy.powsimp(term / leader, combine="exp"), depth)
+                if total.low == -np.inf:
+                    return 0
         return self.sign(leader, depth - 1) if total.low > 0 else 0
 
     def _without_softplus(self, expr: Expr) -> Expr:
@@ -117,8 +119,10 @@ class Tail:
         )
 
 
-def _is_tower(term: Expr) -> bool:
-    return any(part.args[0].has(sympy.exp) for part in term.atoms(sympy.exp))
+def _tower(expr: Expr, x: Expr) -> int:
+    """How many exponentials x stands inside."""
+    grows = expr.func in (sympy.exp, sympy.sinh, sympy.cosh) or (expr.is_Pow and expr.exp.has(x))
+    return max((_tower(arg, x) for arg in expr.args), default=0) + bool(grows and expr.has(x))
 
 
 def _size(number: Expr) -> Expr:

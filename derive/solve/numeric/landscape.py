@@ -98,6 +98,10 @@ class Landscape:
     def exact(self, node: Node, point: Sequence[Fraction]) -> Value:
         return evaluate(node, self.problem.bindings.at(dict(zip(self.variables, point, strict=True))))
 
+    @property
+    def has_exact_bounds(self) -> bool:
+        return all(end.value.exact for b in self.region.values() for end in (b.low, b.high) if end)
+
     def is_on_bound(self, point: Array) -> bool:
         return bool(((point <= self.low) | (point >= self.high)).any())
 

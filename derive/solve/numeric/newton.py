@@ -158,7 +158,7 @@ def polished(land: Landscape, point: Array, role: Role) -> Point | None:
         return None
     if digits == FLOAT_DIGITS:
         value = Value(Fraction(land.sign * float(land.values(point[None])[0])), False)
-        place = (Answer(Value(x, k not in places and _has_exact_ends(land))) for k, x in enumerate(exact))
+        place = (Answer(Value(x, k not in places and land.has_exact_bounds)) for k, x in enumerate(exact))
         return Point(role, tuple(place), Answer(value))
     try:
         for _ in range(digits // 3):
@@ -180,20 +180,16 @@ def polished(land: Landscape, point: Array, role: Role) -> Point | None:
     return Point(role, tuple(map(Answer, values)), Answer(Value(amount, whole)))
 
 
-def _has_exact_ends(land: Landscape) -> bool:
-    return all(end.value.exact for bounds in land.region.values() for end in (bounds.low, bounds.high) if end)
-
-
 def _simplest(land: Landscape, point: Sequence[Fraction], places: list[int], digits: int) -> list[Value]:
     """The point without the digits that depend on the machine's floats."""
     scale = max(*map(abs, point), Fraction(1, 10**10))
     simple = [x.limit_denominator(10_000) if k in places else x for k, x in enumerate(point)]
     close = [abs(a - b) * 10 ** (digits - 6) <= scale for a, b in zip(point, simple, strict=True)]
     if all(close) and all(land.exact(land.slopes[k], simple) == Value(Fraction(0)) for k in places):
-        return [Value(x, _has_exact_ends(land)) for x in simple]
+        return [Value(x, land.has_exact_bounds) for x in simple]
     rounded = [round_half_away(x, digits - 2 - magnitude(scale)) for x in point]
     return [
-        Value(simple[k] if close[k] else x, k not in places and _has_exact_ends(land))
+        Value(simple[k] if close[k] else x, k not in places and land.has_exact_bounds)
         for k, x in enumerate(rounded)
     ]
 

@@ -11,8 +11,8 @@ from derive.notation.polynomial import CONSTANT, TooManyTerms, degree, expand
 from derive.notation.tree import Add, Call, Div, Group, Mul, Name, Neg, Node, Pow, Sum, names_in
 from derive.problem.model import Bounds
 from derive.solve import linear
-from derive.solve.forms import equations_of
-from derive.solve.formula import is_polynomial, rational
+from derive.solve.forms import HIGHEST_TYPED_DEGREE, equations_of
+from derive.solve.formula import is_polynomial, rational, typed_degree
 from derive.solve.numeric.intervals import ROUNDING, Interval, Intervals
 
 
@@ -131,6 +131,8 @@ class Signs:
 
 def quadratic_matrix(node: Node, variables: list[Name]) -> list[linear.Row] | None:
     """M with node = (x, 1)·M(x, 1)/2 wherever it is defined, if it is a quadratic in fractions."""
+    if typed_degree(node, variables) > HIGHEST_TYPED_DEGREE:
+        return None
     try:
         polynomial = expand(node)
     except (TooManyTerms, ZeroDivisionError):

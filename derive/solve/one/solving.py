@@ -6,12 +6,11 @@ from fractions import Fraction
 
 import sympy
 
-from derive.notation.algebra import join_product, split_product
+from derive.notation.algebra import split_product
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined, evaluate
 from derive.notation.measure import width
-from derive.notation.numbers import fraction
-from derive.notation.tree import Add, Div, Mul, Node, Pow, Relation
+from derive.notation.tree import Add, Node, Relation
 from derive.solve.exact.factors import (
     Factored,
     factored,
@@ -30,11 +29,6 @@ from derive.steps.working import Deduction, Line
 
 WIDEST_LINE = 60
 MOST_FACTORS = 6
-
-
-def product(parts: Factored) -> Node:
-    factors = [Pow(as_tree(factor), fraction(power)) for factor, power in parts.factors]
-    return join_product(*split_product(Div(Mul((as_tree(parts.number), *factors)), as_tree(parts.bottom))))
 
 
 class Solving:
@@ -80,7 +74,7 @@ class Solving:
         ]
         over = parts.bottom.has(self.x)
         typed = lines[-1].statement
-        whole = equation(product(parts))
+        whole = equation(parts.written)
         is_product = len(moving) > 1 or over or any(power > 1 for _, power in parts.factors)
         if is_product and not self._has_factors(typed, len(moving), over):
             is_fraction = isinstance(typed, Relation) and not isinstance(typed.sides[0], Add)

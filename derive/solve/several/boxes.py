@@ -30,8 +30,8 @@ from derive.solve.numeric.signs import quadratic_matrix, span
 from derive.solve.one.waves import period_of
 from derive.solve.page import remark
 from derive.solve.result import Answer, Point, Solution
+from derive.solve.several.candidates import recognised, with_best
 from derive.solve.several.decay import radius_of_interest
-from derive.solve.several.lowest import recognised, with_best
 from derive.solve.several.study import Study
 
 MOST_VARIABLES, MOST_ROUNDS, MOST_BOXES, MOST_MINIMA = 4, 160, 12_000, 40

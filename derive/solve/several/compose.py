@@ -25,7 +25,7 @@ from derive.problem.model import Bounds, Quantity
 from derive.solve import linear
 from derive.solve.exact.symbols import Symbols, are_close, as_rational, as_tree
 from derive.solve.forms import scaled
-from derive.solve.formula import Undecided, is_polynomial, smaller_problem, varies
+from derive.solve.formula import Undecided, is_polynomial, smaller_problem, typed_degree, varies
 from derive.solve.linear import dot
 from derive.solve.numeric.signs import quadratic_matrix
 from derive.solve.page import Page, remark
@@ -34,10 +34,12 @@ from derive.solve.several.study import Study
 from derive.steps.equations import equation, joined
 from derive.steps.working import Heading, given
 
+HIGHEST_DEGREE = 12
+
 
 def _moving(study: Study, node: Node) -> Polynomial | None:
     """A polynomial in the variables alone, multiplied out."""
-    if is_polynomial(node, study.variables):
+    if is_polynomial(node, study.variables) and typed_degree(node, study.variables) <= HIGHEST_DEGREE:
         with contextlib.suppress(TooManyTerms):
             polynomial = expand(node)
             if all(base in study.variables for monomial in polynomial for base, _ in monomial):

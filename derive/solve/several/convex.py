@@ -14,7 +14,21 @@ from derive.notation.measure import width
 from derive.notation.names import starred
 from derive.notation.numbers import fraction
 from derive.notation.parser import pattern
-from derive.notation.tree import ONE, ZERO, Call, Derivative, Name, Neg, Node, Pow, Sum, point, ungrouped
+from derive.notation.tree import (
+    ONE,
+    ZERO,
+    Call,
+    Derivative,
+    Div,
+    Name,
+    Neg,
+    Node,
+    Pow,
+    Sum,
+    point,
+    ungrouped,
+    walk,
+)
 from derive.solve import linear
 from derive.solve.formula import Undecided, stable, summands, varies, weighted
 from derive.solve.numeric.floats import Array
@@ -47,6 +61,11 @@ def _signs_gathered(node: Node, study: Study) -> Node:
     return add(gathered)
 
 
+def _has_log_of_quotient(node: Node) -> bool:
+    calls = (part for part in walk(node) if isinstance(part, Call))
+    return any(call.function in ("ln", "log") and isinstance(call.args[0], Div) for call in calls)
+
+
 def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -> None:
     rewritten = stable(ungrouped(study.problem.inlined))
     keys = list(dict.fromkeys(key for _, key in reasons))
@@ -62,6 +81,11 @@ def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -
             "convex.softplus",
             bend=Checker().chain(Derivative(pattern("softplus(u)"), (_U, _U)), bend, Link(">", ZERO)),
         )
+    elif (
+        "log-sum-exp" in keys and _has_log_of_quotient(study.formula) and width(rewritten) <= WIDEST_REWRITTEN
+    ):
+        page.say("convex.split-logs")
+        page.add(study.problem.checker.fact(page.label, "=", _signs_gathered(rewritten, study)))
     for key in keys[:MOST_REASONS]:
         parts = tuple(dict.fromkeys(part for part, why in reasons if why == key))
         short = len(parts) <= 3 and all(width(part) <= WIDEST_TERM for part in parts) and key != "quadratic"
@@ -99,7 +123,7 @@ def by_convexity(study: Study) -> Solution:
     if not listed:
         _write_equations(page)
         if not study.problem.columns:
-            from derive.solve.several.lowest import recognised
+            from derive.solve.several.candidates import recognised
 
             best = recognised(study, best)
         if not all(each.value.exact for each in best.coordinates):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from derive.notation.algebra import add, multiply, split_product
+from derive.notation.algebra import add, join_product, multiply, split_product
 from derive.notation.numbers import fraction
 from derive.notation.tree import ONE, Call, Div, Group, Mul, Name, Node, Pow, Sum
 from derive.solve import linear
@@ -91,13 +91,24 @@ class Curvature:
                 )
             case Pow(base, exponent) if (power := rational(exponent)) is not None:
                 return self._of_power(base, power, side)
-            case Mul((u, Call("log", (v,)))) if u == v and side > 0 and is_affine(u, self.variables):
-                return "entropy"
+            case Mul((a, b)) if side > 0:
+                return self._of_entropy(a, b) or self._of_entropy(b, a)
             case Mul(factors) if side < 0 and self._is_geometric_mean(factors):
                 return "geometric-mean"
             case Div(top, bottom) if not varies(top, self.variables) and self.signs(top).side == side:
                 if self.signs(bottom).side > 0 and self._curves(bottom, -1):
                     return "reciprocal"
+        return None
+
+    def _of_entropy(self, u: Node, logarithm: Node) -> str | None:
+        """Of u ln(cu), in any base above 1."""
+        match list(summands(logarithm, self.variables)):
+            case [(weight, Call("log", (v,)))] if self.signs(weight) == POSITIVE and is_affine(
+                u, self.variables
+            ):
+                scale = join_product(*split_product(Div(v, u)))
+                if not varies(scale, self.variables) and self.signs(scale) == POSITIVE:
+                    return "entropy" if u == v else "relative-entropy"
         return None
 
     def _of_power(self, base: Node, power: Fraction, side: int) -> str | None:

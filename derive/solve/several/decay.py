@@ -14,8 +14,8 @@ from derive.solve.exact.symbols import Symbols
 from derive.solve.formula import Undecided, is_polynomial, summands
 from derive.solve.page import remark
 from derive.solve.result import Answer, Solution
+from derive.solve.several.candidates import with_best
 from derive.solve.several.growth import dominant_part
-from derive.solve.several.lowest import with_best
 from derive.solve.several.study import Study
 
 FARTHEST = 10**6

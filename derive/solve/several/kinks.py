@@ -105,8 +105,6 @@ def _bounds(study: Study, penalty: Fraction) -> Iterator[Kink]:
     size = len(study.variables)
     for place, (x, bounds) in enumerate(study.land.region.items()):
         for end, side in ((bounds.low, -1), (bounds.high, 1)):
-            if end and not end.value.exact:
-                raise Undecided
             if end:
                 beyond = [side * penalty * entry for entry in (*linear.unit(size, place), -end.amount)]
                 name = remark("kinks.bound", bound=relation(x, "≤" if side > 0 else "≥", end.written))
@@ -254,6 +252,7 @@ def by_subgradient(study: Study) -> Solution:
     if (
         not (has_kinks(study.formula) or study.problem.domain)
         or any(study.land.conditions)
+        or not study.land.has_exact_bounds
         or len(study.variables) > MOST_VARIABLES
     ):
         raise Undecided

@@ -1,42 +1,43 @@
-"""Trading the problem for a smaller one: fewer variables, no data, or a simpler domain."""
+"""Trading the problem for another: one without data, on a simpler domain, or with a variable solved for."""
 
 import contextlib
 import dataclasses
 from collections.abc import Iterator
 from fractions import Fraction
 
-import numpy as np
 from msgspec.structs import replace
 
-from derive.calculus.rules import differentiate
-from derive.notation.algebra import add, multiply, tidy
-from derive.notation.evaluate import Value, evaluate
+from derive.notation.algebra import tidy
+from derive.notation.evaluate import Value
 from derive.notation.measure import width
-from derive.notation.numbers import fraction
 from derive.notation.polynomial import Polynomial, TooManyTerms, expand, letter, times, to_node
 from derive.notation.tree import (
     ZERO,
     Apply,
-    Call,
     Name,
     Node,
     Sum,
-    children,
-    point,
-    rewrite,
-    substitute,
+    relation,
     walk,
 )
+from derive.problem.model import Quantity
 from derive.problem.sums import DataSums, NotPolynomial
-from derive.solve import linear
 from derive.solve.forms import lettered, letters_of, minus, quotient, scaled, written
-from derive.solve.formula import Undecided, lies_in, smaller_problem, unrolled, varies, without_constants
+from derive.solve.formula import (
+    Undecided,
+    lies_in,
+    smaller_problem,
+    summands,
+    unrolled,
+    varies,
+    without_constants,
+)
+from derive.solve.numeric.signs import POSITIVE
 from derive.solve.page import Page, remark
-from derive.solve.result import Answer, Point, Role, Solution
-from derive.solve.several.curvature import is_affine, terms
+from derive.solve.result import Point, Role, Solution
 from derive.solve.several.study import Study
 from derive.steps.equations import equation
-from derive.steps.working import Inline, given
+from derive.steps.working import given
 
 MOST_ROWS_WRITTEN_OUT, MOST_ROWS_CHECKED, MOST_VARIABLES = 12, 5_000, 4
 WIDEST_SHOWN = 90
@@ -106,86 +107,25 @@ def by_wider_domain(study: Study) -> Solution:
     )
 
 
-def by_level_direction(study: Study) -> Solution:
-    """The objective is constant along a direction, so one variable may be set to zero."""
-    land, problem, size = study.land, study.problem, len(study.variables)
-    if problem.domain or problem.rows > MOST_ROWS_CHECKED or size < 2:
-        raise Undecided
-    slopes = land.floats(land.slopes, land.starts(3 * size + 6) / 4)
-    slopes = slopes[np.isfinite(slopes).all(axis=1) & slopes.any(axis=1)]
-    slopes /= np.abs(slopes).max(axis=1, keepdims=True)
-    for place in range(size) if len(slopes) > size else ():
-        mix = np.linalg.lstsq(slopes[:, :place], -slopes[:, place])[0]
-        direction = [
-            *(Fraction(x).limit_denominator(10**4) for x in mix),
-            Fraction(1),
-            *[Fraction(0)] * (size - place - 1),
-        ]
-        if np.abs(slopes @ np.array(direction, float)).max() < 1e-9 and (
-            _is_level(study, land.formula, direction) or _has_no_slope(study, direction)
-        ):
-            break
-    else:
-        raise Undecided
-    page, x, direction = Page(problem), study.variables[place], linear.primitive(direction)
-    rest = [name for name in study.variables if name != x]
-    solution = study.solve(smaller_problem(problem, page.label, substitute(study.formula, {x: ZERO}), rest))
-    along = point([fraction(step) for step in direction])
-    page.say("reduce.level", names=point(study.variables), direction=along, fixed=equation(x))
-    page.add(*solution.working)
-    zero = Answer(Value(Fraction(0)), ZERO)
-    points = [
-        replace(p, coordinates=(*p.coordinates[:place], zero, *p.coordinates[place:]))
-        for p in solution.points
-    ]
-    if solution.kind == "none":
-        return page.solution("none", points, verdict=solution.verdict)
-    directions = (tuple(direction), *((*d[:place], Fraction(0), *d[place:]) for d in solution.directions))
-    start: Inline = page.listed(points[: len(solution.best)])
-    if inner := solution.family:
-        is_nested = inner.key == "solve.family.along"
-        start = remark(
-            "family.on-face", family=inner.values["start"] if is_nested else inner, face=equation(x)
-        )
-    steps = tuple(point([fraction(step) for step in each]) for each in directions)
-    family = remark("family.along", start=start, direction=steps)
-    page.say("reduce.level-family", family=family)
-    return replace(page.solution("global", points, family), directions=directions)
-
-
-def _is_level(study: Study, node: Node, direction: linear.Row) -> bool:
-    """Whether the variables enter only through affine parts that the direction leaves alone."""
-    names, rates = study.variables, []
-    for weight, part, summed in terms(node, names):
-        if is_affine(part, names):
-            rate = add(
-                multiply([weight, fraction(step), differentiate(part, x)])
-                for x, step in zip(names, direction, strict=True)
+def by_implied_domain(study: Study) -> Solution:
+    """A logarithm or a root of one variable is a bound on it, and more proofs can use a bound."""
+    land, bounds = study.land, {}
+    for guard in land.conditions.not_negative:
+        (weight, x), *others = summands(guard, study.variables)
+        if isinstance(x, Name) and not others and land.signs(weight) == POSITIVE and land.signs(x).side == 0:
+            is_open = guard in land.conditions.nonzero
+            bounds[x] = dataclasses.replace(
+                land.region[x], low=Quantity(ZERO, Value(Fraction(0))), low_open=is_open
             )
-            rates.append(Sum(rate) if summed else rate)
-        elif not all(_is_level(study, child, direction) for child in children(part)):
-            return False
-    drift = Call("abs", (add(rates),))
-    return not evaluate(
-        _by_row(study, drift),
-        study.problem.bindings,
-    ).amount
-
-
-def _has_no_slope(study: Study, direction: linear.Row) -> bool:
-    from derive.solve.exact.symbols import Symbols, is_zero
-
-    if study.problem.columns or not (study.is_smooth and study.is_continuous):
-        return False
-    slope = add(
-        multiply([fraction(step), each]) for step, each in zip(direction, study.land.slopes, strict=True)
+    if not bounds:
+        raise Undecided
+    solution = study.solve(dataclasses.replace(study.problem, domain=study.problem.domain | bounds))
+    page = Page(study.problem)
+    page.say(
+        "reduce.implied",
+        bounds=tuple(relation(x, ">" if b.low_open else "≥", ZERO) for x, b in bounds.items()),
     )
-    return is_zero(Symbols(study.problem).numeric(slope))
-
-
-def _by_row(study: Study, drift: Node) -> Node:
-    hidden = rewrite(drift, lambda part: ZERO if isinstance(part, Sum) else part)
-    return Sum(drift) if varies(hidden, list(study.problem.columns)) else drift
+    return replace(solution, working=(*page.items, *solution.working))
 
 
 def by_inner_parabola(study: Study) -> Solution:

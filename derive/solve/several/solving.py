@@ -13,7 +13,6 @@ from derive.notation.tree import Node
 from derive.solve.exact.factors import factored
 from derive.solve.exact.symbols import CLOSE, Symbols, as_tree
 from derive.solve.numeric.landscape import Landscape
-from derive.solve.one.solving import product as factor_product
 from derive.solve.page import Page, remark
 from derive.solve.result import Point
 from derive.steps.equations import deduce_where_checked, equation, joined
@@ -31,7 +30,8 @@ def write_solving(
     lines = page.slopes_vanish()
     if len(lines) > 1 and width(lines[-1].statement) > 4 * WIDEST_LINE:
         lines.pop()
-    if symbols.letters or not all(each.free_symbols for each in equations):
+    is_long = any(width(as_tree(each)) > 2 * WIDEST_LINE for each in equations)
+    if symbols.letters or is_long or not all(each.free_symbols for each in equations):
         page.add(deduce_where_checked(page.checker, page.variables, lines))
         return
     typed = [
@@ -74,7 +74,7 @@ def _substitution(symbols: Symbols, system: list[Expr], sides: list[Node]) -> tu
         parts = factored(rest, tuple(symbols.variables))
         steps = {"solve-for": sides[1 - first], "substitute": as_tree(rest)}
         if len(parts.factors) > 1:
-            steps["factor"] = factor_product(parts._replace(number=sympy.S.One))
+            steps["factor"] = parts._replace(number=sympy.S.One).written
         solved, order = equation(name, as_tree(value)), -1 if first else 1
         lines = [
             Line(joined("and", [solved, equation(side)][::order]), remark(f"step.{why}", name=name))

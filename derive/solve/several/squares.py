@@ -1,10 +1,8 @@
-"""Objectives that never fall below a constant, and reach it: typed sums of squares, and plane polynomials."""
+"""Objectives that never fall below a constant, and reach it: sums of terms that are never negative."""
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import pairwise
 
-import numpy as np
 import sympy
 
 from derive.notation.algebra import add, multiply
@@ -12,14 +10,11 @@ from derive.notation.bridge import Expr
 from derive.notation.measure import width
 from derive.notation.tree import ONE, ZERO, Call, Div, Mul, Node, Pow, substitute
 from derive.solve.exact.algebraic import Curve, independent, points_on_curve, real_solutions, with_letters
-from derive.solve.exact.factors import factored, rational_polynomial, real_roots
-from derive.solve.exact.symbols import Symbols, as_rational, as_tree, end_of, exactly
+from derive.solve.exact.factors import factored, rational_polynomial
+from derive.solve.exact.symbols import Symbols, as_rational, as_tree, end_of
 from derive.solve.exact.zeros import is_between
 from derive.solve.formula import Undecided, lies_in, rational, summands, without_constants
-from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.newton import settle
 from derive.solve.numeric.signs import POSITIVE
-from derive.solve.one.solving import product
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer, Point, Solution
 from derive.solve.several.study import Study
@@ -27,7 +22,6 @@ from derive.steps.equations import equation, joined
 from derive.steps.working import Remark, given
 
 MOST_RESIDUALS, MOST_SHOWN, WIDEST_SHOWN = 250, 8, 30
-HIGHEST_SWEPT_DEGREE, LONGEST_FACTORED = 8, 200
 
 
 def _residuals(study: Study, node: Node, side: int) -> list[Node] | None:
@@ -95,10 +89,10 @@ def write_floor(page: Page, study: Study, floor: Answer, residuals: list[Node]) 
     else:
         page.say("squares.exactly-when-unshown")
         family = remark("family.zero-terms")
-    return _within_domain(study, family)
+    return within_domain(study, family)
 
 
-def _within_domain(study: Study, family: Remark) -> Remark:
+def within_domain(study: Study, family: Remark) -> Remark:
     is_everywhere = study.is_continuous and not study.problem.domain
     return family if is_everywhere else remark("family.in-domain", family=family)
 
@@ -134,15 +128,15 @@ def by_squares(study: Study, rewritten: Node | None = None) -> Solution:
         )
         for residual in residuals:
             page.at(place).fact(residual, "=" if all(c.value.exact for c in place) else "≈", ZERO)
-    return _conclude(study, page, best, family if infinite else None)
+    return conclude_at_floor(study, page, best, family if infinite else None)
 
 
-def _conclude(study: Study, page: Page, best: list[Point], family: Remark | None) -> Solution:
+def conclude_at_floor(study: Study, page: Page, best: list[Point], family: Remark | None) -> Solution:
     page.say("squares.curve" if family else "squares.points", places=page.listed(best))
     return page.conclude(study.with_others(best), family)
 
 
-def _is_defined(study: Study, symbols: Symbols, place: tuple[Answer, ...]) -> bool:
+def is_defined(study: Study, symbols: Symbols, place: tuple[Answer, ...]) -> bool:
     where = dict(zip(study.variables, place, strict=True))
     try:
         return all(symbols.value_at(node, where).value.amount for node in study.land.conditions.nonzero)
@@ -181,103 +175,14 @@ def _zeros(
         for place in _points_of_curves(study, symbols, equations):
             # At the edge of a root's domain, the rest of the curve may lie outside it.
             where = dict(zip(study.variables, place, strict=True))
-            if _is_defined(study, symbols, place) and all(
+            if is_defined(study, symbols, place) and all(
                 symbols.value_at(e, where).value.amount > 0 for e in edges
             ):
                 return [place], True
         raise
     found = [
-        p for p in found if lies_in(study.problem, [x.value for x in p]) and _is_defined(study, symbols, p)
+        p for p in found if lies_in(study.problem, [x.value for x in p]) and is_defined(study, symbols, p)
     ]
     if not found:
         raise Undecided
     return found, False
-
-
-def _likely_floor(land: Landscape) -> Fraction:
-    """The least value that a numerical search finds, if it looks like a simple fraction."""
-    starts = land.starts(200)
-    ends = [settle(land, starts[k], steps=40) for k in land.values(starts).argsort()[:6]]
-    least = land.values(np.array(ends)).min()
-    floor = Fraction(least).limit_denominator(10**4) if abs(least) < 1e9 else Fraction(0)
-    if not abs(floor - least) <= 1e-9 * (1 + abs(floor)):
-        raise Undecided
-    return floor
-
-
-def _above_floor(study: Study) -> tuple[Fraction, Expr, Expr]:
-    """A rational function's likely least value, and the top and bottom of its height above that."""
-    symbols = Symbols(study.problem)
-    if (
-        study.problem.columns
-        or study.land.conditions.roots
-        or study.land.conditions.not_negative
-        or study.land.cost > LONGEST_FACTORED
-    ):
-        raise Undecided
-    top, bottom = (
-        rational_polynomial(part, *symbols.variables)
-        for part in symbols.numeric(study.land.formula).as_numer_denom()
-    )
-    if top is None or bottom is None or top.total_degree() + bottom.total_degree() > HIGHEST_SWEPT_DEGREE:
-        raise Undecided
-    floor = _likely_floor(study.land)
-    return floor, top - bottom * as_rational(floor), bottom
-
-
-def by_factoring(study: Study) -> Solution:
-    """The height above the least value has factors that show its sign: x/y + y/x = 2 + (x - y)²/(xy)."""
-    (floor, gap, bottom), page = _above_floor(study), Page(study.problem)
-    parts = factored(page.sign * gap.as_expr() / bottom.as_expr(), gap.gens)
-    return by_squares(study, add([page.number(page.sign * floor), product(parts)]))
-
-
-def by_sweep(study: Study) -> Solution:
-    """For a rational function in the plane whose least value is a fraction, however it was typed."""
-    symbols = Symbols(study.problem)
-    if len(study.variables) != 2 or study.problem.domain:
-        raise Undecided
-    floor, gap, bottom = _above_floor(study)
-    scale, factors = (gap * bottom).factor_list()
-    odd = sympy.prod(
-        (factor for factor, power in factors if power % 2), sympy.Poly(scale, *symbols.variables)
-    )
-    if gap.is_zero or not _is_never_negative(odd):
-        raise Undecided
-    whole = gap.sqf_part()
-    place = next(
-        (p for p in points_on_curve(symbols, [whole.as_expr()]) if _is_defined(study, symbols, p)), None
-    )
-    if place is None and any(_changes_sign(factor) for factor, _ in whole.factor_list()[1]):
-        raise Undecided
-    singular = [each.as_expr() for each in (whole, *(whole.diff(x) for x in symbols.variables))]
-    places = [place] if place else real_solutions(symbols, singular, symbols.variables)
-    if not (places := [each for each in places if _is_defined(study, symbols, each)]):
-        raise Undecided
-    page, (x, y) = study.page(), study.variables
-    value, curve = exactly(page.sign * floor), equation(as_tree(whole.clear_denoms()[1].as_expr()))
-    level = equation(page.label, page.number(value.value.amount))
-    page.say("squares.sweep", floor=page.cell(value), level=level, x=x, y=y)
-    family = remark("family.where", condition=curve if width(curve) <= WIDEST_SHOWN else level)
-    family = _within_domain(study, family)
-    return _conclude(
-        study, page, [Point("global", each, value) for each in places], family if place else None
-    )
-
-
-def _changes_sign(polynomial: Expr) -> bool:
-    return not (_is_never_negative(polynomial) or _is_never_negative(-polynomial))
-
-
-def _is_never_negative(polynomial: Expr) -> bool:
-    """Of a square-free polynomial. Its roots in y come and go only where its discriminant is zero."""
-    x, y = polynomial.gens
-    in_y = sympy.Poly(polynomial.clear_denoms(convert=True)[1], y, x)
-    critical = in_y.resultant(in_y.diff(y)) if in_y.degree(y) else in_y
-    factors = sympy.Poly(critical.as_expr(), x).factor_list()[1]
-    roots = sorted(root.value.amount for factor, _ in factors for root in real_roots(factor)) or [Fraction(0)]
-    samples = [Fraction(int(roots[0]) - 2), Fraction(int(roots[-1]) + 2)]
-    for low, high in pairwise(roots):
-        samples.append(((low + high) / 2).limit_denominator(int(8 / (high - low)) + 1))
-    slices = [sympy.Poly(polynomial.as_expr().xreplace({x: as_rational(sample)}), y) for sample in samples]
-    return all(each.LC() > 0 and not (each.degree() and each.count_roots()) for each in slices)

@@ -9,9 +9,9 @@ import numpy as np
 
 from derive.notation.algebra import split_product
 from derive.notation.functions import has_kinks
-from derive.notation.tree import Node
+from derive.notation.tree import Node, size, written_size
 from derive.problem.model import Problem
-from derive.solve.formula import BEYOND, Undecided, lettered_formula
+from derive.solve.formula import BEYOND, Undecided, lettered_formula, nesting
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.signs import POSITIVE
@@ -20,6 +20,7 @@ from derive.solve.result import Point, Solution
 from derive.steps.working import Item
 
 Solve = Callable[[Problem], Solution]
+DEEPEST_NESTING, MOST_REPEATED = 4, 30
 
 
 class Study:
@@ -31,7 +32,7 @@ class Study:
 
     @cached_property
     def _survey(self) -> tuple[list[Point] | None, list[Item]]:
-        if self.problem.columns or has_kinks(self.formula) or len(self.variables) == 1:
+        if self.problem.columns or has_kinks(self.formula) or len(self.variables) == 1 or self.is_deep:
             return None, []
         from derive.solve.several.stationary import survey
 
@@ -82,6 +83,13 @@ class Study:
             *(("≠", base) for base in factors if not signs.never_zero(base)),
             *((">", node) for node in positive),
         }
+
+    @cached_property
+    def is_deep(self) -> bool:
+        """Whether the formula is beyond SymPy, whose work multiplies with each level of nesting."""
+        formula = self.land.formula
+        is_repeated = written_size(formula) > MOST_REPEATED * size(formula)
+        return is_repeated or nesting(formula, self.variables) > DEEPEST_NESTING
 
     @cached_property
     def is_smooth(self) -> bool:
