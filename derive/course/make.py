@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import sys
 import time
 import warnings
 from contextlib import suppress
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from derive.solve.worker import Solver
 
 CUT_SHORT = ("solve.verdict.time", "solve.verdict.crash")
+_RENDERER = "derive.report.render"
 _MARKED_AGAINST = ("objective", "start", "maximize", "domain", "where", "data", "columns", "sheet", "descent")
 
 
@@ -64,6 +66,9 @@ def _fill(made: Made, job: Job, options: Options, solver: "Solver") -> None:
 
     problem = _load(made, job, options)
     pages = [form for form in options.formats if form != "json"]
+    if pages and _RENDERER in sys.modules:
+        # With no slow import left for the solver to work through, it is spared working out the gradient too.
+        _prepare_pages(problem)
     result = compute(problem, solver, partial(_prepare_pages, problem) if pages else None)
     if (verdict := result.solution.verdict) and verdict.key in CUT_SHORT:
         made.provisional = True
@@ -75,8 +80,8 @@ def _fill(made: Made, job: Job, options: Options, solver: "Solver") -> None:
 
 
 def _prepare_pages(problem: "Problem") -> None:
-    """The work on a page that need not wait for the solver."""
-    import_module("derive.report.render")
+    """The work on a page that does not need the solution."""
+    import_module(_RENDERER)
     # The problem keeps its gradient. An error comes again later, once the solver is free for the next job.
     with suppress(InputError):
         _ = problem.gradient
