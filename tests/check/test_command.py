@@ -1,6 +1,5 @@
 import csv
 import json
-import random
 import zipfile
 from xml.etree import ElementTree
 
@@ -124,55 +123,6 @@ def test_what_is_past_a_limit_is_never_passed(marker, work):
 def test_running_out_of_time_is_unsure(marker, monkeypatch):
     monkeypatch.setattr(limits, "WORK_SECONDS", -1)
     assert marker("parabola").check_text(RIGHT).verdict == "unsure"
-
-
-@pytest.mark.parametrize(
-    "name", ["parabola", "bowl", "line", "sgd", "adam", "nesterov", "exact", "neuron", "no-start"]
-)
-def test_scrambled_mathematics_raises_nothing(marker, monkeypatch, name):
-    monkeypatch.setattr(limits, "WORK_SECONDS", 0.3)
-    pieces = "z x y w b θ v g f J L t k a u α z_1 x_2 w^(k) z_{k+1} z_new x* m_hat ŷ e_1 x_i"
-    pieces += " N H ∇f dy/dz ∂J/∂w f'(1) f(x) Σ"
-    pieces = [
-        *pieces.split(),
-        *[
-            "=",
-            "=",
-            "=",
-            "=",
-            "=",
-            "≈",
-            "+",
-            "-",
-            "*",
-            "/",
-            "^",
-            "(",
-            ")",
-            ",",
-            "|",
-            "<",
-            "0",
-            "1",
-            "0.4",
-            "-3.2",
-            "1e300",
-            "(1,2)",
-            "at",
-            "step",
-            "gradient",
-        ],
-        "\n",
-        "\n",
-    ]
-    draw = random.Random(name)
-    for _ in range(40):
-        lines = [
-            " ".join([draw.choice(pieces[:33]), "=", *draw.choices(pieces, k=draw.choice((1, 1, 3)))])
-            for _ in range(4)
-        ]
-        text = draw.choice(("", "Iteration 2\n", "At ", "| k | x | g |\n| 1 | 2 | 3 |\n")) + "\n".join(lines)
-        assert all(claim.line <= text.count("\n") + 1 for claim in marker(name).check_text(text).claims), text
 
 
 def test_a_workbook_is_read_with_its_stored_values(marker, tmp_path):

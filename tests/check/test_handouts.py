@@ -19,8 +19,6 @@ NAMES = tomllib.loads((Path(__file__).parent / "problems.toml").read_text("utf-8
 EXAMPLES = sorted(
     path for path in (ROOT / "reports").rglob("*.toml") if "objective" in path.read_text("utf-8")
 )
-# Limits are not checked, and the numerical search finds no minimum of a network with many.
-PARTLY_UNREAD = {"no-start", "small-network"}
 CASES = [(name, {}) for name in (*NAMES, *EXAMPLES)] + [
     ("line", {"method": "nesterov", "batch": 2}),
     ("bowl", {"method": "adam", "carry": "rounded", "decimals": 3}),
@@ -28,6 +26,7 @@ CASES = [(name, {}) for name in (*NAMES, *EXAMPLES)] + [
     ("parabola", {"rate": "1.5"}),
     ("parabola", {"iterates": "superscript", "rate_symbol": "eta", "decimals": 7}),
 ]
+RESULT = re.compile(r"[=≈|] -?§ *(?:$|[;|])")
 DECIMAL = re.compile(r"(?<![\w.^])\d+\.\d{2,}(?![\de])")
 
 
@@ -39,7 +38,7 @@ def own_solver():
 
 @pytest.mark.parametrize(("name", "descent"), CASES, ids=lambda case: getattr(case, "stem", str(case)))
 def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, descent):
-    changes = 0 if getattr(name, "stem", name) in PARTLY_UNREAD else 1 if isinstance(name, Path) else 4
+    changes = 1 if isinstance(name, Path) else 4
     if isinstance(name, Path):
         checker, name = Marker(load_problem(name)), name.stem
     else:
@@ -47,28 +46,30 @@ def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, de
         checker = marker(name, steps=5, worked=2, **descent) if one_run else marker(name)
     lines = as_text(Handout(compute(checker.problem, own_solver)).document(figures=False)).split("\n")
     marked = checker.check_text("\n".join(lines))
-    allowed = ("correct", "unread") if name in PARTLY_UNREAD else ("correct",)
-    assert [(c.line, c.status, c.text) for c in marked.claims if c.status not in allowed] == []
+    assert [(c.line, c.status, c.text) for c in marked.claims if c.status != "correct"] == []
     worked = [n for n, line in enumerate(lines, 1) if re.match(r"\s+\S.*[=≈]|\| \d+ +\|", line)]
     assert set(worked) <= {claim.line for claim in marked.claims}
     numbers = [(n, found) for n, line in enumerate(lines, 1) for found in DECIMAL.finditer(line)]
     # A tiny difference of two rounded values can be nearly anything.
     numbers = [(n, found) for n, found in numbers if float(found[0]) > 0.01]
-    if name == "network":
-        # Among infinitely many minimisers, another value of one coordinate may belong to another of them.
-        numbers = [(n, found) for n, found in numbers if not found.string[: found.start()].endswith("* ≈ ")]
     draw = random.Random(name)
     for n, found in draw.sample(numbers, min(changes, len(numbers))):
-        # Rounding on the way can explain a late digit, but not a change of five in either of the first two.
         leading = found.start() + re.search("[1-9]", found[0]).start()
-        at = draw.choice([at for at in range(leading, found.end()) if found.string[at] != "."][:2])
+        digits = [at for at in range(leading, found.end()) if found.string[at] != "."]
+        # Rounding that is not shown can explain a late digit of a number that is only put into a formula.
+        is_result = RESULT.search(found.string[: found.start()] + "§" + found.string[found.end() :])
+        at = draw.choice(digits if is_result else digits[:2])
         line = lines[n - 1]
         changed = line[:at] + str((int(line[at]) + 5) % 10) + line[at + 1 :]
         claims = checker.check_text("\n".join([*lines[: n - 1], changed, *lines[n:]])).claims
         first = next((claim for claim in claims if claim.status != "correct"), None)
-        assert first and first.line == n, changed
+        # Of coordinates that belong to no one minimiser, the last is blamed.
+        assert first and (
+            first.line == n or ("*" in line and first.text.startswith("w_") and first.line > n)
+        ), changed
         # A number that only a sentence mentions may be about something else.
-        assert first.status == "wrong" or n not in worked, changed
+        # With several runs, a line that fits none may be about any of them.
+        assert first.status == "wrong" or n not in worked or len(checker.readers) > 1, changed
 
 
 def test_only_rounding_or_truncation_explains_a_changed_last_digit(marker):

@@ -1,4 +1,4 @@
-"""The workings in `workings.txt` against their labels, and those in `pairs.txt` with and without a slip."""
+"""The workings in `workings.txt` against their labels, and the others with and without a slip."""
 
 import re
 from pathlib import Path
@@ -29,6 +29,20 @@ def test_a_working_is_correct_until_its_slip_is_planted(marker, tmp_path, proble
     path.write_text(SLIP.sub(r"\2", work), "utf-8")
     mistake = marker(problem).check_file(path).first_mistake
     assert mistake and mistake.line == work.partition("«")[0].count("\n") + 1
+
+
+@each_working("doubts.txt")
+def test_correct_work_that_cannot_all_be_placed_is_not_failed(marker, tmp_path, problem, suffix, title, work):
+    path = tmp_path / f"work.{suffix or 'txt'}"
+    path.write_text(SLIP.sub(r"\1", work), "utf-8")
+    marked = marker(problem).check_file(path)
+    assert marked.verdict == "unsure", "\n".join(in_full(marked))
+    path.write_text(SLIP.sub(r"\2", work), "utf-8")
+    slipped, line = marker(problem).check_file(path), work.partition("«")[0].count("\n") + 1
+    if title.endswith("(only listed)"):
+        assert line in {claim.line for claim in slipped.having("unread")}
+    else:
+        assert slipped.first_mistake and slipped.first_mistake.line == line
 
 
 @each_working("workings.txt")

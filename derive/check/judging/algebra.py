@@ -1,13 +1,15 @@
-"""The symbolic part of a working: formulas that must hold everywhere, and equations that are solved."""
+"""The symbolic part of a working: formulas that must hold everywhere."""
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import islice, product
 
 from derive.check.errors import Unclear
+from derive.check.judging.roots import Roots
 from derive.check.names.glossary import Term
 from derive.check.names.meaning import Meaning
 from derive.check.names.scope import Place
@@ -18,7 +20,7 @@ from derive.check.values.digits import Span
 from derive.check.values.ledger import Ledger, View
 from derive.check.values.slips import CONVENTIONS, Slip, explanations, scale_slip, slip
 from derive.check.values.slots import BRANCH, NO_ROW, STEP, Recipe, Slot, as_slot, slots_in
-from derive.check.values.stationary import Landscape, Point, System, solutions, starts
+from derive.check.values.stationary import starts
 from derive.descend.rules import G, X
 from derive.notation.evaluate import compare
 from derive.notation.functions import FUNCTIONS
@@ -74,12 +76,9 @@ def paired(left: list[Node], right: list[Node]) -> Pairs:
 
 
 class Algebra:
-    def __init__(self, books: Books, meaning: Meaning, landscape: Callable[[], Landscape]) -> None:
-        self.books, self.meaning, self.landscape = books, meaning, landscape
+    def __init__(self, books: Books, meaning: Meaning, roots: Roots) -> None:
+        self.books, self.meaning, self.roots = books, meaning, roots
         self.quantities = books.quantities
-        self.own_roots: list[int] = []
-        """The solutions of the writer's last wrong equation."""
-        self.wrong_slopes = False
         self.conditions: list[tuple[Node, str, Node]] = []
         """The inequalities under which the formula in hand is said to hold."""
 
@@ -118,7 +117,7 @@ class Algebra:
         if self.conditions or not any(FUNCTIONS[call.function].kinked for call in calls):
             return False
         here, draw = [self.books.current.latest(slot) for slot in self.quantities.point(k)], random.Random(1)
-        near = self.branches([tuple(x + draw.uniform(-1e-3, 1e-3) for x in here) for _ in range(3)])
+        near = self.roots.branches([tuple(x + draw.uniform(-1e-3, 1e-3) for x in here) for _ in range(3)])
         pairs = [p for at in near for p in self._pairs(subject, side, Place(at), Place(0, vectors=vectors))]
         return all(self.agree(self.books.right.exact, *pair) for pair in pairs)
 
@@ -234,23 +233,30 @@ class Algebra:
             slot = bare(left)
             if not isinstance(slot, Slot) or slot.k == 0 or (slot.kind != "rule" and slot.part != NO_ROW):
                 continue
-            later = [
-                e for e in slots_in(right) if e.k and self.quantities.rank(e) >= self.quantities.rank(slot)
-            ]
-            if later:
+            if not self._comes_before(right, slot):
                 continue
 
             @cache
             def formula(at: Slot, position: int = position) -> Recipe:
                 point = at.k - (at.kind == "rule")
-                place = Place(point, counter=point % BRANCH)
-                return self.quantities.from_tree(self._pairs(subject, side, place, style)[position][1])
+                with suppress(Unclear):
+                    tree = self._pairs(subject, side, Place(point, counter=point % BRANCH), style)[position][
+                        1
+                    ]
+                    if self._comes_before(tree, at) and not self.quantities.is_out_of_reach(at):
+                        return self.quantities.from_tree(tree)
+                return self.quantities.recipe(at)
 
             ledger.adopt(slot, formula)
             adopted.append(slot)
             if slot.what == G and ledger is self.books.own:
-                self.wrong_slopes, self.own_roots = True, []
+                self.roots.follow_the_slopes(self.probes[0])
         return adopted
+
+    def _comes_before(self, formula: Node, slot: Slot) -> bool:
+        """Whether a value can be made by a formula without going round in a circle."""
+        rank = self.quantities.rank
+        return all(not each.k or rank(each) < rank(slot) for each in slots_in(formula))
 
     def adopt_rounded(self, subject: Node, side: Node, vectors: bool) -> None:
         """A derivative with rounded coefficients is right, and so is what is worked out from it."""
@@ -294,53 +300,6 @@ class Algebra:
             ):
                 return [slip("sign", "sign-term")]
         return list((common or {}).values())
-
-    def branches(self, points: Sequence[Point]) -> list[int]:
-        return [self.books.branch([[x] for x in point], self.quantities.unbatched) for point in points]
-
-    def roots(self, optima: bool = False) -> list[int]:
-        """The stationary points, or only the optima, best first."""
-        landscape = self.landscape()
-        points = [point for point in landscape.points if not optima or landscape.is_optimum(point)]
-        return self.branches(sorted(points, key=lambda point: round(landscape.height(point), 9)))
-
-    def roots_near(self, claimed: dict[int, float]) -> list[int]:
-        """Stationary points with some coordinates as claimed, which a line of minima or a search may hold."""
-        landscape = self.landscape()
-
-        def system(point: Sequence[float]) -> list[float]:
-            return [*landscape.gradient(point), *(point[part] - x for part, x in claimed.items())]
-
-        guesses = [[claimed.get(p, x) for p, x in enumerate(guess)] for guess in starts(landscape.surface, 3)]
-        return self.branches([*solutions(system, guesses), *solutions(landscape.gradient, guesses[:1])])
-
-    def _system(self, formulas: Sequence[Node], k: int) -> System:
-        ledger, slots = self.books.current, self.quantities.point(k)
-
-        def system(point: Sequence[float]) -> list[float]:
-            view = ledger.exact.edited(lambda slot, _: None, k, after_update=True)
-            view.known[k] = dict(zip(slots, point, strict=True))
-            return [self.quantities.calculate(formula, view) for formula in formulas]
-
-        return system
-
-    def followed_roots(self) -> list[int]:
-        """Where the writer's own wrong derivative or equation leads."""
-        if self.wrong_slopes and self.probes:
-            self.wrong_slopes = False
-            self.own_roots = self.solve([], self.probes[0])
-        return self.own_roots
-
-    def solve(self, misses: Sequence[Node], k: int) -> list[int]:
-        """Points at which formulas about iterate `k` vanish, each in place of one part of the gradient."""
-        slopes: list[Node] = [Slot("rule", G, part, k + 1) for part in self.quantities.parts]
-        spare = max(len(slopes) - len(misses), 0)
-        choices = [
-            (slopes * 2)[first : first + spare] for first in range(len(slopes) if misses and spare else 1)
-        ]
-        guesses = starts(self.quantities.surface, 8 if len(slopes) == 1 else 3)
-        systems = [self._system([*misses, *others], k) for others in choices[:4]]
-        return self.branches([point for system in systems for point in solutions(system, guesses)])
 
 
 def _is_lone(subject: Node, terms: Sequence[Term]) -> bool:

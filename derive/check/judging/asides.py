@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from derive.check.errors import Unclear
 from derive.check.judging.chains import Chains
+from derive.check.judging.cues import SUPPOSES
 from derive.check.judging.cursor import Cursor
 from derive.check.names.scope import Place
-from derive.check.reading.reader import Side, Statement
+from derive.check.reading.items import Side, Statement
 from derive.check.values.arithmetic import operands
 from derive.check.values.digits import Written, written
 from derive.check.values.slots import Slot, as_slot
@@ -19,7 +20,6 @@ from derive.notation.tree import (
 )
 from derive.steps.working import say
 
-SUPPOSES = re.compile(r"\b(?:if|suppose|would|were|had|try|tried|instead|unless|until|whether|e\.g)\b")
 _DENIES = re.compile(
     r"\?|\b(?:no|not|false|fails?|reject\w*|violat\w+|check|test|need|want|require\w*|stop\w*|once|when|is)\b"
 )
@@ -50,13 +50,19 @@ class Asides:
         ]
         if any(gap != gap or compare(gap, right.sign) or (not gap and right.sign != "≠") for gap in gaps):  # type: ignore[arg-type]
             self.findings.note(sides, right, "correct")
-        elif not (
-            _DENIES.search(statement.after)
-            or SUPPOSES.search(words)
-            or re.search(r"\b(?:check|test|need|stop|once)", words)
-        ):
+        elif not self._is_a_test(statement):
             self.findings.wrong_formula(sides, right, say("check.wrong.inequality"), None, None, "")
         return None
+
+    def _is_a_test(self, statement: Statement) -> bool:
+        """Whether an inequality may be a test that is meant to fail, or about another case."""
+        context, words = self.chains.context, statement.before + statement.after
+        if self.quantities.rule.search == "backtracking" or context.aside or not context.is_meant():
+            return True
+        tests = re.search(r"\b(?:check|test|need|stop|once)", words)
+        return context.is_other_case() or bool(
+            tests or _DENIES.search(statement.after) or SUPPOSES.search(words)
+        )
 
     def mention(self, side: Side, words: str, alone: bool, above: str) -> None:
         """What looks like a result must not pass unseen, even if nothing says what it is."""

@@ -3,23 +3,42 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from derive.check.errors import Unclear
 from derive.check.judging.algebra import Algebra, paired, place_of, variants
+from derive.check.judging.context import Context
+from derive.check.judging.doubts import Doubts
 from derive.check.judging.findings import Findings
+from derive.check.judging.roots import Roots
 from derive.check.names.glossary import Glossary, Term
 from derive.check.names.meaning import Meaning
 from derive.check.names.scope import Place, is_arithmetic
-from derive.check.reading.reader import Side
+from derive.check.reading.items import Item, Side
 from derive.check.result import Status
+from derive.check.values.arithmetic import Arithmetic
 from derive.check.values.books import Books
 from derive.check.values.digits import around, written
 from derive.check.values.slots import ALL_DATA, Slot, as_slot
 from derive.check.values.stationary import Landscape
 from derive.check.values.theory import is_flat
 from derive.descend.rules import G, X
-from derive.notation.tree import Derivative, Matrix, Nabla, Name, Neg, Node, Number, Vector, bare, walk
+from derive.notation.tree import (
+    Apply,
+    Derivative,
+    E,
+    Matrix,
+    Nabla,
+    Name,
+    Neg,
+    Node,
+    Number,
+    Prime,
+    Vector,
+    bare,
+    walk,
+)
 from derive.steps.working import say
 
 Pairs = list[tuple[Slot, Node]]
@@ -48,10 +67,13 @@ class Chains:
         self.quantities = glossary.quantities
         self.books = Books(self.quantities, deadline)
         self.meaning = Meaning(glossary, self.locate, self._best, self.books.right.exact)
-        self.algebra = Algebra(self.books, self.meaning, landscape)
+        self.roots = Roots(self.books, landscape)
+        self.algebra = Algebra(self.books, self.meaning, self.roots)
         self.findings = Findings(self.books, glossary)
-        self.supposed = False
-        """Whether the statement in hand is about some other case, and so cannot be wrong."""
+        self.ahead: list[Item] = []
+        """The items still to come, the next one last."""
+        self.context = Context(self.ahead, self.quantities.rule.method)
+        self.doubts = Doubts(self.books, self.meaning, self.context)
         self.origin = 0
         """What is added to the index of a written iterate."""
         self.solution: int | None = None
@@ -63,7 +85,7 @@ class Chains:
         """The optimum that the writer last found, or else the one that the run heads for."""
         if starred and self.solution is not None:
             return self.solution
-        found, view, point = self.algebra.roots(optima=True), self.books.right.exact, self.quantities.point
+        found, view, point = self.roots.stationary(optima=True), self.books.right.exact, self.quantities.point
         given = self.solution is not None and len(self.given[self.solution]) == len(self.quantities.parts)
         if self.solution is not None and given and is_flat(self.quantities, self.solution, view):
             # Of infinitely many optima, only the writer can say which one is meant.
@@ -188,40 +210,66 @@ class Chains:
         self, sides: list[Side], rest: Sequence[Side], places: Sequence[Place], blamed: Place
     ) -> Outcome | None:
         """Judge the sides in `rest` as values of the subject, `sides[0]`."""
-        subject, outcome, earlier = sides[0].node, None, None
+        subject, outcome, earlier, doubted = sides[0].node, None, None, None
         assert subject
         for side in rest:
             if side.node is None:
                 self.findings.unread(sides, side)
                 continue
+            if doubted:
+                self._own_arithmetic(sides, doubted, side)
+                doubted = side
+                continue
             try:
-                found = self.attempt(subject, side.node, places)
-                if found:
-                    tainted = (
-                        found.place.point in self.algebra.own_roots
-                        or found.place.best in self.algebra.own_roots
-                    )
+                if found := self.attempt(subject, side.node, places):
+                    tainted = {found.place.point, found.place.best}.intersection(self.roots.own)
                     outcome = found._replace(status="carried") if tainted else found
                     self.findings.accepted(sides, side, outcome.slots, outcome.status)
-
                 else:
-                    if self.supposed:
-                        raise Unclear("supposed")
-                    place = outcome.place if outcome else blamed
+                    doubted, place = side, outcome.place if outcome else blamed
                     pairs = next(self._pairs(subject, side.node, place))
+                    if not (outcome and outcome.status == "wrong"):
+                        self.doubts.about_number(sides, side, pairs, outcome is not None and bool(earlier))
                     self.findings.wrong_number(sides, side, pairs, earlier if written(side.node) else None)
-                    outcome = Outcome(
-                        place, [slot for slot, _ in pairs], "wrong", [node for _, node in pairs]
-                    )
+                    slots, nodes = [slot for slot, _ in pairs], [node for _, node in pairs]
+                    doubted, outcome = None, Outcome(place, slots, "wrong", nodes)
             except Unclear as error:
                 self.findings.unread(sides, side, error)
+                if error.key == "shape":
+                    self.doubts.distrust(subject)
+                if doubted and error.subject == subject:
+                    self._take_as_own(subject, side.node, blamed)
                 continue
-            self.books.context += [node for node in outcome.sides if not written(node)]
-            places, earlier = (
-                [outcome.place],
-                None if written(side.node) or self.meaning.terms_in(side.node) else side,
-            )
+            self.books.recent_sides += [node for node in outcome.sides if not written(node)]
+            places = [outcome.place]
+            earlier = None if written(side.node) or self.meaning.terms_in(side.node) else side
+        if outcome and outcome.status != "wrong" and not doubted:
+            self.doubts.confirm(subject, outcome.slots)
         return outcome
+
+    def numbers_at(self, sides: list[Side], place: Place) -> Outcome | None:
+        """Judge a statement that has only one reading."""
+        return self.numbers(sides, sides[1:], [place], place)
+
+    def _take_as_own(self, subject: Node, side: Node, place: Place) -> None:
+        """A letter that is not what the checker took it for is the writer's own from here on."""
+        if isinstance(subject, Name) and len(subject.stem) == 1 and not self.meaning.glossary.is_own(subject):
+            with suppress(Unclear):
+                if len(values := self.meaning.of(side, place)) == 1:
+                    self.meaning.own[subject] = as_slot(values[0])
+
+    def _own_arithmetic(self, sides: list[Side], earlier: Side, side: Side) -> None:
+        """Whatever a statement is about, its result must be that of its own arithmetic."""
+        number = written(side.node) if side.node else None
+        if not (number and earlier.node and is_arithmetic(earlier.node)) or written(earlier.node):
+            return
+        if E in walk(earlier.node):
+            # It may be the writer's error, and not Euler's number.
+            return
+        arithmetic = Arithmetic(self.quantities, earlier.node, self.books.right.exact)
+        is_false = math.isfinite(arithmetic.value) and not arithmetic.loosest.meets(number.sources)
+        if is_false and self.context.is_meant():
+            self.findings.wrong_arithmetic(sides, earlier, side, arithmetic.value)
 
     def formula(self, sides: list[Side], side: Side, vectors: bool) -> bool:
         """Record a side that equals the subject everywhere, and say whether it does."""
@@ -230,6 +278,7 @@ class Chains:
         status = self.algebra.identity(subject, side.node, vectors)
         if status:
             self.findings.note(sides, side, status, f"formula {sides[0].text}")
+            self.doubts.confirm(subject)
             numbers = [number for part in walk(side.node) if (number := written(part))]
             if status == "correct" and any(number.places > 0 and number.digits > 1 for number in numbers):
                 self.algebra.adopt_rounded(subject, side.node, vectors)
@@ -238,8 +287,7 @@ class Chains:
     def wrong_formula(self, sides: list[Side], side: Side, vectors: bool) -> None:
         subject = sides[0].node
         assert subject and side.node
-        if self.supposed:
-            raise Unclear("supposed")
+        self.doubts.about_formula(sides, side, is_conditional=bool(self.algebra.conditions))
         try:
             slips = self.algebra.slips(subject, side.node, vectors)
             slots = self.algebra.adopt(subject, side.node, vectors, self.books.diverge())
@@ -266,8 +314,8 @@ class Chains:
             if not (by_variable and of and of.what == self.quantities.label):
                 return None
             return terms[0] if len(node.by) == 1 else Term("hessian", self.quantities.label)
-        if hasattr(node, "head"):
+        if isinstance(node, Apply):
             return self.lead(node.head)
-        if hasattr(node, "of"):
-            return terms[0] if getattr(node, "order", 1) == 1 else Term("hessian", self.quantities.label)
-        return None
+        if isinstance(node, Prime) and node.order > 1:
+            return Term("hessian", self.quantities.label)
+        return terms[0] if isinstance(node, Prime | Nabla) else None

@@ -4,17 +4,16 @@ import re
 from typing import NamedTuple
 
 from derive import limits
+from derive.check.judging.cues import START
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place
-from derive.check.reading.prose import Mention
-from derive.check.reading.reader import Statement
+from derive.check.reading.items import Mention, Statement
 from derive.check.values.digits import Written
 from derive.check.values.ledger import Ledger
 from derive.check.values.quantities import Quantities
 from derive.check.values.slots import STEP, Slot
 from derive.descend.rules import G, X
 
-START = re.compile(r"\b(?:start|initial|begin|guess|at first|init\b)")
 _SAYS_LAST = re.compile(r"\b(?:final|last|in the end|answer)")
 _SAYS_NEW = re.compile(r"\b(?:new|updated?|next|becomes?|gives?|get)\b")
 
@@ -30,6 +29,8 @@ class Cursor:
     def __init__(self, quantities: Quantities) -> None:
         self.quantities = quantities
         self.reached = [0 for _ in quantities.parts]
+        self.written = list(self.reached)
+        """The last iterate that was written of each variable. `reached` takes them to move together."""
         self.heading: int | None = None
         self.after = False
         """Whether the heading speaks of the end of its update."""
@@ -62,6 +63,10 @@ class Cursor:
     @property
     def updated(self) -> bool:
         return self.heading is not None and min(self.reached) >= self.heading
+
+    def is_placed(self, statement: Statement) -> bool:
+        """Whether something says which update a statement is in. A heading says so until that is done."""
+        return bool(statement.when) or self.at is not None or (self.heading is not None and not self.updated)
 
     def number_of(self, mention: Mention) -> int:
         if mention.number is None:
@@ -105,7 +110,7 @@ class Cursor:
             self.seen_iterate, self.at = True, None
             if slot.k:
                 self.reached = [max(k, slot.k - 1) for k in self.reached]
-                self.reached[slot.part] = slot.k
+                self.reached[slot.part] = self.written[slot.part] = slot.k
                 if self.heading is not None and slot.k > self.heading:
                     self.heading = slot.k
 
@@ -130,6 +135,9 @@ class Cursor:
             )
         if self.heading is not None and (self.after or last >= self.heading > 0):
             return Options([self.heading, *[self.heading + 1] * (not number)], self.heading)
+        if self.heading is None and self.written[part] < last and term.part is not None:
+            # One variable may be taken through all its updates before the next.
+            return Options([new, last, self.written[part] + 1], new)
         if not number:
             return Options(
                 [new, *[last] * (self.heading is None and last > 0), *[new + 1] * (self.heading is None)], new
@@ -151,14 +159,14 @@ class Cursor:
         restated = copied and (old == 0 or bool(words.strip()))
         return Options([old, new] if restated else [new, old, *earlier], new)
 
-    def for_other(self, term: Term | None, statement: Statement, number: Written | None) -> Options:
-        """For a gradient, a cost, a piece of state or a formula in them."""
+    def for_other(self, term: Term | None, statement: Statement, number: Written | None) -> list[int]:
+        """The iterates for a gradient, a cost, a piece of state or a formula in them, likeliest first."""
         point, when = self.point, statement.when
         by_update = bool(term and term.kind == "rule" and term.what != G and term.what != STEP)
         if when and (when.after or not when.leads):
             k = self.number_of(when)
             points = [k - by_update] if when.after else [k - 1] if by_update else [k - 1, k]
-            return Options([*points, *[k - 1] * bool(when.after and term and term.what == G)], points[0])
+            return [*points, *[k - 1] * bool(when.after and term and term.what == G)]
         if self.heading is not None and self.unanchored:
             points = [min(self.reached), point]
         elif by_update and self.after:
@@ -171,14 +179,13 @@ class Cursor:
             points = [point, *[point - 1] * (point > 0 and not (term and term.what == G))]
         if term and term.what in self.quantities.rule.state and number and point == 0:
             start = bool(START.search(statement.before)) or (number.value == 0 and not self.pending)
-            points = [-1, *points] if start else [*points, -1]
-            return Options(points, -1 if START.search(statement.before) else 0)
+            return [-1, *points] if start else [*points, -1]
         if when and when.unit == "epoch" and self.per_epoch > 1:
             points.append(self.number_of(when))
         if START.search(statement.before[-40:]) and not by_update:
             points = [0, *points]
         points = [self.at, *points] if self.at is not None and not by_update else points
-        return Options(list(dict.fromkeys(points)), points[0])
+        return list(dict.fromkeys(points))
 
     def origins(self, term: Term, number: Written | None, ledger: Ledger) -> list[int]:
         """What may be added to the index of `z_3`, `g_3` or `J_3`. A writer keeps to one way of counting."""

@@ -10,9 +10,9 @@ from derive.check.judging.chains import Chains, has_vectors
 from derive.check.judging.cursor import Cursor
 from derive.check.names.glossary import COUNTERS, Term
 from derive.check.names.scope import Place, is_arithmetic
-from derive.check.reading.reader import Side
+from derive.check.reading.items import Side
 from derive.check.values.digits import written
-from derive.check.values.slots import as_slot
+from derive.check.values.slots import STEP, as_slot
 from derive.descend.rules import X
 from derive.notation.tree import (
     Derivative,
@@ -34,6 +34,24 @@ class Definitions:
         self.chains, self.cursor, self.quantities = chains, cursor, chains.quantities
         self.books, self.meaning, self.findings = chains.books, chains.meaning, chains.findings
         self.asides, self.go_on = asides, go_on
+
+    def names_a_setting(self, sides: list[Side], term: Term | None) -> bool:
+        """Take in `h = 0.1` or `t = 0.1`, where the letter would mean something else but for its value."""
+        subject, number = sides[0].node, written(sides[1].node) if sides[1].node else None
+        if not (term and number and number.places > 0 and len(sides) == 2 and isinstance(subject, Name)):
+            return False
+        settings = self.quantities.rule.settings
+        free = term.kind in ("counter", "theory") or term.what == STEP
+        if (
+            not free
+            or term.index.kind != "plain"
+            or number.value not in (float(s.amount) for s in settings.values())
+        ):
+            return False
+        if term.what != STEP:
+            self.meaning.own[subject] = as_slot(sides[1].node or subject)
+        self.findings.note(sides, sides[1], "correct")
+        return True
 
     def defines(self, sides: list[Side], term: Term | None) -> bool:
         """Take in a name of the writer's own."""
@@ -120,10 +138,11 @@ class Definitions:
         if len(values) == 1:
             self.meaning.own[name] = as_slot(values[0])
         if len(sides) > 2:
-            self.chains.numbers(sides[1:], sides[2:], [place], place)
+            self.chains.numbers_at(sides[1:], place)
         last = written(sides[-1].node) if sides[-1].node else None
         if last and self.asides.is_met(last):
-            self.findings.note(sides, sides[1], "correct") if len(sides) == 2 else None
+            if len(sides) == 2:
+                self.findings.note(sides, sides[1], "correct")
         elif not (
             len(sides) == 2 and re.match("(?i)tol|thresh|eps|max|steps|iter|epoch|score|mark", name.stem)
         ):

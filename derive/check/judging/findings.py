@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from derive.check.errors import Unclear
 from derive.check.names.glossary import Glossary
-from derive.check.reading.reader import Side
+from derive.check.reading.items import Side
 from derive.check.result import Claim, Status
 from derive.check.values.books import Books, Mistake
 from derive.check.values.digits import written
@@ -69,15 +69,15 @@ class Findings:
             return
         if self._is_marked(sides, side, "correct"):
             self.claims.pop()
-        shown = [sides[0], *(each for each in sides[1:] if each.line == side.line)]
-        nodes = [each.node for each in shown if each.node]
+        on_line = [sides[0], *(each for each in sides[1:] if each.line == side.line)]
+        nodes = [each.node for each in on_line if each.node]
         tree = (
-            Relation(tuple(nodes), tuple(each.sign or "=" for each in shown[1:]))
-            if len(nodes) == len(shown) > 1
+            Relation(tuple(nodes), tuple(each.sign or "=" for each in on_line[1:]))
+            if len(nodes) == len(on_line) > 1
             else None
         )
         text = " ".join(
-            f"{each.sign} {each.text}" if place else each.text for place, each in enumerate(shown)
+            f"{each.sign} {each.text}" if place else each.text for place, each in enumerate(on_line)
         )
         corrected = (
             " ".join([sides[0].text, *(f"{link.sign} {plain(link.side)}" for link in right)]) if right else ""
@@ -167,8 +167,13 @@ class Findings:
         faulty = [pair for pair in pairs if len(pairs) == 1 or not books.accept([pair])]
         mistakes = [books.blame(*pair) for pair in faulty or pairs[:1]]
         slips = list({each.name: each for mistake in mistakes for each in mistake.slips}.values())
-        reasons = (self._what_is_wrong(sides, side, mistakes[0], expected, earlier), *reasons_for(slips))
+        reasons = (self._what_is_wrong(sides, side, mistakes[0], expected, earlier), *_reasons_for(slips))
         self.add(sides, side, "wrong", reasons, self.about(slots), mistakes[0].expected, slips, right)
+
+    def wrong_arithmetic(self, sides: list[Side], earlier: Side, side: Side, value: float) -> None:
+        right = shown(value, _decimals(side))[0]
+        reason = say("check.wrong.arithmetic", earlier=earlier.text, right=right, written=side.text)
+        self.add(sides, side, "wrong", (reason,), expected=value)
 
     def wrong_formula(
         self,
@@ -179,7 +184,7 @@ class Findings:
         right: Node | None,
         about: str,
     ) -> None:
-        reasons = (reason, *(() if slips is None else reasons_for(slips)))
+        reasons = (reason, *(() if slips is None else _reasons_for(slips)))
         self.add(sides, side, "wrong", reasons, about, None, slips or (), [Link("=", right)] if right else [])
 
     def _what_is_wrong(
@@ -245,12 +250,10 @@ class Findings:
         return point(found)
 
 
-def reasons_for(slips: list[Slip]) -> tuple[Remark, ...]:
+def _reasons_for(slips: list[Slip]) -> tuple[Remark, ...]:
     if not slips:
         return (say("check.unexplained"),)
-    return (
-        say("check.slips" if len(slips) > 1 else "check.one-slip", slips=_either([s.reason for s in slips])),
-    )
+    return (say("check.slips", slips=_either([each.reason for each in slips])),)
 
 
 def _either(reasons: list[Remark]) -> Remark:

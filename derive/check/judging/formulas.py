@@ -10,7 +10,7 @@ from derive.check.judging.solving import Solving
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place, is_arithmetic
 from derive.check.names.vectors import entries
-from derive.check.reading.reader import EQUALS, Item, Side, Statement
+from derive.check.reading.items import EQUALS, Item, Side, Statement
 from derive.descend.rules import G, X
 from derive.notation.tree import (
     ZERO,
@@ -66,7 +66,7 @@ class Formulas:
         ):
             return False
         chains, here = self.chains, self.cursor.point
-        points = [here, here + 1, *chains.algebra.roots(), *chains.algebra.own_roots]
+        points = [here, here + 1, *chains.roots.stationary(), *chains.roots.own]
         for ledger, k in product(reversed(chains.books.ledgers), points):
             places = [Place(k, row=row) for row in range(min(self.quantities.problem.rows, 5))]
             pairs = [
@@ -74,7 +74,7 @@ class Formulas:
                 for p in places
             ]
             if all(chains.algebra.agree(ledger.exact, *pair) for pair in pairs):
-                own = ledger is not chains.books.right or k in chains.algebra.own_roots
+                own = ledger is not chains.books.right or k in chains.roots.own
                 self.findings.note(sides, side, "carried" if own else "correct", "model")
                 return True
         raise Unclear("supposed")
@@ -160,6 +160,8 @@ class Formulas:
                     chains.wrong_formula(sides, side, vectors)
             except Unclear as error:
                 self.findings.unread(sides, side, error)
+                if error.subject == subject:
+                    return []
         return left
 
     def _is_equation(self, sides: list[Side], side: Side, differentiates: bool) -> bool:

@@ -5,20 +5,20 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from derive.check.errors import Unclear
-from derive.check.judging.asides import SUPPOSES, Asides
+from derive.check.judging.asides import Asides
 from derive.check.judging.chains import Chains, has_vectors
-from derive.check.judging.cursor import START, Cursor
+from derive.check.judging.cues import OPTIMUM, SOLVED, START, SUPPOSES
+from derive.check.judging.cursor import Cursor
 from derive.check.judging.definitions import Definitions
 from derive.check.judging.formulas import Formulas
 from derive.check.judging.locators import Locators
 from derive.check.judging.places import Places
-from derive.check.judging.solving import OPTIMUM, SOLVED, Solving
+from derive.check.judging.solving import Solving
 from derive.check.judging.trials import Trials
 from derive.check.names.glossary import Glossary, Term
 from derive.check.names.scope import Place
 from derive.check.names.vectors import entries
-from derive.check.reading.prose import Mention
-from derive.check.reading.reader import EQUALS, Heading, Item, Side, Statement
+from derive.check.reading.items import EQUALS, Heading, Mention, Side, Statement
 from derive.check.values.digits import Written, written
 from derive.check.values.slots import NO_ROW
 from derive.check.values.stationary import Landscape
@@ -31,8 +31,6 @@ from derive.notation.tree import (
     bare,
     names_in,
 )
-
-_IMAGINES = re.compile(r"\b(?:suppose|would|were|along|in terms of)\b")
 
 
 class Judge:
@@ -48,8 +46,7 @@ class Judge:
         self.formulas = Formulas(chains, self.cursor, self.solving)
         self.line = 0
         self.listed: tuple[tuple[int, int], Side] | None = None
-        self.ahead: list[Item] = []
-        """The items still to come, the next one last."""
+        self.ahead, self.context = chains.ahead, chains.context
         self.asides, self.places = Asides(chains, self.cursor), Places(chains, self.cursor)
         self.locators = Locators(chains, self.cursor, self.asides, self.ahead)
         self.trials = Trials(chains, self.cursor, self.ahead)
@@ -64,16 +61,15 @@ class Judge:
 
     def statement(self, statement: Statement) -> None:
         sides = statement.sides
-        self.chains.origin, self.chains.supposed = (
-            self.cursor.origin,
-            bool(_IMAGINES.search(statement.before)),
-        )
+        self.chains.origin = self.cursor.origin
         self.chains.algebra.conditions = self.formulas.conditions(statement, self.ahead)
         if self.cursor.after and self.cursor.updated and sides[0].line > self.line + 1:
             self.cursor.leave()
         self.line = sides[-1].line
         if len(sides) == 1:
+            self.context.hear(f"{statement.before} {statement.after}".replace("§", ""))
             return self._mention(statement)
+        self.context.enter(statement, sides[0].line, self.cursor.is_placed(statement))
         if self._waits(statement):
             return None
         runs: list[list[Side]] = [[sides[0]]]
@@ -133,7 +129,8 @@ class Judge:
             # A path such as (3, 0) → (2.2, -1.6).
             path = Side("", ", ".join(problem.spelled.values()), side.line, Vector(problem.variables))
             sides = [path._replace(text=f"({path.text})"), side._replace(sign="=")]
-            self.chains.supposed = "§" not in statement.before
+            self.context.enter(statement, side.line, True)
+            self.context.supposed = "§" not in statement.before
             return self._variable(statement, sides, sides[1:], Term("rule", X, None))
         shaped = side.node and (number or self.asides.updates(side.node))
         if (
@@ -170,11 +167,15 @@ class Judge:
         term = self.chains.lead(subject)
         if term and term.what == G and isinstance(subject, Name) and has_vectors(sides):
             term = self.meaning.as_vector(subject)
+        if self.definitions.names_a_setting(sides, term):
+            return
         if term and term.kind == "counter":
             number = written(sides[1].node) if sides[1].node else None
             counts_rows = self.quantities.problem.columns and subject == self.quantities.problem.index
             if number and not number.places and 0 <= number.value < 1e9 and not counts_rows:
                 self.heading(Mention(int(number.value), "iteration", False, True, 0))
+            elif counts_rows:
+                self.context.row_line = sides[0].line
         elif not (
             self.trials.takes(statement, sides, term)
             or self.formulas.gives_the_model(sides, term)
@@ -208,9 +209,10 @@ class Judge:
             if SUPPOSES.search(statement.before) or re.match(
                 r"\W*(?:it|the run) (?:con|di)verges", statement.after
             ):
+                self.context.turn_aside()
                 return None
             found = term.what == RATE and self.quantities.rule.search and term.index.kind == "number"
-            chains.supposed |= not found and self.cursor.seen_iterate and len(words.split()) > 3
+            self.context.supposed |= not found and self.cursor.seen_iterate and len(words.split()) > 3
         if term and term.index.kind == "best":
             return self.solving.solution(sides, sides[1:], True, [])
         rest = sides[1:]
@@ -285,17 +287,16 @@ class Judge:
                 or (not cursor.seen_iterate and cursor.heading is None)
                 or (words.strip() and not statement.when)
             ):
-                marks = [len(ledger.journal) for ledger in self.books.ledgers]
-                on_run = self.chains.attempt(sides[0].node, first, places)
-                if on_run and optimum and number and number.places < 1 and not cursor.seen_iterate:
-                    # "The minimum is at 4" is not 4.4 cut short.
-                    on_run = on_run if self.books.right.exact(on_run.slots[0]) == number.value else None
-                solves = not on_run and self.chains.attempt(
-                    sides[0].node, first, solving.places(sides, False)
-                )
-                for ledger, mark in zip(self.books.ledgers, marks, strict=True):
-                    ledger.undo(mark)
+                with self.books.on_trial():
+                    on_run = self.chains.attempt(sides[0].node, first, places)
+                    if on_run and optimum and number and number.places < 1 and not cursor.seen_iterate:
+                        # "The minimum is at 4" is not 4.4 cut short.
+                        on_run = on_run if self.books.right.exact(on_run.slots[0]) == number.value else None
+                    roots = [] if on_run else solving.places(sides, False)
+                    # Any number is a coordinate of some point on a whole line of optima.
+                    roots = [root for root in roots if said or not solving.is_one_of_many(root.point)]
+                    solves = self.chains.attempt(sides[0].node, first, roots)
                 if solves or (not on_run and OPTIMUM.search(words) and not statement.when):
                     return solving.solution(sides, rest, optimum, [])
-        self.chains.supposed |= bool(number and SUPPOSES.search(statement.before))
+        self.context.supposed |= bool(number and SUPPOSES.search(statement.before))
         return self._on_the_run(sides, rest, term, places, blamed)

@@ -2,14 +2,14 @@
 
 import re
 
-from derive.check.judging.asides import SUPPOSES, Asides
+from derive.check.judging.asides import Asides
 from derive.check.judging.chains import Chains, has_vectors
-from derive.check.judging.cursor import START, Cursor
-from derive.check.judging.solving import OPTIMUM
+from derive.check.judging.cues import OPTIMUM, START, SUPPOSES
+from derive.check.judging.cursor import Cursor
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place
 from derive.check.names.vectors import entries
-from derive.check.reading.reader import Heading, Item, Side, Statement
+from derive.check.reading.items import Heading, Item, Side, Statement
 from derive.check.values.slots import Slot
 from derive.descend.rules import X
 from derive.notation.tree import (
@@ -101,7 +101,7 @@ class Locators:
         for each in group:
             place = Place(point, vectors=has_vectors(each.sides))
             if strict and not ahead:
-                self.chains.numbers(each.sides, each.sides[1:], [place], place)
+                self.chains.numbers_at(each.sides, place)
             elif strict:
                 marked = self.meaning.glossary.symbols
                 names = [marked.of(ahead[part].what, part, point + 1) for part in self._coordinates(each)]  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ from derive.check.judging.chains import Chains
 from derive.check.judging.cursor import Cursor
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place
-from derive.check.reading.reader import Statement
+from derive.check.reading.items import Statement
 from derive.check.values.digits import Written
 from derive.check.values.slots import MOST_ROWS_BY_HAND
 from derive.descend.rules import G, X
@@ -45,10 +45,7 @@ class Places:
             points = [start, last] if term.index.kind == "old" else points[: 2 + bool(number)]
             places = [base._replace(point=k, counter=k) for k in dict.fromkeys(points)]
         else:
-            options = cursor.for_other(term, statement, number)
-            points = (
-                [options.blamed, *options.points] if options.blamed == options.points[0] else options.points
-            )
+            points = cursor.for_other(term, statement, number)
             if (
                 term
                 and term.what == self.quantities.label
@@ -63,19 +60,17 @@ class Places:
                     if k >= points[0] or k < 0 or self.quantities.at_point(term.what, k) not in given
                 ]
             places = [base._replace(point=k, counter=max(k, 0)) for k in dict.fromkeys(points)]
-        terms = [term] if term else self.meaning.terms_in(statement.sides[0].node or ZERO)
-        if self.quantities.problem.columns and not any(
-            isinstance(part, Sum) for part in walk(statement.sides[0].node or ZERO)
-        ):
-            places = self._on_each_row(places, self.meaning.terms_in(statement.sides[0].node or ZERO))
+        subject = statement.sides[0].node or ZERO
+        mentioned = self.meaning.terms_in(subject)
+        terms = [term] if term else mentioned
+        if self.quantities.problem.columns and not any(isinstance(part, Sum) for part in walk(subject)):
+            places = self._on_each_row(places, mentioned)
         if any(each.signless for each in terms):
             places += [place._replace(flipped=True) for place in places]
         if any(each.what == G for each in terms) and self.quantities.gradients[-1] != G and cursor.at is None:
             places = [*(place._replace(ahead=True) for place in places), *places]
         if term and term.what == self.quantities.label and self.quantities.descent.spec.batch:
             places += [place._replace(batch_cost=True) for place in places]
-        if self.quantities.unbatched and all(
-            t.kind in ("fixed", "row") for t in self.meaning.terms_in(statement.sides[0].node or ZERO)
-        ):
+        if self.quantities.unbatched and all(t.kind in ("fixed", "row") for t in mentioned):
             places.append(base._replace(point=self.chains.algebra.probes[0]))
         return places, next((place for place in places if place.point != -1), places[0])

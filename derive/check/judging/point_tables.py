@@ -10,17 +10,16 @@ from derive.check.judging.judge import Judge
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place, is_arithmetic
 from derive.check.names.vectors import entries
-from derive.check.reading.reader import EQUALS, Reader, Side
+from derive.check.reading.grids import Cell
+from derive.check.reading.items import EQUALS, Side
+from derive.check.reading.reader import Reader
+from derive.check.values.digits import written
 from derive.descend.rules import RATE, X
 from derive.notation.printers import plain
 from derive.notation.tree import Node, bare, names_in, substitute
 
+_EDGE = re.compile(r"\S+ (?:→|->|\\to) (-?\d{1,9}(?:\.\d+)?) from the (right|left)")
 BLANK = re.compile(r"(?i)[\s.⋮…–—-]*|n/?a|\\vdots|none|-?∞|-?\\infty|[a-z ]{4,}")
-
-
-class Cell(NamedTuple):
-    line: int
-    text: str
 
 
 class Column(NamedTuple):
@@ -69,17 +68,19 @@ class PointTables:
         for at, row in enumerate(rows):
             k = None
             if len(row) == len(self.quantities.parts):
-                roots = [k for k in chains.algebra.roots() if chains.match(row, self.quantities.point(k))]
+                roots = [k for k in chains.roots.stationary() if chains.match(row, self.quantities.point(k))]
                 k = roots[0] if roots else chains.locate(row, here)
             for column in others:
                 if (sides := self._sides(column, column.cells[at])) and k is None:
                     self._on_an_interval(firsts[at], sides, column.term)
                 elif sides and k is not None:
-                    chains.numbers(sides, sides[1:], [Place(k)], Place(k))
+                    chains.numbers_at(sides, Place(k))
         return True
 
     def _on_an_interval(self, first: Cell, sides: list[Side], term: Term | None) -> None:
         """A formula in a row that an inequality heads, as in a table of a function's pieces."""
+        if self._is_the_limit(first, sides, term):
+            return self.chains.findings.note(sides, sides[1], "correct")
         algebra = self.chains.algebra
         algebra.conditions = self.judge.formulas.bounds(self.reader.chain(first.text, first.line))
         try:
@@ -90,6 +91,20 @@ class PointTables:
         except Unclear as error:
             self.chains.findings.unread(sides, sides[1], error)
         algebra.conditions = []
+        return None
+
+    def _is_the_limit(self, first: Cell, sides: list[Side], term: Term | None) -> bool:
+        """Whether the cost settles on a number towards the edge of its domain that a row names."""
+        edge, number = _EDGE.fullmatch(first.text), written(sides[-1].node) if sides[-1].node else None
+        label, books = self.quantities.label, self.chains.books
+        if not (edge and number and term and term.what == label and len(self.quantities.parts) == 1):
+            return False
+        near = [float(edge[1]) + (gap if edge[2] == "right" else -gap) for gap in (1e-10, 1e-13)]
+        values = [books.right.exact(self.quantities.at_point(label, books.branch([[x]]))) for x in near]
+        return all(
+            abs(value - number.value) < 1e-6 or (number.places > 0 and number.stands_for(value))
+            for value in values
+        )
 
     def _trials(self, rates: Column, columns: list[Column], tests: list[Column]) -> None:
         """Each row tries a rate. A heading that has the rate in it is about where the update starts."""
@@ -107,12 +122,12 @@ class PointTables:
                     place = there._replace(vectors=has_vectors(sides)) if head == column.head.node else here
                     sides[0] = sides[0]._replace(node=head)
                     subjects += [(sides[0], here)] * (place is here)
-                    chains.numbers(sides, sides[1:], [place], place)
+                    chains.numbers_at(sides, place)
             for column in tests:
                 compared = self.reader.chain(column.cells[at].text, cell.line)
                 for (subject, place), side in zip(subjects, compared, strict=False):
                     sides = [subject, side._replace(sign="=")]
-                    chains.numbers(sides, sides[1:], [place], place)
+                    chains.numbers_at(sides, place)
 
     def _off_the_run(self, rows: list[list[Node]]) -> bool:
         quantities, chains = self.quantities, self.chains
@@ -122,8 +137,8 @@ class PointTables:
         gaps = {round(after - before, 9) for before, after in pairwise(values)}
         if len(rows) > 3 and len(gaps) == 1 and not chains.match(rows[1], quantities.point(1)):
             return chains.books.right.exact(quantities.point(0)[0]) != values[0] or gaps <= {0.5, 1.0}
-        if chains.match(rows[0], quantities.point(0)) and len(rows) > len(chains.algebra.roots()):
+        if chains.match(rows[0], quantities.point(0)) and len(rows) > len(chains.roots.stationary()):
             return False
         return all(
-            any(chains.match(row, quantities.point(k)) for k in chains.algebra.roots()) for row in rows
+            any(chains.match(row, quantities.point(k)) for k in chains.roots.stationary()) for row in rows
         )

@@ -1,26 +1,21 @@
 """The lines that set the gradient to zero and solve for the stationary point."""
 
 import math
-import re
 
 from derive.check.errors import Unclear
 from derive.check.judging.algebra import paired
 from derive.check.judging.chains import Chains, has_vectors
 from derive.check.judging.findings import shown
+from derive.check.judging.together import Together
 from derive.check.names.scope import Place
-from derive.check.reading.reader import Side
+from derive.check.reading.items import Side
 from derive.check.result import Status
 from derive.check.values.digits import Written, around, written
 from derive.check.values.slots import Slot
+from derive.check.values.theory import is_flat
 from derive.descend.rules import G, X
 from derive.notation.tree import ZERO, Add, Neg, Node, point, relation
 from derive.steps.working import say
-
-OPTIMUM = re.compile(r"\b(?:minim|maxim|optim|min\b|max\b|argm|lowest)")
-SOLVED = re.compile(
-    r"\b(?:converg|exact|solution|solv|answer|limit|approach|stationary|critical|root"
-    r"|closed|analytic|saddle|towards?|true|tend|is zero|vanish)"
-)
 
 
 class Solving:
@@ -31,7 +26,8 @@ class Solving:
             chains.meaning,
             chains.books,
         )
-        self.active = False
+        self.roots = chains.roots
+        self.active, self.together = False, Together(chains)
         self.solved: set[int] = set()
 
     def _pairs(self, sides: list[Side], side: Side, k: int) -> list[tuple[Node, Node]]:
@@ -45,7 +41,7 @@ class Solving:
         for status, ledger in zip(
             ("correct", "carried"), (self.books.right, self.books.current), strict=True
         ):
-            for k in self.algebra.roots() if status == "correct" else self.algebra.followed_roots():
+            for k in self.roots.stationary() if status == "correct" else self.roots.followed():
                 if all(self.algebra.agree(ledger.exact, *pair, 1e-6) for pair in self._pairs(sides, side, k)):
                     return "correct" if status == "correct" else "carried"
         return None
@@ -58,17 +54,19 @@ class Solving:
                     findings.unread(sides, side)
                 elif status := self.status(sides, side):
                     findings.note(sides, side, status, f"equation {side.line}")
+                    self.chains.doubts.confirm(side.node)
                 elif self._restates_the_gradient(sides, side):
                     findings.note(sides, side, "correct", f"equation {side.line}")
                 elif not self._is_decided():
                     raise Unclear("no-root")
                 else:
-                    reason = say("check.wrong.equation", point=self._where(self.algebra.roots()[0]))
+                    self.chains.doubts.about_formula(sides, side, is_solving=self.active)
+                    reason = say("check.wrong.equation", point=self._where(self.roots.stationary()[0]))
                     findings.wrong_formula(sides, side, reason, None, None, f"equation {side.line}")
                     self._follow(sides, side)
             except Unclear as error:
                 findings.unread(sides, side, error)
-        self.active = True
+        self.active |= not all(claim.status == "unread" for claim in findings.claims[-1:])
 
     def _restates_the_gradient(self, sides: list[Side], side: Side) -> bool:
         """Whether an equation sets a partial derivative to zero, which is right even if nothing solves it."""
@@ -87,13 +85,17 @@ class Solving:
 
     def is_a_root(self, part: int, number: Written) -> bool:
         """Whether a number is, unmistakably, a coordinate of one of several stationary points."""
-        values = [self.books.right.exact(Slot("rule", X, part, k)) for k in self.algebra.roots()]
+        values = [self.books.right.exact(Slot("rule", X, part, k)) for k in self.roots.stationary()]
         span = number.sources if number.digits > 2 else around(number.value)
         return len(values) > 1 and any(span.low <= value <= span.high for value in values)
 
+    def is_one_of_many(self, k: int) -> bool:
+        quantities = self.books.quantities
+        return len(quantities.parts) > 1 and is_flat(quantities, k, self.books.right.exact)
+
     def _is_decided(self) -> bool:
         """Whether the numerical search can be trusted to have found what there is to find."""
-        return bool(self.algebra.roots()) and self.algebra.landscape().is_plain
+        return bool(self.roots.stationary()) and self.roots.landscape().is_plain
 
     def _where(self, k: int) -> Node:
         quantities = self.books.quantities
@@ -106,26 +108,24 @@ class Solving:
             k = self.algebra.probes[0]
             misses = [Add((left, Neg(right))) for left, right in self._pairs(sides, side, k)]
             self.books.diverge()
-            self.algebra.followed_roots()
-            self.algebra.own_roots = [
-                k for k in self.algebra.solve(misses, k) if k not in self.algebra.roots()
-            ]
+            self.roots.followed()
+            self.roots.own = [k for k in self.roots.solve(misses, k) if k not in self.roots.stationary()]
 
     def places(self, sides: list[Side], optimum: bool) -> list[Place]:
         """Each point that a solution or a value at the minimum may be about."""
         vectors, chains = has_vectors(sides), self.chains
-        roots = self.algebra.roots(optimum)
+        roots = self.roots.stationary(optimum)
         claimed = self._claimed(sides, vectors)
-        landscape = self.algebra.landscape()
+        landscape = self.roots.landscape()
         if claimed and not (
             landscape.is_plain and len(roots) == 1 and self.books.quantities.surface.polynomial
         ):
-            near = self.algebra.roots_near(claimed)
+            near = self.roots.near(claimed)
             values = {k: tuple(map(self.books.right.exact, self.books.quantities.point(k))) for k in near}
             roots += [k for k in near if not optimum or landscape.is_optimum(values[k])]
         first = [chains.solution] if chains.solution in roots else []
-        own = [k for k in self.algebra.followed_roots() if k not in roots]
-        self.algebra.own_roots = own
+        own = [k for k in self.roots.followed() if k not in roots]
+        self.roots.own = own
         return [
             Place(k, best=k, vectors=vectors) for k in dict.fromkeys([*first, *roots, *own]) if k is not None
         ]
@@ -152,14 +152,17 @@ class Solving:
 
     def solution(self, sides: list[Side], rest: list[Side], optimum: bool, others: list[Place]) -> None:
         """`z = 2` or `y* = 0`. `others` are readings of it on the run, which are tried last."""
-        chains, places = self.chains, self.places(sides, optimum)
+        chains, together = self.chains, self.together.point(sides)
+        places = [Place(together, best=together)] if together is not None else self.places(sides, optimum)
         subject, first = sides[0].node, rest[0].node
         assert subject
         if (not places or not self._is_decided()) and not (
             first and chains.attempt(subject, first, [*places, *others])
         ):
             return chains.findings.unread(sides, rest[0], Unclear("no-root"))
-        own = [place for place in places if place.point in self.algebra.own_roots]
+        if self.together.is_refuted(sides):
+            return chains.findings.wrong_formula(sides, rest[0], say("check.wrong.together"), None, None, "")
+        own = [place for place in places if place.point in self.roots.own]
         outcome = chains.numbers(sides, rest, [*places, *others], (own or places or others)[0])
         if outcome and outcome.place in places:
             parts = {slot.part for slot in outcome.slots if slot.what == X}
@@ -175,5 +178,5 @@ class Solving:
                 and written(rest[-1].node)
             ):
                 self._follow(sides, rest[-1])
-                chains.solution = next(iter(self.algebra.own_roots), chains.solution)
+                chains.solution = next(iter(self.roots.own), chains.solution)
         return None

@@ -1,37 +1,24 @@
 """Tables of iterations, and tables with one row for each row of the data."""
 
+import math
 import re
 from collections import Counter
-from itertools import product
+from itertools import pairwise, product
 
 from derive.check.errors import Unclear
-from derive.check.judging.point_tables import BLANK, Cell, Column, PointTables
+from derive.check.judging.point_tables import BLANK, Column, PointTables
 from derive.check.names.scope import Place
 from derive.check.names.vectors import entries
-from derive.check.reading.markup import Row, Table
-from derive.check.reading.prose import Fragment, Mention
-from derive.check.reading.reader import Heading, Item, Side
+from derive.check.reading.grids import INDEX_HEADER, Cell, count_in, grid_of
+from derive.check.reading.items import Heading, Item, Mention, Side, Statement, Table
+from derive.check.reading.prose import Fragment
 from derive.check.values.digits import written
-from derive.check.values.slots import Slot, as_slot
+from derive.check.values.slots import STEP, Slot, as_slot
 from derive.descend.rules import RATE, G, X
 from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, bare, names_in
 
-_INDEX_HEADER = re.compile(
-    r"(?i)(?:iter\w*|it|step|epoch|update|round|no|num\w*|index|[#ktnij])\W*(?:\(?[ktni#]\)?|no\.?|number)?"
-)
-_LABEL = re.compile(
-    r"(?i)(?:(?:iter\w*\.?|step|epoch)\s*|[ktni]\s*=\s*)?(\d{1,9})(?:\.0*|st|nd|rd|th)?(?:\s*\(\w+\))?"
-)
-_START, _TOTAL = (
-    re.compile(r"(?i)start|init\w*"),
-    re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average"),
-)
+_TOTAL = re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average")
 SCORED_ROWS = 3
-
-
-def _label(text: str) -> int | None:
-    found = _LABEL.fullmatch(text)
-    return int(found[1]) if found else 0 if _START.fullmatch(text) else None
 
 
 class Tables(PointTables):
@@ -58,35 +45,28 @@ class Tables(PointTables):
         determinant = cell.text == "D" and len(self.quantities.parts) > 1
         return Side("", cell.text, cell.line, self.reader.parse("det H")[0] if determinant else None)
 
-    def _grid(self, rows: list[Row]) -> list[list[Cell]]:
-        """The cells with the headings in the first row, whichever way round they were written."""
-        width = max(len(row.cells) for row in rows)
-        grid = [[Cell(n, text) for text in (*cells, *[""] * (width - len(cells)))] for n, cells in rows]
-        grid = [
-            list(row)
-            for row in zip(*(c for c in zip(*grid, strict=True) if any(x.text for x in c)), strict=True)
-        ]
+    def _guessed_headings(self, first: list[Cell]) -> list[str]:
+        """For a table that has none."""
+        if len(first) > 1 and first[1].text.startswith(("[", "(")):
+            return ["k", "point"]
+        return ["k", *self.quantities.problem.spelled.values()] if self._starts_the_run(first[1:]) else []
 
-        def numbers(cells: list[Cell]) -> float:
-            filled = [cell for cell in cells if cell.text]
-            return sum(_label(c.text) is not None or bool(re.match(r"-?\.?\d", c.text)) for c in filled) / (
-                len(filled) or 1
+    def _starts_the_run(self, cells: list[Cell]) -> bool:
+        """Whether a row with no headings is near the start or the first iterate."""
+        nodes, exact = [self.reader.parse(cell.text)[0] for cell in cells], self.judge.books.right.exact
+        numbers = [number.value for node in nodes if node and (number := written(node))]
+        return len(cells) == len(numbers) == len(self.quantities.parts) and any(
+            all(
+                math.isclose(a, exact(b), rel_tol=0.1)
+                for a, b in zip(numbers, self.quantities.point(k), strict=True)
             )
-
-        while len(grid) > 2 and not numbers(grid[0]) + numbers(grid[1]) and not all(c.text for c in grid[0]):
-            # Headings that span several columns stand above the columns' own.
-            grid[:2] = [[lower if lower.text else upper for upper, lower in zip(*grid[:2], strict=True)]]
-        if grid and numbers(grid[0][1:]) > 0.5 and numbers([row[0] for row in grid[1:]]) < 0.5:
-            return [list(column) for column in zip(*grid, strict=True)]
-        if grid and numbers(grid[0]) > 0.5:
-            problem = self.quantities.problem
-            names = ["k", *problem.spelled.values()] if len(grid[0]) == len(problem.variables) + 1 else []
-            grid.insert(0, [Cell(grid[0][0].line, name) for name in names or [""] * len(grid[0])])
-        return grid
+            for k in (0, 1)
+        )
 
     def judge_table(self, table: Table) -> list[Item]:
         """Judge a table. Cells that hold whole statements are returned, to be judged as lines."""
-        grid = self._grid(table.rows)
+        grid = grid_of(table.rows, self._guessed_headings)
+        self.chains.context.enter(Statement([]), table.rows[0].number, True)
         if len(grid) < 2:
             return self._statements([cell for row in grid for cell in row], None)
         head, *body = grid
@@ -104,13 +84,14 @@ class Tables(PointTables):
         counting = next(
             (at for at, cell in enumerate(head) if re.fullmatch(r"(?i)iterations?|steps", cell.text)), 0
         )
-        if counting and all(_label(row[0].text) is None and row[0].text[:1].isalpha() for row in body):
+        if counting and all(count_in(row[0].text) is None and row[0].text[:1].isalpha() for row in body):
             # The rows have names, and the iteration is further in.
             head, *body = [row[counting:] for row in (head, *body)]
+            self.chains.context.turn_aside()
         heads = [self._header(cell) for cell in head]
-        counts = [_label(row[0].text) for row in body]
+        counts = [count_in(row[0].text) for row in body]
         first = self.chains.lead(heads[0].node) if heads[0].node else None
-        named = _INDEX_HEADER.fullmatch(head[0].text) and not (first and first.what == X and not first.weak)
+        named = INDEX_HEADER.fullmatch(head[0].text) and not (first and first.what == X and not first.weak)
         indexed = bool(named or not heads[0].node) and 2 * counts.count(None) <= len(counts)
         columns = [
             Column(side, self.chains.lead(side.node) if side.node else None, [row[at] for row in body])
@@ -156,8 +137,14 @@ class Tables(PointTables):
         return found
 
     def _step_or_rate(self, column: Column) -> Column:
-        """Some courses call the rate times the gradient the "step size"."""
+        """Some courses call the rate times the gradient the "step size", and others the rate the "step"."""
         varies = len({cell.text for cell in column.cells if not BLANK.fullmatch(cell.text)}) > 1
+        if column.term and column.term.what == STEP and not varies and (term := self.chains.lead(RATE)):
+            return (
+                Column(column.head._replace(node=RATE), term, column.cells)
+                if len(column.cells) > 1
+                else column
+            )
         if "size" in column.head.text.lower() and varies and not self.quantities.rule.search:
             step = Name("step")
             if column.term and column.term.what == RATE and (term := self.chains.lead(step)):
@@ -181,9 +168,6 @@ class Tables(PointTables):
         except Unclear:
             return []
 
-    def _place(self, column: Column, k: int, style: Place) -> Place:
-        return style._replace(point=k, counter=k)
-
     def _score(self, column: Column, labels: list[int | None], offset: int, style: Place) -> list[int]:
         """How well the first few cells fit the right run, if the column is counted in this way."""
         score: list[int] = []
@@ -191,9 +175,9 @@ class Tables(PointTables):
             sides = self._sides(column, cell)
             number = written(entries(bare(sides[-1].node))[0]) if sides and sides[-1].node else None
             if label is not None and number and len(score) < SCORED_ROWS:
-                slots = self._slots(column, self._place(column, label + offset, style))
+                slots = self._slots(column, _in_style(label + offset, style))
                 value = self.judge.books.right.exact(slots[0]) if slots else float("nan")
-                fits = number.sources.low <= value <= number.sources.high
+                fits = number.stands_for(value)
                 score.append(
                     3
                     if abs(value - number.value) < 1e-12
@@ -254,7 +238,7 @@ class Tables(PointTables):
             )
             for label, cell in zip(labels, column.cells, strict=True):
                 if label is not None and (sides := self._sides(column, cell)):
-                    place = self._place(column, label + offset, style)
+                    place = _in_style(label + offset, style)
                     slots = self._slots(column, place)
                     if slots or not (sides[-1].node == Number("0") and label + offset <= 0):
                         cells.append((self.quantities.rank(slots[0]) if slots else (label, 0), sides, place))
@@ -262,10 +246,30 @@ class Tables(PointTables):
                     side = Side("", cell.text, cell.line, None)
                     self.judge.findings.unread([side], side, Unclear("mention"))
         self.cursor.leave()
+        headings, lines = self._other_runs(columns, labels)
         for _, sides, place in sorted(cells, key=lambda cell: (cell[0], cell[1][0].line)):
-            outcome = self.chains.numbers(sides, sides[1:], [place], place)
+            self.chains.context.supposed = sides[0].text in headings or sides[0].line in lines
+            outcome = self.chains.numbers_at(sides, place)
             for slot in outcome.slots if outcome else ():
                 self.cursor.note(slot, True)
+
+    def _other_runs(self, columns: list[Column], labels: list[int | None]) -> tuple[set[str], set[int]]:
+        """The headings and the lines that may be for another rate or method.
+
+        They are a second column for one value, and the rows from where the count or the rate starts again.
+        """
+        heads = [column.head for column in columns]
+        first = {head.node: head.text for head in reversed(heads)}
+        counts = [-1 if label is None else label for label in labels]
+        turns = [at + 1 for at, pair in enumerate(pairwise(counts)) if pair[0] > pair[1] >= 0]
+        for column in columns:
+            if column.term and column.term.what == RATE and not self.quantities.rule.search:
+                turns += [
+                    at for at, cell in enumerate(column.cells) if cell.text not in ("", column.cells[0].text)
+                ][:1]
+        later = columns[0].cells[min(turns) :] if turns else []
+        headings = {head.text for head in heads if head.text != first[head.node]}
+        return headings, {cell.line for cell in later} - {columns[0].cells[0].line} if later else set()
 
     def _data_rows(self, columns: list[Column], labels: list[int | None], names: list[str]) -> None:
         cursor = self.cursor
@@ -310,6 +314,10 @@ class Tables(PointTables):
                             if column.term is None
                             else [outcome.place.flipped] * 2
                         )
+
+
+def _in_style(k: int, style: Place) -> Place:
+    return style._replace(point=k, counter=k)
 
 
 def _as_written(entry: Node) -> Node:

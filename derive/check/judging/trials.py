@@ -6,7 +6,7 @@ from derive.check.judging.chains import Chains, has_vectors
 from derive.check.judging.cursor import Cursor
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place
-from derive.check.reading.reader import Heading, Item, Side, Statement
+from derive.check.reading.items import Heading, Item, Side, Statement
 from derive.check.values.slots import Slot
 from derive.descend.rules import RATE, G, X
 from derive.notation.tree import Name, names_in

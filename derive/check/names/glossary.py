@@ -33,6 +33,8 @@ _WORDS = {
 }
 _COSTS = "f J L cost loss objective value MSE mse"
 _GRADIENTS = "g grad gradient slope derivative"
+_USUAL = f"N k x w theta f J cost loss objective alpha eta lr velocity prediction iterate {_GRADIENTS}"
+"""Names that nearly everyone uses for one thing only."""
 _SETTINGS = {"eps": "epsilon", "shrink": "rho", "beta": "gamma mu rho", "rate": "alpha eta lr"}
 _STATE = {"v": "velocity s S", "s": "G S r v", "m": "momentum", "d": "p"}
 
@@ -81,6 +83,7 @@ class Glossary(Vocabulary):
         self._add_the_rules_names()
         self.core = Vocabulary.of(*self.terms, *self.problem.names, Name("alpha"))
         """The names that may stand side by side in a run of letters, as in `ax`."""
+        self._own_stems = {name.stem for name in (*self.terms, *self.problem.names)}
         self._add_everyday_names()
         self.term = cache(self._term)
 
@@ -241,6 +244,19 @@ class Glossary(Vocabulary):
             if term and (not fixed or index.kind == "plain" or term.what == RATE):
                 return term._replace(index=index)
         return None
+
+    def is_own(self, name: Name) -> bool:
+        """Whether the problem or its rule gives the name."""
+        return any(base.stem in self._own_stems for base, _ in numberings(name) or [(name, Index())])
+
+    def is_guess(self, name: Name) -> bool:
+        """Whether people also use a name that the problem does not give for other things."""
+        term, stem = self.term(name), name.stem.lower() if name.stem[1:] else name.stem
+        return (
+            bool(term and term.kind != "mean")
+            and not self.is_own(name)
+            and not {stem, stem.removesuffix("s")} & {*_USUAL.split()}
+        )
 
     def find(self, name: Name) -> Node | None:
         term = self.term(name)

@@ -49,6 +49,8 @@ class Meaning(Scope):
     ) -> None:
         super().__init__(glossary)
         self.locate, self.best, self.values = locate, best, values
+        self.has_row_zero = False
+        """Whether the writer has spoken of a row 0 of the data."""
 
     def of(self, node: Node, place: Place) -> list[Node]:
         """The entries of a side: one, unless it is a vector or a matrix."""
@@ -77,9 +79,9 @@ class Meaning(Scope):
                 return self._applied(head, args, place)
             case Derivative(of, by):
                 return self._derivative(of, by, place)
-            case Prime(of, order) if self._is_cost(of):
+            case Prime(of, order) if self.is_cost(of):
                 return self._all_derivatives(order, self._moved(place, of))
-            case Nabla(of) if self._is_cost(of):
+            case Nabla(of) if self.is_cost(of):
                 return self._all_derivatives(1, self._moved(place, of))
             case Prime(of, order) if len(self.problem.variables) == 1 and of in self.own:
                 return self._derivative(of, self.problem.variables * order, place)
@@ -150,6 +152,7 @@ class Meaning(Scope):
         if row == NO_ROW and len(rows := self.quantities.rows(place.point + 1)) == 1:
             row = rows[0]
         if not 0 <= row < self.problem.rows:
+            self.has_row_zero |= index == Index("number", 0)
             raise Unclear("row")
         return row
 
@@ -227,7 +230,7 @@ class Meaning(Scope):
     def _derivative(self, of: Node, by: tuple[Name, ...], place: Place) -> Node:
         quantities, problem = self.quantities, self.problem
         terms = [self.term(name) for name in by]
-        if terms[0] and terms[0].what == X and terms[0].part is None and self._is_cost(of):
+        if terms[0] and terms[0].what == X and terms[0].part is None and self.is_cost(of):
             return self._all_derivatives(len(by), place)
         if len(by) == 1 and not terms[0] and len(problem.variables) == 1:
             # By the chain rule, dy/du is dy/dz over du/dz.
@@ -270,7 +273,7 @@ class Meaning(Scope):
             return self._of(head, place._replace(row=self._row_of(args[0], place)))
         if not term and isinstance(head, Name):
             raise Unclear("name", head)
-        whole = place._replace(part=None, vectors=len(args) == 1 and size > 1, subject=place.subject)
+        whole = place._replace(part=None, vectors=len(args) == 1 and size > 1)
         at = [entry for arg in args for entry in entries(self._of(arg, whole))]
         if len(at) != size:
             raise Unclear("arguments", head)

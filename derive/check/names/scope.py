@@ -113,14 +113,14 @@ class Scope:
         name = head.of if isinstance(head, Prime) and head.order == 1 else head
         return name == self.glossary.symbols.line_function and bool(self.quantities.rule.search)
 
-    def _is_cost(self, node: Node) -> bool:
+    def is_cost(self, node: Node) -> bool:
         term = self.term(node)
         return bool(term and term.kind == "point" and term.what == self.quantities.label)
 
     def _native(self, node: Node, place: Place) -> Node:
         """The formula in the problem's own names, for what must be differentiated or summed whole."""
         self._spend()
-        if isinstance(node, Apply) and self._is_cost(node.head):
+        if isinstance(node, Apply) and self.is_cost(node.head):
             return self.quantities.label
         if isinstance(node, Derivative):
             return Derivative(self._native(node.of, place), node.by, True)

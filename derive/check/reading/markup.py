@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from derive.check.reading.grammar import without_evaluation_bars
+from derive.check.reading.items import Row, Table
 from derive.check.reading.macros import braced, expanded
 from derive.notation.lexer import normalise
 
@@ -23,8 +24,10 @@ _DROPPED = re.compile(
     r"|\\(?:parbox|makebox)(?:\[[^\]]*\])?(?:\{[\d.]+em\}|\{\\linewidth\})?|(?<=\s)\{\}(?=\s|[-+\\])"
     r"|\\(?:raggedright|itshape|footnotesize|small|allowbreak|end(?:first)?head|endfoot|nonumber|notag|noindent|centering|maketitle|hline|(?:top|mid|bottom)rule|item(?:\[[^\]]*\])?|par"
     r"|(?:small|med|big)skip|displaystyle|checkmark|[lc]?dots|newpage|hfill)(?![A-Za-z])|\\(?:left|right)\.|"
-    r"\\[,;:! ]|[`✓✔~⃗]"
+    r"\\[,;:! ]|[`✓✔✅~⃗]"
 )
+_STRUCK = re.compile(r"~~[^~\n]{1,500}~~|<(del|s|strike)>[^\n]{0,500}?</\1>|(?:[^\n]\u0336 ?)+")
+_CANCELLED = re.compile(r"\\(?:[bx]?cancel|sout|st)(?=\{)")
 _PICTURE = re.compile(r"!\[(?:\\.|[^\]\n])*+\]\([^)\n]*+\)|\\includegraphics(?:\[[^\n]*\])?\{[^{}\n]*\}")
 _MATRIX = re.compile(r"\\begin\{([pbB]?matrix|smallmatrix)\}((?:(?!\\begin).){0,2000}?)\\end\{\1\}", re.S)
 _BRACKETED_ARRAY = re.compile(
@@ -42,15 +45,6 @@ _SEPARATOR = re.compile(
 class Line(NamedTuple):
     number: int
     text: str
-
-
-class Row(NamedTuple):
-    number: int
-    cells: list[str]
-
-
-class Table(NamedTuple):
-    rows: list[Row]
 
 
 def _unwrapped(text: str) -> str:
@@ -74,6 +68,15 @@ def _unwrapped(text: str) -> str:
     return text
 
 
+def _without_cancelled(text: str) -> str:
+    """Leave out a line or a result that is crossed out. A cancelled factor or term is left, and so unread."""
+    for found in reversed([*_CANCELLED.finditer(text)][:20]):
+        head, end = text[: found.start()], braced(text, found.end())[1]
+        if "=" in text[found.end() : end] or re.match(r"(?:\\[,; ]|\s)*-?\.?\d", text[end:]):
+            text = f"{head} {text[end:]}"
+    return text
+
+
 def _matrix(found: re.Match[str]) -> str:
     rows = [
         row.split("&") for row in re.split(r"\\\\(?:\[[^\]]*\])?", found[2].replace("\n", " ")) if row.strip()
@@ -85,6 +88,7 @@ def _matrix(found: re.Match[str]) -> str:
 
 
 def _plain_lines(text: str, latex: bool) -> list[str]:
+    text = _STRUCK.sub(" ", text)
     text = re.sub(r"<(su[bp])>([^<>\n]{1,40})</\1>", lambda m: f"{'_^'[m[1] == 'sup']}{{{m[2]}}}", text)
     text = re.sub(r"&[A-Za-z]{2,8};", lambda m: html.unescape(m[0]).replace("\n", " "), text)
     text = re.sub(r"</?(?:b|i|u|em|strong|code|p)>|\x1b\[[\d;]*m", "", text)
@@ -109,6 +113,7 @@ def _plain_lines(text: str, latex: bool) -> list[str]:
 def clean(text: str) -> str:
     """One line or cell without markup that only changes its looks."""
     if "\\" in text:
+        text = _without_cancelled(text)
         # TeX ignores spaces round a subscript's sign, and Markdown needs them.
         text = re.sub(r" _ (?=[\w{\\])", "_", text)
         text = _unwrapped(re.sub(r"\\([_*])|(?<=\d)\{([,.])\}", r"\1\2", text))
@@ -125,6 +130,7 @@ def clean(text: str) -> str:
     if not text.isascii():
         text = re.sub(r"(?<=[\u0302-\u0305ŷ])(?=\d)", "_", text)
         text = re.sub(r"(?<=\w)⁺(?= )", "^(new)", text)
+    text = re.sub("[✗✘❌]", " false ", text) if not text.isascii() else text
     return text.replace("≈=", "≈").replace("=≈", "≈")
 
 
@@ -146,6 +152,9 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
     if environment:
         return ("&", stripped.split("&")) if "&" in stripped else None
     bars = re.sub(r"[│┃║]", "|", stripped)
+    if bars.count("|") == 2:
+        # A norm in a heading, as in `|grad|`, divides nothing.
+        bars = re.sub(r"(?<=\s)\|([^\s|]+)\|(?!\S)", r"∣\1∣", bars)
     if "|" in bars and ("=" not in bars or (bars[0] == bars[-1] == "|" and bars.count("|") > 2)):
         bars = re.sub(r"\$[^$]*\$|\\\|", lambda found: found[0].replace("\\|", "∣").replace("|", "∣"), bars)
         bars = re.sub(r"(?<= )\|([^\s|](?:[^|]*[^\s|])?)\|(?= )", r"∣\1∣", bars)
@@ -159,7 +168,8 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
     for kind in (";", ","):
         if kind in stripped and not re.search(r"\S\s+[^\s,;]+\s+[^\s,;]+\s|\d\s+-?\d", stripped):
             return kind, re.split(rf"{kind}(?![^()]*\))", stripped)
-    return " ", re.split(r"\s{2,}" if "  " in stripped else r"(?<!,)\s+", stripped)
+    gap = r"\s{2,}" if "  " in stripped else r"(?<!,)\s+"
+    return " ", re.split(rf"{gap}(?![^\[\]]{{0,200}}\])", stripped)
 
 
 def _is_rule(line: str) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from derive.check.names.glossary import Glossary
+from derive.check.reading.items import Mention
 from derive.check.reading.markup import BREAK
 from derive.check.reading.shorthand import Shorthand
 from derive.notation.lexer import function_named, splits
@@ -34,6 +35,7 @@ _PHRASES = [
     for pattern, replacement in (
         (r"\(?(?:(?:correct |rounded )?to )?\b\d+ ?(?:d\.?p|s\.?f|decimals?(?: places?)?"
          r"|sig\w*\.? fig\w*)\b\.?\)?", BREAK),
+        (r"\[(?:[MAB]\d[ ,]*)+\]|[(\[]\d+ (?:marks?|points?|pts)[)\]]", BREAK),
         (r"\bstep[ _]size(?=\s*[=≈:][^=≈,;]*[*×·])", "step"),
         (r"\b(?:learning[ _]rate|step[ _]size)(?: of(?= \.?\d))", "rate ="),
         (r"\b(?:learning[ _]rate|step[ _]size)\b", "rate"),
@@ -65,6 +67,8 @@ _PHRASES = [
         (rf"(?<!\S)(\S+)\s+at\s+\(?(-?[\d.]+(?:,\s*-?[\d.]+)*)\)?\s*{_GIVEN_AS}", r"\1(\2) = "),
     )
 ]  # fmt: skip
+# "And" is one letter in Spanish, Italian and Polish.
+_AND_ABROAD = re.compile(r"(?<=[.,]\d)(\d*) [yei] (?=[^\W\d]\S* ?=)")
 _NEW_OR_OLD = re.compile(rf"\b(new|old)\s+({_NAME})", re.I)
 _STATED = re.compile(rf"(?<![\w\\])([^\s,;:{BREAK}]+)(?:\s+{_IS}{_ABOUT}\s|\s*:(?!=))\s*(?={_VALUE})")
 _TOKEN = re.compile(
@@ -87,16 +91,7 @@ class Fragment(NamedTuple):
     before: str
     after: str
     sentence: int
-
-
-class Mention(NamedTuple):
-    """Words that name an update. `number` is None for "the next step"."""
-
-    number: int | None
-    unit: str
-    after: bool
-    leads: bool
-    sentence: int
+    lead_in: str = ""
 
 
 def _count(word: str) -> int | None:
@@ -159,9 +154,10 @@ class Prose:
         return _STATED.sub(stated, text)
 
     def read(self, line: str) -> Iterator[Fragment | Mention]:
-        line = self.shorthand.statements(self.shorthand.vectors(line))
+        line = self.shorthand.statements(self.shorthand.vectors(_AND_ABROAD.sub(rf"\1{BREAK}", line)))
         wordy = bool(re.search(r"[A-Za-z]{2}|:|[ds]\.[pf]", line))
         sentences = re.split(r"(?<=[.?!])\s+(?=[A-Z][a-z ])", line) if wordy else [line]
+        lead_in = ""
         for count, text in enumerate(sentences):
             if wordy:
                 for found in _HEADING.finditer(text):
@@ -171,7 +167,9 @@ class Prose:
                     lead = _LEADS_IN.fullmatch(text[: found.start()])
                     yield Mention(number, unit, bool(found["after"]), bool(lead), count)
                 text = self.shorthand.statements(self.in_symbols(_HEADING.sub(BREAK, text)))
-            yield from self._fragments(text, count)
+            fragments = list(self._fragments(text, count, lead_in))
+            yield from fragments
+            lead_in = "" if fragments else f"{lead_in[-200:]} {text.lower()}"
 
     def _is_maths(self, found: re.Match[str], text: str) -> bool:
         kind = self.kind_of(found[0])
@@ -182,7 +180,7 @@ class Prose:
         rest = right.lstrip("0123456789") if kind == "word" else right
         before, after = left.rstrip()[-1:] or " ", rest.lstrip()[:1] or " "
         if kind == "word":
-            assigned = after in "=≈←" and found[0].lower() not in _SHORT_WORDS
+            assigned = (after in "=≈←" or rest.lstrip()[:2] == ":=") and found[0].lower() not in _SHORT_WORDS
             return assigned or (before in "=+*/×·" and (after in _OPERATORS + ") " or right[:1] == "("))
         touches = re.match(r"[\w('^\u0300-\u036f]", right) or re.search(r"[\d)]$", left)
         listed = before in "([{," and after in ",)]}"
@@ -190,7 +188,7 @@ class Prose:
         factor = len(found[0]) == 1 and re.match(r"\s+(?:[^\W\d](?![A-Za-z])|[(Σ∑])", right)
         return bool(before in _OPERATORS or after in _OPERATORS or touches or listed or command or factor)
 
-    def _fragments(self, text: str, sentence: int) -> Iterator[Fragment]:
+    def _fragments(self, text: str, sentence: int, lead_in: str) -> Iterator[Fragment]:
         spans: list[tuple[int, int]] = []
         start, opened = 0, []
         for found in _TOKEN.finditer(text):
@@ -222,7 +220,7 @@ class Prose:
             following = text[end : spans[place + 1][0] if place + 1 < len(spans) else None]
             last = end
             for piece in self._side_by_side(text[start:end].strip()):
-                yield Fragment(piece, words, following.replace(BREAK, " ").lower(), sentence)
+                yield Fragment(piece, words, following.replace(BREAK, " ").lower(), sentence, lead_in)
                 words += " § "
 
     def _side_by_side(self, text: str) -> list[str]:

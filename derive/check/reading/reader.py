@@ -3,21 +3,20 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 from derive import limits
 from derive.check.errors import keep_to
 from derive.check.names.glossary import Glossary
 from derive.check.reading.grammar import WorkParser
-from derive.check.reading.markup import BREAK, Line, Row, Table, blocks
-from derive.check.reading.prose import Fragment, Mention, Prose
+from derive.check.reading.items import Heading, Item, Mention, Row, Side, Statement, Table, Words
+from derive.check.reading.markup import BREAK, Line, blocks
+from derive.check.reading.prose import Fragment, Prose
+from derive.check.reading.transcripts import as_written
 from derive.errors import InputError
 from derive.notation.lexer import normalise
 from derive.notation.tree import Name, Node
 
-EQUALS = ("=", "≈")
 _SIGNS = {
     "=": r":=|==|=|≔|←|<-(?!\.?\d)|<-(?= )|\\(?:leftarrow|gets|coloneqq|equiv)(?![A-Za-z])",
     "≈": r"≈|≃|≅|\\(?:approx|simeq|sim)(?![A-Za-z])",
@@ -27,53 +26,13 @@ _SIGNS = {
     "<": r"<|\\lt(?![A-Za-z])",
     ">": r">|\\gt(?![A-Za-z])",
 }
-_SIGN = re.compile("|".join(f"({pattern})" for pattern in _SIGNS.values()) + r"|([(\[{])|([)\]}])")
+_SIGN = re.compile(
+    r"(?![\w .*+-])(?:" + "|".join(f"({pattern})" for pattern in _SIGNS.values()) + r"|([(\[{])|([)\]}]))"
+)
 _KINDS = (*_SIGNS, "(", ")")
 _EITHER = re.compile(r"±|\\pm(?![A-Za-z])|\+/-")
 _RUNS_ON = re.compile(r"\b(?:is|about|at|to|with)\s*$")
 _OPEN_END = re.compile(r"(?:[-+*/×·=≈(]|\\times|\\cdot|\\approx)$")
-
-
-class Side(NamedTuple):
-    """`sign` is the relation before it. `node` is None where the text could not be read."""
-
-    sign: str
-    text: str
-    line: int
-    node: Node | None
-    fault: str = ""
-
-
-@dataclass
-class Statement:
-    """Sides with signs between them. A lone side is a value that was only mentioned."""
-
-    sides: list[Side]
-    before: str = ""
-    after: str = ""
-    when: Mention | None = None
-    sentence: tuple[int, int] = (0, 0)
-    pieces: list[tuple[str, str, int]] = field(default_factory=list)
-    """The sign, text and line of each side, until the statement is complete."""
-    above: str = ""
-    """The line of words that leads into it."""
-    waited: bool = False
-    """Whether it has been put off for a later line's definition."""
-
-
-class Heading(NamedTuple):
-    line: int
-    mention: Mention
-
-
-class Words(NamedTuple):
-    """A line that holds no mathematics."""
-
-    line: int
-    text: str
-
-
-Item = Statement | Heading | Words | Table
 
 
 def _sides(text: str) -> list[tuple[str, str]]:
@@ -85,6 +44,12 @@ def _sides(text: str) -> list[tuple[str, str]]:
             found.append((sign, text[start : match.start()].strip()))
             start, sign = match.end(), kind
     return [*found, (sign, text[start:].strip())]
+
+
+def _is_cut(part: Fragment) -> bool:
+    """As in `AC - B^2 = 7`, where `AC` is taken for a word."""
+    opens = re.match(r"[+*/×·^]|- ", part.text) and re.search(r"[^\W\d] ?$", part.before)
+    return bool(opens or (re.search(r"[+*/×·^]$", part.text) and part.after.strip()[:1].isalpha()))
 
 
 def _is_aside(item: Item) -> bool:
@@ -180,7 +145,7 @@ class Reader:
         )
         fault = f"the line is longer than the limit of {limits.WORK_LINE_LENGTH:,} characters"
         refused = [Statement([Side("=", lines[n][:60] + "…", n + 1, None, fault)] * 2) for n in long]
-        return [*self._items(blocks(self.prose.shorthand.in_whole(kept), latex), kept), *refused]
+        return [*self._items(blocks(self.prose.shorthand.in_whole(as_written(kept)), latex), kept), *refused]
 
     def read_line(self, number: int, text: str) -> list[Item]:
         return self._items([Line(number, text)], text)
@@ -232,7 +197,17 @@ class Reader:
                 when, place_in_file = mentions.get(part.sentence), (line.number, part.sentence)
                 for way in "+-" if _EITHER.search(text) else "+":
                     signed = [(sign, _EITHER.sub(way, side), n) for sign, side, n in pieces]
-                    yield Statement([], part.before, part.after, when, place_in_file, signed, above)
+                    yield Statement(
+                        [],
+                        part.before,
+                        part.after,
+                        when,
+                        place_in_file,
+                        signed,
+                        above,
+                        _is_cut(part),
+                        part.lead_in,
+                    )
 
     def _continues(self, last: Statement | None, part: Fragment, line: Line, first: bool) -> bool:
         """Join a fragment such as `= 0.72` or `+ 3x` to the statement before it."""
@@ -249,7 +224,7 @@ class Reader:
         leads = re.match(r"[+×·/]|\*(?!\*)|\\times|\\cdot", part.text) or (
             part.text.startswith("- ")
             and line.text[:1] in f" {BREAK}"
-            and not re.match(r"- \S+\s*[=≈]", part.text)
+            and not re.match(r"-\s+[^\s(]+(?:\([^()]*\))?\s*(?:[=≈]|\\approx)", part.text)
         )
         open_ended = unfinished and not last.after.strip() and line.number <= number + 1 and first
         if len(last.pieces) < 2 or not (leads or (open_ended and not self._has_subject(sides))):

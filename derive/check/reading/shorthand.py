@@ -5,23 +5,24 @@ from collections.abc import Callable
 
 from derive.check.names.glossary import Glossary, Term
 from derive.check.reading.markup import BREAK
-from derive.descend.rules import RATE
+from derive.check.reading.transcripts import NUMBER
+from derive.descend.rules import RATE, X
 from derive.notation.names import read_name
 from derive.notation.tree import Name
 
-_NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d+)?"
 _NAME = r"\\?[^\W\d][\w{}]{0,20}(?:\^\{?\(\d+\)\}?)?"
 _AND = r"(?:, ?and |, ?| and )"
 _ENDS = r"(?=\s*(?:$|[;)]|[.,](?!\s*[-.]?\d)|respectively))"
-_SPACED = re.compile(rf"\[\s*({_NUMBER}(?:(?:\s*[;,]\s*|\s+){_NUMBER})++)\s*\]")
+_SPACED = re.compile(rf"\[\s*({NUMBER}(?:(?:\s*[;,]\s*|\s+){NUMBER})++)\s*\]")
 _ANGLED = re.compile(r"(?:⟨|\\langle)([^⟨⟩]{1,200}?)(?:⟩|\\rangle)|(?<=[=≈])\s*<([^<>=,]+,[^<>=]+)>")
-_UNIT_VECTORS = re.compile(rf"(?<=[=≈])\s*({_NUMBER}) ?[iî] ?([-+]) ?({_NUMBER}) ?[jĵ]\b")
+_UNIT_VECTORS = re.compile(rf"(?<=[=≈])\s*({NUMBER}) ?[iî] ?([-+]) ?({NUMBER}) ?[jĵ]\b")
 _IN_PLACE = re.compile(rf"(?<!\S)({_NAME}) ?([-+])= ?([^=≈;#{BREAK}]+?)\s*(?=$|[=≈;#{BREAK}]|, )")
 _PARALLEL = re.compile(
     rf"(?<![\w\\(])({_NAME}(?:{_AND}{_NAME}){{1,9}}) (?:[=≈]|are|become) "
-    rf"({_NUMBER}(?:{_AND}{_NUMBER}){{1,9}}){_ENDS}"
+    rf"({NUMBER}(?:{_AND}{NUMBER}){{1,9}}){_ENDS}"
 )
-_LISTED = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?({_NUMBER}(?:{_AND}{_NUMBER})+){_ENDS}")
+_LISTED = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?({NUMBER}(?:{_AND}{NUMBER})+){_ENDS}")
+_HISTORY = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?\[({NUMBER}(?:, ?{NUMBER}){{2,}})\]")
 _MODES = re.compile(r"\b([a-z])_j = 1 [-+] \S+ (?:λ|\\lambda)_j")
 _ALONG_THE_LINE = re.compile(
     r"(?<![\w\\])(\\(?:var)?phi|phi|[φϕgh])\((t|s|[λγτ]|\\lambda|\\gamma|\\tau)\)\s*&?="
@@ -97,6 +98,8 @@ class Shorthand:
         """`w -= 0.4`, `a, b = 1, 2` and `errors = 3, 5, 7`."""
         if "-=" in text or "+=" in text:
             text = _IN_PLACE.sub(lambda m: f"{m[1]} = {m[1]} {m[2]} ({m[3]}) ", text)
+        if self.glossary.all_parts == 0 and "[" in text:
+            text = _HISTORY.sub(self._history, text)
         if "," in text or " and " in text:
             text = _LISTED.sub(self._listed, _PARALLEL.sub(self._parallel, text))
         return text
@@ -107,6 +110,11 @@ class Shorthand:
         if len(names) < len(values) or not all(map(self.is_name, names)):
             return found[0]
         return ", ".join([*before, *(f"{name} = {value}" for name, value in zip(names, values, strict=True))])
+
+    def _history(self, found: re.Match[str]) -> str:
+        """With one variable, `z = [0, 0.4, 0.72]` lists its iterates."""
+        term = self._term(found[1])
+        return f"{found[1]} = {found[2]}" if term and term.what == X else found[0]
 
     def _listed(self, found: re.Match[str]) -> str:
         term = self._term(found[1])

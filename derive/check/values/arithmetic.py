@@ -9,7 +9,7 @@ from typing import NamedTuple
 from derive.check.values.digits import Span, Written, around, noise, written
 from derive.check.values.ledger import Ledger, View
 from derive.check.values.quantities import Quantities
-from derive.check.values.slots import ALL_DATA, Slot
+from derive.check.values.slots import ALL_DATA, Slot, slots_in
 from derive.notation.tree import (
     Add,
     Call,
@@ -108,6 +108,9 @@ class Arithmetic:
         numbers: dict[Slot, Written] = {}
 
         def loosen(node: Node) -> Node:
+            if isinstance(node, Slot) and node.kind == "formula" and not slots_in(node.what):
+                # A name of the writer's own stands for its arithmetic.
+                return Group(loosen(node.what))
             if isinstance(node, Number) and (number := written(node)):
                 numbers[slot := Slot("formula", node, -1)] = number
                 return slot
@@ -148,6 +151,12 @@ class Arithmetic:
     def widest(self) -> Span:
         return self.range({slot: number.sources for slot, number in self.soft.items()})
 
+    @property
+    def loosest(self) -> Span:
+        """As `widest`, where nothing shows which decimals are rounded."""
+        stated, numbers = self.quantities.stated, self.loose[1].items()
+        return self.range({s: n.sources for s, n in numbers if n.places > 0 and n.value not in stated})
+
     def readings(self, met: Pool) -> Iterator[Span]:
         """What the side may stand for, given the sizes of the numbers that a right working meets."""
         numbers, given = self.loose[1], self.quantities.stated
@@ -156,7 +165,7 @@ class Arithmetic:
             return
         spans: dict[Slot, Span] = {}
         for slot, number in numbers.items():
-            sources = [size for size in met.sizes if number.sources.low <= size <= number.sources.high]
+            sources = [size for size in met.sizes if number.stands_for(size)]
             sources += met.stands_for.get(number.value, ())
             longer = [size for size in sources if abs(size - number.value) > noise(size)]
             if number.places <= 0:

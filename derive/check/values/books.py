@@ -1,7 +1,8 @@
 """Judging one number: against the right working, and after a mistake against the writer's own."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from derive.descend.rules import G, T, X
 from derive.notation.tree import Name, Node
 
 MOST_SLIPS = 3
+UNSEEN_UNITS = 10
+"""How many units of its last place a value may lose to rounding that is not shown, for each unit of scale."""
 
 
 class Mistake(NamedTuple):
@@ -34,7 +37,7 @@ class Books:
         """What follows from the writer's mistakes, once there is one."""
         self.trivial = False
         """Whether a mistake has left a gradient that never changes."""
-        self.context: list[Node] = []
+        self.recent_sides: list[Node] = []
         """The last few sides, whose parts the next one may round."""
         self._branches: dict[tuple[object, ...], int] = {}
 
@@ -45,6 +48,16 @@ class Books:
     @property
     def current(self) -> Ledger:
         return self.own or self.right
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Take back whatever is written meanwhile."""
+        marks = [(ledger, len(ledger.journal)) for ledger in self.ledgers]
+        try:
+            yield
+        finally:
+            for ledger, mark in marks:
+                ledger.undo(mark)
 
     def diverge(self) -> Ledger:
         self.own = self.own or self.right.copy()
@@ -146,6 +159,9 @@ class Books:
         mark, put_in = len(ledger.journal), operands(self.quantities, slot, side)
         if not (put_in and all(self.quoted(ledger, each, n, thorough) for each, n in _numbers(put_in))):
             ledger.undo(mark)
+            # The quick look comes first, as every line after a mistake fails it in the right working.
+            if not (thorough or self._gives(ledger, slot, arithmetic, False)):
+                return False
             if self._miscopied(ledger, put_in or []) or not self._gives(ledger, slot, arithmetic, thorough):
                 return False
         ledger.write(slot, arithmetic.value)
@@ -160,10 +176,23 @@ class Books:
         ]
         if len(off) != 1 or off[0][0].what == Name("eps"):
             return False
-        (slot, number), copied = off[0], self.quantities.is_given(off[0][0])
-        copied |= slot.what == X and slot in ledger.entries
+        (slot, number), quantities = off[0], self.quantities
+        entry = ledger.entries.get(slot)
+        if quantities.is_given(slot) or (entry and (entry.sources or slot.what == X)):
+            return True
         # A value that was never written may have been worked out from rounded ones.
-        return copied or not math.isclose(number.value, ledger.latest(slot), rel_tol=0.2)
+        unseen = (
+            2
+            if quantities.is_parabola and slot.what == G
+            else UNSEEN_UNITS * (1 + max(quantities.stated, default=0))
+        )
+        places = min(
+            n.places
+            for each, n in _numbers(put_in)
+            if n == number or (n.places > 0 and not quantities.is_given(each))
+        )
+        gap = abs(number.value - ledger.latest(slot))
+        return not gap <= min(0.2 * max(abs(number.value), abs(ledger.latest(slot))), unseen * 10.0**-places)
 
     def _gives(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic, thorough: bool) -> bool:
         spans = [around(arithmetic.value, self.quantities.guard)]
@@ -188,7 +217,7 @@ class Books:
         for each in self.quantities.point(slot.k - (slot.kind == "rule")) if slot.k > 1 else ():
             held = ledger.latest(each)
             for number in numbers:
-                if number.sources.low <= abs(held) <= number.sources.high and abs(held) != number.value:
+                if number.stands_for(abs(held)) and abs(held) != number.value:
                     ledger.write(each, math.copysign(number.value, held))
         if len(ledger.journal) > mark:
             spans = [around(arithmetic.value), *arithmetic.readings(self.met(ledger, slot))]
@@ -199,7 +228,7 @@ class Books:
 
     def met(self, ledger: Ledger, slot: Slot) -> Pool:
         found = pool(ledger, slot, [ledger.latest, ledger.exact])
-        for side in self.context[-4:]:
+        for side in self.recent_sides[-4:]:
             found.sizes.update(
                 size for size in parts_of(self.quantities, side, ledger.latest) if size == size
             )

@@ -1,13 +1,14 @@
 """Written numbers, and the values that rounding or truncating turns into them."""
 
 import math
+import struct
 from functools import lru_cache
 from typing import NamedTuple
 
 from derive.notation.numbers import last_place
 from derive.notation.tree import Group, Neg, Node, Number
 
-RELATIVE_NOISE, ABSOLUTE_NOISE = 1e-12, 2e-15
+RELATIVE_NOISE, ABSOLUTE_NOISE, SINGLE_NOISE = 1e-12, 2e-15, 1e-6
 
 
 class Span(NamedTuple):
@@ -38,6 +39,9 @@ class Written(NamedTuple):
     digits: int
     sources: Span
 
+    def stands_for(self, value: float) -> bool:
+        return self.sources.low <= value <= self.sources.high
+
 
 @lru_cache(maxsize=4096)
 def _unsigned(number: Number) -> Written:
@@ -48,6 +52,13 @@ def _unsigned(number: Number) -> Written:
         places -= len(digits) - len(digits.rstrip("0"))
     unit = 10.0 ** -min(places, 300)
     slack = noise(value)
+    if (
+        len(digits.rstrip("0")) > 11
+        and 1e-30 < value < 1e30
+        and struct.unpack("f", struct.pack("f", value))[0] == value
+    ):
+        # A program that works in single precision prints more digits than it has.
+        slack = SINGLE_NOISE * value
     # Truncation stops short of the next unit, unless there are more digits than a float holds.
     above = unit - slack if unit > 20 * slack else unit + slack
     if not value:
@@ -66,6 +77,20 @@ def written(node: Node) -> Written | None:
     if isinstance(node, Neg) and (size := written(node.operand)):
         return Written(-size.value, size.places, size.digits, Span(-size.sources.high, -size.sources.low))
     return None
+
+
+def is_mistyped(number: Written, value: float) -> bool:
+    """Whether a number is the value but for one digit, or for two neighbours that are swapped."""
+    places = min(max(number.places, 0), 15)
+    typed = f"{number.value:.{places}f}"
+    for right in (
+        f"{each:.{places}f}" for each in (value, value - math.copysign(0.5 * 10.0**-places, value))
+    ):
+        off = [at for at, (a, b) in enumerate(zip(typed, right, strict=False)) if a != b]
+        swapped = len(off) == 2 and off[1] - off[0] == 1 and sorted(typed) == sorted(right)
+        if len(typed) == len(right) and (len(off) == 1 or swapped):
+            return True
+    return False
 
 
 def on_paper(value: float, places: int) -> float:

@@ -120,6 +120,10 @@ class Quantities:
         k = slot.k % ALL_DATA if slot.k < 0 else slot.k
         return (0 if first else 1) <= k <= limits.WORK_ITERATION
 
+    def is_out_of_reach(self, slot: Slot) -> bool:
+        """Whether a value is before the start of its run, or far past the last that can be checked."""
+        return slot.k % ALL_DATA > limits.WORK_ITERATION + 100
+
     def rank(self, slot: Slot) -> tuple[int, int]:
         """The order in which values are worked out."""
         return slot.k, self.order.get(slot.what, 0) if slot.kind == "rule" else len(self.order)
@@ -148,6 +152,12 @@ class Quantities:
         given += [part.value for part in walk(problem.inlined) if isinstance(part, Number)]
         given += [cell for column in problem.columns.values() for cell in column.values[:MOST_ROWS_BY_HAND]]
         return {abs(float(size)) for size in given}
+
+    @cached_property
+    def is_parabola(self) -> bool:
+        """Whether the gradient is a line in one variable, so that nothing in it is left to round."""
+        polynomial = self.surface.polynomial
+        return bool(polynomial and polynomial.degree <= 2 and len(self.parts) == 1 and not self.problem.rows)
 
     def batch(self, update: int) -> Batch:
         return self.updater.batch(update % BRANCH) if 0 < update % BRANCH < ALL_DATA else None
@@ -189,6 +199,8 @@ class Quantities:
 
     def _recipe(self, slot: Slot) -> Recipe:
         what, k = slot.what, slot.k
+        if self.is_out_of_reach(slot):
+            return Recipe((), lambda: math.nan)
         if slot.kind == "formula":
             return self.from_tree(what)
         if slot.kind != "rule":

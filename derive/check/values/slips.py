@@ -9,7 +9,7 @@ from typing import NamedTuple
 from derive.calculus.rules import Rules
 from derive.check.values.ledger import Edit, Ledger, View
 from derive.check.values.quantities import Quantities
-from derive.check.values.slots import ALL_DATA, STEP, Slot
+from derive.check.values.slots import ALL_DATA, STEP, Slot, slots_in
 from derive.descend.rules import RATE, G, T, X, build_rule
 from derive.notation.evaluate import evaluate
 from derive.notation.functions import FUNCTIONS
@@ -268,7 +268,8 @@ def explanations(ledger: Ledger, slot: Slot) -> Iterator[tuple[Slip, float]]:
                 (named, view.edited(edit, since, slot.kind != "rule").fresh(slot), right) for since in starts
             ]
     for named, other in _conventions(quantities):
-        same = slot.kind != "rule" or slot.what in other.formulas
+        used = slots_in(slot.what) if slot.kind == "formula" else [slot]
+        same = all(each.kind != "rule" or each.what in other.formulas for each in used)
         renamed = (
             slot if same else Slot("rule", G, slot.part, slot.k) if quantities.is_gradient(slot) else None
         )

@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from derive.descend.surface import Surface
 from derive.notation.functions import has_kinks
@@ -37,15 +38,19 @@ def _tidied(system: System, point: Point, miss: float) -> Point:
     return point
 
 
+def _jacobian(system: System, point: NDArray[np.float64], misses: list[float]) -> NDArray[np.float64] | None:
+    nudges = 1e-7 * np.maximum(np.abs(point), 1e-3)
+    moved = [_misses(system, (point + nudge).tolist()) for nudge in np.diag(nudges)]
+    return (np.array(moved) - misses).T / nudges if all(moved) else None
+
+
 def _newton(system: System, start: Sequence[float]) -> Point | None:
     point, misses = np.array(start, float), _misses(system, start)
     for _ in range(MOST_NEWTON_STEPS if misses else 0):
         assert misses
-        nudges = 1e-7 * np.maximum(np.abs(point), 1e-3)
-        moved = [_misses(system, (point + nudge).tolist()) for nudge in np.diag(nudges)]
-        if not all(moved) or np.abs(point).max() > FARTHEST:
+        slopes = _jacobian(system, point, misses)
+        if slopes is None or np.abs(point).max() > FARTHEST:
             return None
-        slopes = (np.array(moved) - misses).T / nudges
         step, size = np.linalg.lstsq(slopes, misses, rcond=1e-9)[0], math.hypot(*misses)
         for share in (1, 0.5, 0.1, 0.01):
             if (after := _misses(system, (point - share * step).tolist())) and math.hypot(*after) < size:
@@ -84,6 +89,25 @@ def _crossings(system: System) -> Iterator[Point]:
                 yield (simple if abs(simple - low) < 1e-12 else low,)
 
 
+def _downhill(height: Callable[[Sequence[float]], float], gradient: System, start: Point) -> Point:
+    """Newton's method, damped so that it only descends. It reaches minima that are far from any guess."""
+    point, damping = np.array(start), 1.0
+    for _ in range(MOST_NEWTON_STEPS):
+        slopes = _misses(gradient, point.tolist())
+        curvature = _jacobian(gradient, point, slopes) if slopes and math.hypot(*slopes) > 1e-12 else None
+        if slopes is None or curvature is None:
+            break
+        while damping < 1e9:
+            step = np.linalg.lstsq(curvature + damping * np.eye(len(point)), slopes, rcond=None)[0]
+            if height((point - step).tolist()) < height(point.tolist()):
+                point, damping = point - step, damping / 4
+                break
+            damping *= 4
+        else:
+            break
+    return tuple(point.tolist())
+
+
 def starts(surface: Surface, count: int) -> list[Point]:
     problem, draw = surface.problem, random.Random(0)
     first = [tuple(float(x.amount) for x in problem.start.values())] if problem.start else []
@@ -110,6 +134,8 @@ class Landscape:
         quadratic = surface.polynomial and surface.polynomial.degree <= 2
         count = 2 if quadratic else 4 if size > 6 or problem.rows > 200 else 12 if size == 1 else 48
         self.points = solutions(self.gradient, starts(surface, count), scan=size == 1 and not quadratic)
+        if size > 2 and problem.start and not quadratic and not any(map(self.is_optimum, self.points)):
+            self.points += filter(None, [self.minimum_from(starts(surface, 0)[0])])
         kinked = has_kinks(problem.inlined)
         self.is_plain = size == 1 or not (kinked or problem.domain)
         """Whether every optimum is a point that this search looks for."""
@@ -119,6 +145,15 @@ class Landscape:
 
     def gradient(self, point: Sequence[float]) -> Sequence[float]:
         return [float(slope) for slope in self.surface.gradient(point)]
+
+    def minimum_from(self, start: Point) -> Point | None:
+        """The stationary point that is downhill of a point, and from one beside many, the nearest."""
+        with np.errstate(all="ignore"):
+            end = _downhill(
+                self.height, lambda at: [self.sense * slope for slope in self.gradient(at)], start
+            )
+        slopes = _misses(self.gradient, end)
+        return end if slopes and math.hypot(*slopes) < 1e-9 and max(map(abs, end)) < 100 else None
 
     def height(self, point: Sequence[float]) -> float:
         found = _misses(lambda at: [float(self.surface.value(at))], point)

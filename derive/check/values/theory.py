@@ -32,7 +32,7 @@ def _hessian(quantities: Quantities, k: int, values: Callable[[Slot], float]) ->
 def is_flat(quantities: Quantities, k: int, values: Callable[[Slot], float]) -> bool:
     """Whether an optimum may be one of a whole line or surface of them."""
     sizes = np.abs(np.linalg.eigvalsh(_hessian(quantities, k, values)))
-    return bool(sizes.min() < 1e-9 * sizes.max())
+    return bool(sizes.min() < 1e-9 * max(sizes.max(), 1e-3))
 
 
 def predicted(quantities: Quantities, what: Node, best: int, values: Callable[[Slot], float]) -> float:
