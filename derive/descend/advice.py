@@ -17,7 +17,7 @@ from derive.problem.settings import DEFAULT_TOLERANCE
 
 TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
-SEARCH_POINTS = 70
+SEARCH_POINTS = 40
 """About how many points a numerical line search looks at."""
 QUICK = 60
 """A trial that works within this many iterations ends the search."""

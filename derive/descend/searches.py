@@ -12,6 +12,7 @@ from derive.notation.evaluate import OutOfRange, Undefined
 
 MOST_TRIALS = 400
 FARTHEST = 1e100
+CHORDS = 12
 
 
 class Trial(NamedTuple):
@@ -72,27 +73,40 @@ class Ray:
         )
         return floats._march(float(min(reach, steepness / absolute(curvature)) if curvature else reach) / 24)
 
-    def _falls_at(self, rate: float) -> bool | None:
-        """None outside the domain."""
+    def _fall_at(self, rate: float) -> float:
+        """How steeply the objective still falls along the line, or NaN outside the domain."""
+        point = self.at(rate)
         try:
-            self.surface.value(self.at(rate), self.batch)
-            return dot(self.surface.gradient(self.at(rate), self.batch), self.gradient) >= 0
+            if not self.surface.is_defined_everywhere:
+                self.surface.value(point, self.batch)
+            return float(dot(self.surface.gradient(point, self.batch), self.gradient))
         except Undefined:
-            return None
+            return math.nan
 
     def _march(self, stride: float) -> float:
-        """Short strides, so as not to step over the first minimum, and then bisection."""
+        """Short strides, so as not to step over the first minimum."""
         low, high, strides = 0.0, stride, 0
-        while (falls := self._falls_at(high)) is True:
+        before = float(dot(self.gradient, self.gradient))
+        while (after := self._fall_at(high)) >= 0:
             strides += 1
-            low, high = high, (high * 1.03 + stride if strides < 300 else high * 2)
+            low, high, before = high, (high * 1.03 + stride if strides < 300 else high * 2), after
             if max(map(absolute, self.at(high))) > FARTHEST or high > FARTHEST**2:
                 raise Undefined("no minimum on the line")
-        while low < (middle := (low + high) / 2) < high and high - low > 1e-16 * stride:
-            if found := self._falls_at(middle):
-                low = middle
+        return self._close_in(low, high, before, after, 1e-16 * stride)
+
+    def _close_in(self, low: float, high: float, before: float, after: float, gap: float) -> float:
+        """Bisection, after a few chords. Aiming a chord just past its zero moves both ends."""
+        tries = 0
+        while low < (middle := (low + high) / 2) < high and high - low > gap:
+            tries += 1
+            if tries <= CHORDS and not math.isnan(after):
+                zero = low + (high - low) * before / (before - after)
+                aim = zero + math.copysign((high - low) ** 2 / (8 * high) + 2 * math.ulp(zero), middle - zero)
+                middle = aim if low < aim < high and abs(aim - zero) < abs(middle - zero) else middle
+            if (fall := self._fall_at(middle)) >= 0:
+                low, before = middle, fall
             else:
-                high, falls = middle, found
-        if falls is None:
+                high, after = middle, fall
+        if math.isnan(after):
             raise Undefined("no minimum on the line")
         return low

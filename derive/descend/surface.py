@@ -167,7 +167,7 @@ class Surface:
     def data(self, batch: Batch, exact: bool = False) -> list[Any]:
         """The columns, then the count of rows under each of its names."""
         columns = self.problem.columns.values()
-        rows = range(self.problem.rows) if batch is None else batch
+        rows = range(self._rows) if batch is None else batch
         if exact:
             cells = [np.array([column.exact(int(row)) for row in rows], dtype=object) for column in columns]
         else:

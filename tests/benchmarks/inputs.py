@@ -54,6 +54,18 @@ def line_fit(folder, rows):
     )
 
 
+def classifier(folder, rows):
+    draw = random.Random(rows)
+    xs = (draw.uniform(-3, 3) for _ in range(rows))
+    with (folder / "rows.csv").open("w") as table:
+        table.write("u,v\n")
+        table.writelines(f"{x:.3f},{int(draw.gauss(x, 2) > 0)}\n" for x in xs)
+    (folder / "p.toml").write_text(
+        'objective = "mean(softplus(m u_i + c) - v_i (m u_i + c))"\nstart = { m = 0, c = 0 }\n'
+        'data = "rows.csv"\n[descent]\nbatch = 32\nsteps = 10000\n'
+    )
+
+
 def course(folder, files):
     draw = random.Random(files)
     (folder / "course").mkdir()

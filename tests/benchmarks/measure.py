@@ -33,6 +33,10 @@ JOBS = {
     **{f"{n} variables": (partial(inputs.bowl, variables=n), BUILD) for n in (2, 20)},
     **{f"A formula of {n} terms": (partial(inputs.long_formula, terms=n), BUILD) for n in (3, 30)},
     **{f"A line through {n:,} rows": (partial(inputs.line_fit, rows=n), BUILD) for n in (10**5, 10**6)},
+    **{
+        f"Log-loss on {n:,} rows, in batches": (partial(inputs.classifier, rows=n), BUILD)
+        for n in (10**4, 10**5)
+    },
     **{f"{n:,} iterations": (partial(inputs.parabola, steps=n), BUILD) for n in (10**5, 10**6)},
     **{f"A course of {n}": (partial(inputs.course, files=n), COURSE) for n in (10, 100)},
     "A course of 100, unchanged": (partial(inputs.course, files=100), COURSE),
