@@ -55,6 +55,8 @@ def cli() -> None:
 def main() -> None:
     # Our matrices are tiny, and starting a pool of threads for them costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # No backend is used, and matplotlib refuses to load if a notebook has named one that is not installed.
+    os.environ.pop("MPLBACKEND", None)
     collect_less_often()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

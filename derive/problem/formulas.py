@@ -31,6 +31,7 @@ from derive.problem.spec import Numeric
 
 _LEFT_SIDE = re.compile(r"[\s$]*(?:\\[(\[])?([^=()]+?)\s*(?:(?:\\left)?\(([^=()]*?)(?:\\right)?\))?\s*&?:?=")
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,25}(\.[0-9]{1,25})?")
+_DATE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4}")
 _LARGEST = Fraction(10) ** limits.NUMBER_EXPONENT
 
 
@@ -96,6 +97,8 @@ def read_cell(cell: Numeric) -> Fraction:
     """A number of the inline data. A plain decimal, as nearly all are, needs no parser."""
     if _PLAIN_DECIMAL.fullmatch(text := str(cell)):
         return Fraction(text)
+    if _DATE.fullmatch(text):
+        raise InputError(f"{text} is a date, not a number", "Count the days or years from some first one.")
     amount, exact = read_quantity(cell, {}).value
     if not exact:
         raise InputError(f"data cannot hold {text}, which is irrational", "Write it as a decimal.")

@@ -14,7 +14,7 @@ from derive.errors import InputError
 from derive.notation.names import spelling, unused
 from derive.notation.printers import plain
 from derive.notation.tree import PI, E, Name, Node, Sum, names_in, substitute, walk
-from derive.problem.formulas import read_quantity
+from derive.problem.formulas import read_cell
 from derive.problem.load import problem_from, read_source
 from derive.problem.model import Problem
 from derive.problem.source import Source, key_hint, read_toml
@@ -89,10 +89,7 @@ def _as_toml_value(value: Any) -> Any:
 
 
 def _exact_cell(cell: Any) -> Fraction:
-    value = read_quantity(_as_toml_value(int(cell) if isinstance(cell, bool) else cell), {}).value
-    if not value.exact:
-        raise InputError("it is irrational")
-    return value.amount
+    return read_cell(_as_toml_value(int(cell) if isinstance(cell, bool) else cell))
 
 
 def _with_arguments(expression: Any, table: Mapping[str, Any]) -> str:

@@ -201,3 +201,9 @@ def test_names_that_are_not_unicode_in_a_bare_locale(course):
         done = course.run("build c --format html --junit j.xml --jobs 2", code=2, env=bare | github)
         assert outcome in done.stdout and "θ^2 +" in done.stderr
     assert 'href="caf%E9.html"' in course.read("index.html")
+
+
+def test_a_notebooks_plotting_backend_need_not_be_installed(course):
+    course.parabola("p.toml")
+    course.run("build p.toml --format html", env={"MPLBACKEND": "not-installed"})
+    assert "<svg" in course.read("p.html")

@@ -137,3 +137,9 @@ def test_unusable_input_names_its_line_and_cause(toml, line, words):
         document_of(toml)
     assert (refusal.value.file, refusal.value.line) == ("p.toml", line)
     assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize("date", ["2024-01-05", "5/1/2024"])
+def test_a_date_in_the_data_is_not_arithmetic(date):
+    with pytest.raises(InputError, match="is a date"):
+        problem_of(f'objective = "sum((x_i - a)^2)"\n[data]\nx = ["1/3", "{date}"]')
