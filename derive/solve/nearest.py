@@ -8,13 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from derive.notation.evaluate import Value
+from derive.notation.tree import Node
 from derive.problem.model import Problem
 from derive.solve import linear
 from derive.solve.formula import has_jumps
 from derive.solve.linear import Row, dot
 from derive.solve.numeric.floats import Array, to_float
 from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.newton import certified, location, rates_of_change, settle
+from derive.solve.numeric.newton import CHEAP, certified, location, rates_of_change, settle
 from derive.solve.result import Answer, Point, Solution
 
 MOST_VARIABLES, MOST_STEPS, MOST_WORK = 12, 80, 2_000_000
@@ -93,22 +94,42 @@ def _polished(problem: Problem, solution: Solution, start: Array) -> Point | Non
     if not found or math.dist(start, location(found)) > 1 + math.hypot(*start):
         return None
     least = solution.best[0].value if solution.best else None
-    if least and solution.infinite and abs(found.value.value.amount - least.value.amount) <= _SAME_VALUE:
+    if (
+        least
+        and solution.infinite
+        and math.isclose(found.value.value.amount, least.value.amount, rel_tol=_SAME_VALUE)
+    ):
         return replace(found, role="global", value=least)
     return found
 
 
 def _on_level_floor(land: Landscape, best: Point, start: Array) -> Point | None:
     """One of infinitely many minimisers, downhill from the start or on the way to the listed one."""
-    least = to_float(best.value.value.amount) * land.sign
+    least = best.value.value.amount * land.sign
     towards = start + np.concatenate([[0], 0.9 ** np.arange(200, 0, -1)])[:, None] * (location(best) - start)
     settled = [settle(land, start)] if len(start) <= MOST_VARIABLES else []
-    trials = np.array([_straight_down(land, start), *settled, *towards])
-    level = trials[land.values(trials) <= least + _SAME_VALUE * (1 + abs(least))]
-    if not len(level):
-        return None
-    closest = level[np.linalg.norm(level - start, axis=1).argmin()]
-    return _placed(best, [Fraction(f"{round(x, 14):.12g}") for x in closest], exact=False)
+    ceiling = to_float(least) + _SAME_VALUE * (1 + abs(to_float(least)))
+    trials = [_straight_down(land, start), *settled, *towards[land.values(towards) <= ceiling][:2]]
+    for trial in sorted(trials, key=lambda each: math.dist(each, start)):
+        if land.values(trial[None])[0] <= ceiling and _is_on_floor(land, trial, least):
+            return _placed(best, [Fraction(f"{round(x, 14):.12g}") for x in trial], exact=False)
+    return None
+
+
+def _is_on_floor(land: Landscape, point: Array, least: Fraction) -> bool:
+    """On a plateau the value is all but least, so the slope must also show that the floor is close by."""
+    doubt = Fraction(_SAME_VALUE if land.cost > CHEAP else 1e-30)
+
+    def value(node: Node) -> Fraction:
+        if land.cost > CHEAP:
+            return Fraction(land.floats([node], point[None])[0, 0])
+        return land.exact(node, list(map(Fraction, point))).amount
+
+    try:
+        height = value(land.formula) - least - abs(least) * doubt
+        return height <= 0 or height <= 1e-6 * max(abs(value(slope)) for slope in land.slopes)
+    except (ArithmeticError, ValueError):
+        return False
 
 
 def _straight_down(land: Landscape, point: Array) -> Array:

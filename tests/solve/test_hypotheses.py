@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from derive.errors import InputError
+from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
+from derive.solve.numeric.scouting import is_refuted
 from derive.solve.search import find_minimum
 
 
@@ -48,6 +51,7 @@ def test_a_curve_that_only_touches_the_domain_is_one_point(load):
         ("x^(5/3)", "x = 0 | 0 | 0 | inflection", "not zero anywhere"),
         ("x^(2/3) (x - 5)", "x = 0 | break", "the only stationary point"),
         ("sqrt(sin(x))", "Away from the breaks", "the only stationary point"),
+        ("(1 - cos(x))/(1 - cos(x))", "every point with 0 < x < 2π", "at every point."),
         ("(x - y)^2/(x^2 + y^2)", "x - y = 0, within the domain", "undecided"),
         ("exp(x + y) + exp(x - y) + abs(z - 1) + z/2 + 3abs(x)", "Every move away", "curves strictly"),
         (
@@ -87,3 +91,11 @@ def test_a_scaling_does_not_lose_the_axis(objective, load):
     solution = find_minimum(load(objective))
     assert solution.kind != "none"
     assert all(location(point)[1] == 0 for point in solution.best)
+
+
+def test_the_audit_refutes_a_local_minimum_that_is_called_global(load):
+    problem = load("3x^4 - 4x^3 - 12x^2")
+    solution = find_minimum(problem)
+    (local,) = [point for point in solution.points if point.role == "local"]
+    assert not is_refuted(Landscape(problem), solution)
+    assert is_refuted(Landscape(problem), replace(solution, points=(replace(local, role="global"),)))

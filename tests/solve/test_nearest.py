@@ -18,6 +18,7 @@ from derive.solve.search import find_minimum
         ("sin(x)", [-14.1], [-4.5 * math.pi], "global"),
         ("sin(x) cos(y)", [-1.5, 12.5], [-math.pi / 2, 4 * math.pi], "global"),
         ("(x^2 + y^2 - 1)^2", [-0.606, 0.808], [-0.6, 0.8], "global"),
+        ("(x - y)^4 + 1", [3.0004, 3], [3.0002, 3.0002], "global"),
         ("x^2 y^2", [0.0005, 1.679], [0, 1.679], "global"),
         ("x/y + y/x; domain = ['x > 0', 'y > 0']", [1.5999, 1.6001], [1.6, 1.6], "global"),
         ("max(0, 1 - x - y)", [4, 5], [4, 5], "global"),
@@ -37,3 +38,18 @@ def test_the_point_that_a_descent_approached(objective, end, place, role, load):
 def test_no_point_is_near(objective, end, load):
     problem = load(objective)
     assert nearest_point(problem, find_minimum(problem), end) is None
+
+
+@pytest.mark.parametrize(
+    ("objective", "end", "residual"),
+    [
+        ("x^2 y^2 exp(-x^2)", [7, 1], lambda x, y: x * y),
+        ("sin(x)^2 exp(-y^2)", [1, 30], lambda x, y: math.sin(x)),
+        ("(x - y)^6", [3.005, 3], lambda x, y: x - y),
+        ("1e-15 (x y - 1)^2", [3, 0.5], lambda x, y: x * y - 1),
+    ],
+)
+def test_a_plateau_is_not_taken_for_a_minimiser(objective, end, residual, load):
+    problem = load(objective)
+    found = nearest_point(problem, find_minimum(problem), end)
+    assert residual(*(float(c.value.amount) for c in found.coordinates)) == pytest.approx(0, abs=1e-5)

@@ -274,7 +274,11 @@ class SignTable:
         levels = [
             self.interval(each.first, each.last, closed=True) for each in reading.levels if each.is_best
         ]
-        if len(self.chart.cells) == 1 and levels and (self.period or not any(self.marks)):
+        if (
+            len(self.chart.cells) == 1
+            and levels
+            and (all(m and m.value for m in self.marks) if self.period else not any(self.marks))
+        ):
             return remark("family.everywhere")
         if not levels and not self.period:
             return None

@@ -32,6 +32,7 @@ from derive.solve.formula import (
     varies,
     without_constants,
 )
+from derive.solve.numeric.newton import location
 from derive.solve.numeric.signs import POSITIVE
 from derive.solve.page import Page, remark
 from derive.solve.result import Point, Role, Solution
@@ -88,6 +89,8 @@ def by_wider_domain(study: Study) -> Solution:
         raise Undecided
     solution = study.solve(study.closure if closes else dataclasses.replace(problem, domain={}))
     inside = [p for p in solution.points if lies_in(problem, [c.value for c in p.coordinates])]
+    # A bound can cut off the side on which a saddle falls.
+    inside = [p for p in inside if p.role != "saddle" or not study.land.is_on_bound(location(p))]
     best = [each for each in inside if each.role == "global"]
     if solution.infinite or not (best or closes):
         raise Undecided

@@ -1,0 +1,94 @@
+"""The Hessian test at each stationary point, and the table that shows it."""
+
+import contextlib
+from collections.abc import Sequence
+from fractions import Fraction
+
+import sympy
+
+from derive.notation.evaluate import Value
+from derive.notation.measure import width
+from derive.solve import linear, systems
+from derive.solve.exact.symbols import CLOSE, Symbols, as_tree, shortest
+from derive.solve.formula import Undecided, lettered_formula
+from derive.solve.numeric.landscape import Landscape
+from derive.solve.page import Page, remark
+from derive.solve.result import Answer, Point, Role
+from derive.steps.working import Gap, Grid, Inline
+
+MOST_ROWS, WIDEST_HESSIAN, LONGEST_FORMULA, LONGEST_ENTRY = 16, 28, 30, 70
+NOISE = Fraction(1, 10**40)
+Hessian = list[list[Value]]
+
+
+def hessian_at(land: Landscape, point: Sequence[Answer]) -> Hessian:
+    """Of the formula to be minimised, with rounding noise removed."""
+    whole, size = all(x.value.exact for x in point), len(point)
+    entries = [land.exact(node, [x.value.amount for x in point]) for node in land.curvatures]
+    values = [
+        Value(a if (exact and whole) or abs(a) > CLOSE else Fraction(0), exact and whole)
+        for a, exact in entries
+    ]
+    return [values[k : k + size] for k in range(0, len(values), size)]
+
+
+def _inertia(hessian: Hessian) -> tuple[int, int]:
+    is_exact = all(entry.exact for row in hessian for entry in row)
+    return linear.inertia([[entry.amount for entry in row] for row in hessian], 0 if is_exact else NOISE)
+
+
+def role_by_hessian(hessian: Hessian) -> Role | None:
+    up, down = _inertia(hessian)
+    return "saddle" if up and down else None if up + down < len(hessian) else "local" if up else "opposite"
+
+
+def write_tests(page: Page, symbols: Symbols, points: list[Point], hessians: list[Hessian]) -> None:
+    names, determinant = page.variables, page.fresh("D", "Delta")
+    corner = page.problem.objective.slope(names[0], names[0])
+    with contextlib.suppress(Undecided):
+        _write_hessian(page, symbols)
+    page.say("several.test-two" if len(names) == 2 else "several.test-many", D=determinant, corner=corner)
+
+    def row(point: Point, hessian: Hessian) -> tuple[Inline, ...]:
+        evidence: tuple[Inline, ...] = _inertia(hessian)[:: page.sign]
+        if len(names) == 2:
+            evidence = tuple(
+                map(page.cell, _tests(page, symbols, point, hessian, len(points) <= MOST_ROWS / 2))
+            )
+        return (*map(page.cell, (*point.coordinates, point.value)), *evidence, remark(f"role.{point.role}"))
+
+    order = sorted(range(len(points)), key=lambda k: round(page.sign * points[k].value.value.amount, 30))
+    rows: list[tuple[Inline, ...] | Gap] = [row(points[k], hessians[k]) for k in order[:MOST_ROWS]]
+    rows += [Gap(remark("table.more-rows", rows=len(points) - MOST_ROWS))] * (len(points) > MOST_ROWS)
+    tests = (corner, determinant) if len(names) == 2 else (remark("table.upward"), remark("table.downward"))
+    header = (*names, page.label, *tests, remark("table.kind"))
+    page.add(Grid(remark("table.stationary"), header, tuple(rows), repeated=len(names)))
+
+
+def _write_hessian(page: Page, symbols: Symbols) -> None:
+    """As formulas, if they are short."""
+    expr, names = symbols.lettered(lettered_formula(page.problem)), symbols.variables
+    if len(names) > 3 or sympy.count_ops(expr) > LONGEST_FORMULA:
+        return
+    entries = [[expr.diff(x, y) for y in names] for x in names]
+    if any(sympy.count_ops(entry) > LONGEST_ENTRY for row in entries for entry in row):
+        return
+    hessian = systems.matrix([[as_tree(shortest(e), page.decimal_style) for e in row] for row in entries])
+    if width(hessian) <= WIDEST_HESSIAN:
+        page.say("several.hessian")
+        page.add(page.hessian(hessian))
+
+
+def _tests(page: Page, symbols: Symbols, point: Point, hessian: Hessian, closed: bool) -> list[Answer]:
+    """The first second derivative and the determinant, with `closed` in closed form where the point is."""
+    (a, b), (_, c) = hessian
+    exact, gap = a.exact and b.exact and c.exact, a.amount * c.amount - b.amount**2
+    if closed and not exact and point.is_closed_form:
+        expr, (x, y) = symbols.numeric(lettered_formula(page.problem)), symbols.variables
+        tests = (expr.diff(x, x), expr.diff(x, x) * expr.diff(y, y) - expr.diff(x, y) ** 2)
+        return [symbols.value_of(test, dict(zip((x, y), point.coordinates, strict=True))) for test in tests]
+    is_noise = not exact and abs(gap) <= CLOSE * b.amount**2
+    return [
+        page.answer(Value(page.sign * a.amount, a.exact)),
+        page.answer(Value(gap * (not is_noise), exact)),
+    ]
