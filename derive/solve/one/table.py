@@ -262,7 +262,7 @@ class SignTable:
         chart = self.chart
         is_whole = chart.bounds == chart.problem.domain.get(self.x, Bounds())
         cells = [k for k, cell in enumerate(chart.cells) if cell.formula is not None]
-        is_split_once = len(cells) == len(chart.beside(cells[-1])) == 2
+        is_split_once = len(cells) == 2 and len(chart.beside(cells[-1])) == 2
         return is_whole and is_split_once and self.reading.roles.get(cells[-1]) == "global"
 
     def _amount(self, place: int) -> Fraction | None:
