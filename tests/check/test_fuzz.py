@@ -76,3 +76,7 @@ def test_damaged_workings_of_other_problems(marker, monkeypatch, name):
 def test_no_value_is_sought_before_the_start_or_from_itself(marker, name, text):
     assert_is_marked(marker(name), text)
     assert all(claim.text for claim in marker(name).check_text(text).claims), "it ran out of time"
+
+
+def test_signs_with_nothing_between_them(marker):
+    assert_is_marked(marker("mean-square"), " z  4,\nThe\n\n minimum->>> =\n is   x*")

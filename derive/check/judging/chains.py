@@ -236,7 +236,7 @@ class Chains:
             except Unclear as error:
                 self.findings.unread(sides, side, error)
                 if error.key == "shape":
-                    self.doubts.distrust(subject)
+                    self.doubts.usage.distrust(subject)
                 if doubted and error.subject == subject:
                     self._take_as_own(subject, side.node, blamed)
                 continue

@@ -27,22 +27,23 @@ METHODS = re.compile(r"newton|nesterov|adagrad|rmsprop|adam")
 # The words of a plain account of one's own working. Any other may change what a statement is about.
 _PLAIN = frozenset(
     """
-    a about after again all also am an and answer answers apply applying approx approximately are around
-    arrive as at back be because become becomes before begin by calculate calculated calculating
-    calculation can check come comes compute computed computing conclusion correct cost current d decimal
-    decimals derivative derivatives descent differentiate differentiating do done dp end ends epoch epochs
-    equal equals equation evaluate evaluated evaluating exactly expand expanding final finally find finish
-    first follows for formula found from function get gets getting give given gives giving go goes got
-    gradient gradients has have hence here i in initial initialise initialize into is it it's iterate
-    iterates iteration iterations its just know land last learning let let's loss make max maximum me
-    means min minimiser minimizer minimum more move moved moves my new next now objective obtain obtained
-    of ok old on once one optimum or our out output p parameter parameters partial partials places plug
-    plugging point previous put putting rate reach reached reaches repeat respect respectively result
-    results roughly round rounded rounding rule s same second see set setting sf similarly simplifies
-    simplify simplifying since slope so solution solve solving start starting step steps sub substitute
+    a about after again all also am an and another answer answers apply applying approx approximately are
+    around arrive as at back be because become becomes before begin bias by calculate calculated
+    calculating calculation can check come comes compute computed computing conclusion correct cost
+    current d decimal decimals derivative derivatives descent differentiate differentiating do done dp end
+    ends epoch epochs equal equals equation error errors estimate evaluate evaluated evaluating exactly
+    expand expanding final finally find finish first follows for formula found from function get gets
+    getting give given gives giving go goes got gradient gradients guess has have hence here i in initial
+    initialise initialize into is it it's iterate iterates iteration iterations its just know land last
+    learning let let's loss make max maximum me means min minimiser minimizer minimum moment momentum more
+    move moved moves my new next now objective obtain obtained of ok old on once one optimum or our out
+    output p parameter parameters partial partials places plug plugging point position prediction
+    predictions previous put putting rate reach reached reaches repeat respect respectively result results
+    roughly round rounded rounding rule s same second see set setting sf similarly simplifies simplify
+    simplifying since slope so solution solve solving start starting step steps sub substitute
     substituting take takes taking that the then there therefore these third this three thus to too two
-    until up update updated updates updating us use using value values was we we'll where which will with
-    work working write yields you zero
+    until up update updated updates updating us use using value values variable velocity was we we'll
+    weight weights where which will with work working write yields you zero
     """.split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")

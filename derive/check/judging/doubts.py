@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from derive.check.errors import Unclear
 from derive.check.judging import cues
 from derive.check.judging.context import Context
+from derive.check.judging.usage import Usage, names_used
 from derive.check.names.meaning import Meaning
 from derive.check.names.scope import is_arithmetic
 from derive.check.names.vectors import entries
@@ -26,12 +27,9 @@ from derive.descend.rules import X
 from derive.notation.tree import (
     INFINITY,
     Apply,
-    Derivative,
     E,
-    Nabla,
     Name,
     Node,
-    Prime,
     bare,
     children,
     names_in,
@@ -45,11 +43,8 @@ Pairs = Sequence[tuple[Slot, Node]]
 class Doubts:
     def __init__(self, books: Books, meaning: Meaning, context: Context) -> None:
         self.books, self.meaning, self.context = books, meaning, context
-        self.quantities, self.glossary = books.quantities, meaning.glossary
-        self._names: dict[str, tuple[str, Node]] = {}
-        """The stems that the writer has used rightly, each with the kind of value and the value."""
-        self._misread: set[str] = set()
-        """Stems that have not meant what they were taken for."""
+        self.quantities = books.quantities
+        self.usage = Usage(meaning)
         self._formulas: set[Node] = set()
         """The subjects of the formulas that have held."""
         self._has_start = False
@@ -57,9 +52,7 @@ class Doubts:
 
     def confirm(self, subject: Node, slots: Sequence[Slot] = ()) -> None:
         """A statement about the subject has held: as a formula, if it has no slots."""
-        for name in (subject,) if isinstance(subject, Name) else _names_used(subject):
-            if name.stem not in self._names and (term := self.meaning.term(name)):
-                self._names[name.stem] = (term.kind, term.what)
+        self.usage.confirm(subject)
         if not slots:
             self._formulas.add(subject)
             self.context.lead_in = ""
@@ -67,15 +60,6 @@ class Doubts:
             self._has_start |= isinstance(subject, Name) and bool(subject.sub or subject.sup)
         elif slots[0].what == X and slots[0].k > 0:
             self.context.reach(slots[0].k)
-
-    def distrust(self, subject: Node) -> None:
-        """A statement about the subject could not be read, so its name may be the writer's own."""
-        if (
-            isinstance(subject, Name)
-            and not self.glossary.is_own(subject)
-            and subject.stem not in self._names
-        ):
-            self._misread.add(subject.stem)
 
     def about_number(self, sides: list[Side], side: Side, pairs: Pairs, has_held: bool) -> None:
         """`has_held` says whether an earlier side of the statement was right."""
@@ -89,7 +73,7 @@ class Doubts:
         mistyped = self._fit(pairs, ends, mistyped=True)
         self._check_the_reading(sides, side, slot, mistyped)
         if self._names_something_else(sides, side, slot):
-            raise self._doubt(next(iter(_names_used(subject)), Name("e")))
+            raise self._doubt(next(iter(names_used(subject)), Name("e")))
         if is_arithmetic(subject):
             return self._about_arithmetic(subject)
         if self._counts_otherwise(subject, pairs, ends, len(sides) > 2):
@@ -98,14 +82,14 @@ class Doubts:
             return None
         if self._is_aside(sides, slot):
             raise context.turn_aside(iterate)
-        if rivalled := [name for name in names_in(subject)[:1] if self._has_another_name(name)]:
+        if rivalled := [name for name in names_in(subject)[:1] if self.usage.has_another_name(name)]:
             raise self._doubt(rivalled[0])
-        guessed = self._guessed_names(subject)
+        guessed = self.usage.guessed(subject)
         is_loose = not self._is_pinned_down(subject, slot)
         if is_loose and self._fits_later(pairs, ends):
             raise self._doubt()
         is_loose = is_loose and not self._has_one_place(slot)
-        if (guessed or is_loose) and not self._resembles(sides, pairs, ends):
+        if (guessed or is_loose) and not (context.is_plain() and self._resembles(sides, pairs, ends)):
             raise self._doubt(*guessed[:1])
         return None
 
@@ -122,7 +106,7 @@ class Doubts:
         ):
             raise context.turn_aside()
         self._check_the_reading(sides, side, None)
-        if guessed := self._guessed_names(subject):
+        if guessed := self.usage.guessed(subject):
             raise self._doubt(guessed[0])
         if side.sign == "≈" and not is_solving:
             raise Unclear("supposed")
@@ -132,7 +116,7 @@ class Doubts:
         again = subject in self._formulas
         if restates and (context.reached or not context.is_plain()):
             # From here on the letter may be that of another function.
-            self._misread.update(name.stem for name in _names_used(head)[-1:])
+            self.usage.misread.update(name.stem for name in names_used(head)[-1:])
             raise context.turn_aside()
         if (
             context.follows_an_aside()
@@ -147,7 +131,7 @@ class Doubts:
         if not name:
             self.context.doubted_line = self.context.line
         else:
-            self.distrust(name)
+            self.usage.distrust(name)
         return Unclear("name" if name else "place", name)
 
     def _check_the_reading(
@@ -161,9 +145,9 @@ class Doubts:
             self.context.statement.is_cut or (in_words and cues.qualifies(self.context.statement.before))
         ):
             raise Unclear("words")
-        if guessed := self._guessed_names(side.node):
+        if guessed := self.usage.guessed(side.node):
             raise Unclear("name", guessed[0])
-        if INFINITY in walk(side.node) or ("e" in self._misread and E in walk(side.node)):
+        if INFINITY in walk(side.node) or ("e" in self.usage.misread and E in walk(side.node)):
             raise Unclear("supposed")
         term = self.meaning.term(subject)
         if term and term.what != X and isinstance(subject, Name):
@@ -205,30 +189,6 @@ class Doubts:
         if re.search(r"degree|\bbase\b|\bmod\b", before + after):
             raise Unclear("words")
 
-    def _guessed_names(self, node: Node) -> list[Name]:
-        """The names whose meaning is a guess that nothing in the working has borne out."""
-        # What is differentiated or called is the cost, and a count inside a formula is the count.
-        loose = [node] if isinstance(node, Name) else [n for n in names_in(node) if not self._is_a_count(n)]
-        differentiated = {part.of for part in walk(node) if isinstance(part, Derivative | Nabla | Prime)}
-        loose = [name for name in loose if not (name in differentiated and self.meaning.is_cost(name))]
-        return [
-            name
-            for name in _names_used(node)
-            if name.stem not in self._names and self.meaning.term(name)
-            if name.stem in self._misread or (name in loose and self.glossary.is_guess(name))
-        ]
-
-    def _is_a_count(self, name: Name) -> bool:
-        term = self.meaning.term(name)
-        return bool(term and term.kind == "fixed")
-
-    def _has_another_name(self, name: Name) -> bool:
-        term = self.meaning.term(name)
-        if not term or name.stem in self._names:
-            return False
-        is_setting = term.what in self.quantities.rule.settings
-        return (is_setting or self.glossary.is_guess(name)) and (term.kind, term.what) in self._names.values()
-
     def _is_aside(self, sides: list[Side], slot: Slot) -> bool:
         """Whether the writer may have left the run for another case."""
         quantities, context = self.quantities, self.context
@@ -242,7 +202,7 @@ class Doubts:
         # A setting that is also given rightly is one of several that are tried.
         is_setting = slot.what in quantities.rule.settings and slot.k == 0
         if is_setting and (
-            ("rule", slot.what) in self._names.values() or self._is_superseded(sides, slot, True)
+            ("rule", slot.what) in self.usage.meant.values() or self._is_superseded(sides, slot, True)
         ):
             return True
         is_a_sum = quantities.problem.columns and (
@@ -299,7 +259,7 @@ class Doubts:
         """Until the first update there is only the start, and some values are the same everywhere."""
         context = self.context
         if (
-            not (context.reached or context.doubted_line or self._misread)
+            not (context.reached or context.doubted_line or self.usage.misread)
             and context.is_plain()
             and slot.what != X
         ):
@@ -342,7 +302,7 @@ class Doubts:
             if math.isclose(value, right, rel_tol=NEAR):
                 return True
             # A variable beside another value may only say where that is taken.
-            if not self.context.is_plain() or (slot.what == X and beside_another and written(side)):
+            if slot.what == X and beside_another and written(side):
                 continue
             if number and number.digits > 1 and is_mistyped(number, right):
                 return True
@@ -358,12 +318,3 @@ def _numbers(side: Node | None) -> list[Written]:
     """The entries of a side, if each is a lone number."""
     found = [written(entry) for entry in entries(bare(side))] if side else []
     return [number for number in found if number] if all(found) else []
-
-
-def _names_used(node: Node) -> list[Name]:
-    """Those of functions too, as `f` is in `f'(x)`."""
-    found = []
-    for part in walk(node):
-        inner = getattr(part, "head", None) or getattr(part, "of", None)
-        found += [part] if isinstance(part, Name) else _names_used(inner) if inner else []
-    return found

@@ -159,7 +159,7 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
         bars = re.sub(r"\$[^$]*\$|\\\|", lambda found: found[0].replace("\\|", "∣").replace("|", "∣"), bars)
         bars = re.sub(r"(?<= )\|([^\s|](?:[^|]*[^\s|])?)\|(?= )", r"∣\1∣", bars)
         return "|", bars.removeprefix("|").removesuffix("|").split("|")
-    if not stripped or re.search(r"[=≈←]|\d:|^[^,:]*: *-?[\d.]+, |: .*: ", stripped):
+    if not stripped or re.search(r"[=≈←]|\d ?(?:->|→)|\d:|^[^,:]*: *-?[\d.]+, |: .*: ", stripped):
         return None
     if re.search(r"[a-z]{3} \S+ [a-z]{3,}[.,]$", stripped):
         return None

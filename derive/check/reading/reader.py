@@ -170,7 +170,8 @@ class Reader:
                 item.sides = [Side("=", item.pieces[0][1], item.pieces[0][2], None, fault)] * 2
             elif isinstance(item, Statement):
                 item.sides = [self.side(*piece) for piece in item.pieces if piece[1] or len(item.pieces) < 3]
-        return items
+        # Signs with nothing between them, as in `>>> =`, leave no sides.
+        return [item for item in items if not isinstance(item, Statement) or item.sides]
 
     def _line(self, line: Line, earlier: list[Item]) -> Iterator[Item]:
         """Its items must be added to `earlier` one by one, as each may continue the last."""
