@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from derive import api
+from derive.course.plan import FORMATS
 from derive.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def start_and_rate(command: Command) -> Command:
 def build_options(formats: str) -> Callable[[Command], Command]:
     """The arguments of `api.build`, with these formats by default."""
     path, option = click.Path(path_type=Path, readable=False), click.option
-    every_format = "Any of html, pdf, tex, tex-fragment, md and json."
+    every_format = f"Any of {', '.join(FORMATS)}."
     decorators = (
         click.argument("paths", nargs=-1, required=True, type=path, metavar="PATH..."),
         option("--out", default="out", type=path, metavar="DIR", show_default=True, help="Where to write."),

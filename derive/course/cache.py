@@ -83,6 +83,9 @@ class Cache:
         self._digests: dict[str, str] = {}
         with self._writing():
             out.mkdir(parents=True, exist_ok=True)
+            # SQLite does not say why it cannot open a file.
+            if not (out / CACHE_NAME).exists():
+                (out / CACHE_NAME).touch()
             while not self._open():
                 waiting()
 

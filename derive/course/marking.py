@@ -35,6 +35,9 @@ class Outputs:
     def __post_init__(self) -> None:
         if unknown := [each for each in self.formats if each not in PAGE_FORMATS]:
             raise InputError(f"feedback cannot be written as {unknown[0]!r}", "Use html, pdf or html,pdf.")
+        if self.gradebook and self.gradebook.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            hint = "Name it marks.csv, which every spreadsheet opens."
+            raise InputError("the gradebook is written as CSV", hint, str(self.gradebook))
         if self.gradebook and self.gradebook == self.junit:
             raise InputError("the gradebook and the JUnit XML need a name each", file=str(self.junit))
 

@@ -97,12 +97,13 @@ _TOKEN = re.compile(
     rf"(?P<sign>{_SIGN})"
     r"|(?P<space>(?:[\s~$\u200b\u2061\u2062\ufeff]|\\[,;:! ()\[\]]"
     r"|\\(?:q?quad|displaystyle|textstyle|limits|nolimits|[bB]igg?[lr]?)(?![A-Za-z]))+"
-    r"|\\(?:left|right)(?![A-Za-z])\.?)"
+    r"|\\(?:tag\*?|label)\{[^{}]*\}|\\(?:left|right)(?![A-Za-z])\.?)"
     r"|(?P<number>(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     rf"|(?P<raised>[{names.SUPERSCRIPTS}]+)|(?P<lowered>[{names.SUBSCRIPTS}₌]+)|(?P<vulgar>[¼-¾⅐-⅞])"
     rf"|(?P<word>(?:{_ATOM})(?:{_ATOM}|{_TAIL})*)(?P<index>{names.RAISED_INDEX}|{names.STAR})?"
     r"|(?P<command>\\[A-Za-z]+)"
 )
+_NORMS = ("\\|", "‖", r"\lVert", r"\Vert", r"\norm")
 _AGGREGATES = ("sum", "mean")
 _LOOKALIKES = str.maketrans("−–—‐‑∗", "-----*")
 
@@ -192,6 +193,8 @@ class Lexer:
                 return self._spelled_out(f"\\frac{{{match[0]}}}", start, end)
             case "lowered":
                 return [Token("lowered", start, end, word=unicodedata.normalize("NFKC", match[0]))]
+            case "command" if match[0] in _NORMS:
+                raise self._stray(start)
             case "command":
                 if function := function_named(Name(match[0][1:])):
                     return [Token("function", start, end, word=function)]
@@ -243,7 +246,7 @@ class Lexer:
 
     def _stray(self, at: int) -> InputError:
         character = self.text[at]
-        if self.text.startswith(("\\|", "‖"), at):
+        if self.text.startswith(_NORMS, at):
             return self.error("norms are not supported", at, at + 1, "Write it out: sqrt(x^2 + y^2).")
         shown = character if character.isprintable() else f"U+{ord(character):04X}"
         hint = "A formula holds numbers, names, brackets, + - * / ^ and functions such as exp(x)."

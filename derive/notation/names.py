@@ -26,7 +26,7 @@ SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱʲᵏⁿᵗˣ"
 LETTER = "[A-Za-zα-ωΓΔΘΛΞΠΦΨΩϵϑϕµℓŷŵẑâêĉĝĥĵôŝûȳāēḡōūỹṽ]"
 COMMAND = rf"\\(?:var)?(?:{'|'.join(LETTERS)})(?![A-Za-z])"
 MARK_COMMAND = r"\\(?:widehat|hat|overline|bar|widetilde|tilde)(?![A-Za-z])"
-FONT_COMMAND = r"\\(?:mathrm|mathit|mathbf|mathcal|mathsf|boldsymbol|text|textrm|textit|operatorname\*?)"
+FONT_COMMAND = r"\\(?:mathrm|mathit|mathbf|mathcal|mathsf|boldsymbol|bm|text|textrm|textit|operatorname\*?)"
 RAISED_INDEX = rf"(?:\^\s*\{{\s*\([\w\s+-]+\)\s*\}}|\^\([\w\s+-]+\)|⁽[{SUPERSCRIPTS}]+⁾)"
 STAR = r"(?:\^\*|\^\{\s*(?:\*|\\ast|\\star)\s*\}|\^\\(?:ast|star)(?![A-Za-z]))"
 

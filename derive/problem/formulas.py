@@ -41,6 +41,9 @@ def split_left_side(text: str) -> tuple[Name | None, list[Name], str]:
     if sense := re.match(r"[\s$]*(\\?(?:arg\s*\\?)?(?:min|max)(?:imi[sz]e\b|(?=_)))", text):
         hint = "Give only the formula. For a maximum, add maximize = true."
         raise InputError("this word does not belong in the objective", hint, text=text, span=sense.span(1))
+    if library := re.search(r"\b(?:np|numpy|math|sp|sympy|torch|jnp)\.(?=[a-zA-Z]{2})", text):
+        hint = "Give the function's name alone: exp(x)."
+        raise InputError("a formula is not Python", hint, text=text, span=library.span())
     found = _LEFT_SIDE.match(text[: limits.NAME_LENGTH * limits.VARIABLES]) if "=" in text else None
     label = read_name(found[1]) if found else None
     if not found or label is None or function_named(label):

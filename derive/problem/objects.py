@@ -3,6 +3,7 @@
 import datetime
 import numbers
 import os
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -20,13 +21,15 @@ from derive.problem.model import Problem
 from derive.problem.source import Source, key_hint, read_toml
 from derive.problem.spec import DescentSpec, ProblemSpec
 
+_FILE_NAME = re.compile(r"(?is).*\.toml|[\w ./\\:-]+\.[a-z]{3,4}")
+
 
 def problem_of(given: Any, keys: Mapping[str, Any]) -> Problem:
     """`given` is a formula or a problem file. `keys` add to the file's own, or replace them."""
     keys = {key: value for key, value in keys.items() if value is not None}
     source, table = Source(), {}
     if isinstance(given, os.PathLike) or (
-        isinstance(given, str) and (given.lower().endswith(".toml") or os.path.isfile(given))
+        isinstance(given, str) and (_FILE_NAME.fullmatch(given) or os.path.isfile(given))
     ):
         source = read_source(Path(given))
         table = read_toml(source)

@@ -34,6 +34,7 @@ _TOP_LEVEL = (
 )
 _TYPE_WORDS = {"int": "a whole number", "str": "text in quotes", "array": "a list", "object": "a table"}
 _TYPE_WORDS |= {"float": "a number", "bool": "true or false"}
+_EXAMPLES = {"start": "Give each variable its first value by name: start = { x = 1, y = 2 }"}
 _CHOICES = {
     "method": get_args(Method),
     "carry": ("full", "rounded"),
@@ -97,7 +98,11 @@ def _syntax_error(source: Source, message: str) -> InputError:
     line = lines[number - 1]
     column = min(int(place[2]) - 1, len(line)) if place and place[2] else len(line)
     hint = 'Write key = value, with text and formulas in quotes: objective = "(z - 2)^2".'
-    if re.search("[“”‘’„«»]", line):
+    if source.text.startswith("{\\rtf"):
+        hint = "This is rich text (RTF). Save the file as plain text."
+    elif "\0" in source.text:
+        hint = "This is not plain text, or it is UTF-16 without its byte order mark. Save it as UTF-8."
+    elif re.search("[“”‘’„«»]", line):
         hint = "Curly quotes from a word processor are not TOML. Use straight quotes: \" or '."
     elif line.startswith("```"):
         hint = "This is a Markdown code fence. Remove it, and the one at the end."
@@ -193,4 +198,4 @@ def _type_error(message: str, source: Source) -> InputError:
     kinds = ["a number"] if "a number" in kinds else kinds
     bound = f" of at {'most' if wanted[2] == '<=' else 'least'} {int(wanted[3]):,}" if wanted[2] else ""
     subject = f"each value in {key}" if path.rstrip("`").endswith("]") and key != "descent" else key
-    return source.error(f"{subject} must be {' or '.join(kinds)}{bound}", "", *place)
+    return source.error(f"{subject} must be {' or '.join(kinds)}{bound}", _EXAMPLES.get(subject, ""), *place)

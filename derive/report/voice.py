@@ -1,9 +1,11 @@
 """The author's own words, in Markdown with maths, as blocks."""
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -19,6 +21,12 @@ from derive.steps.working import Grid, say
 
 _STYLES: dict[str, Style] = {"strong": "strong", "em": "emphasis"}
 DEEPEST_LIST = 4
+# Markdown's own \[1\] and \(see above\) are escaped brackets.
+_NOT_PROSE = r"(?![\d ,]+\\\]|[^\W\d_]{2}[\w ,.]*\\[)\]])"
+_LATEX_MATHS = re.compile(
+    rf"(?s)\\\({_NOT_PROSE}(?P<inline>.{{1,2000}}?)\\\)|\\\[{_NOT_PROSE}(?P<display>.{{1,2000}}?)\\\]"
+    r"|\\begin\{(?P<name>equation|align)\*?\}(?P<body>.{1,2000}?)\\end\{(?P=name)\*?\}"
+)
 
 
 def authors_blocks(markdown: str) -> list[Block]:
@@ -29,9 +37,24 @@ def authors_blocks(markdown: str) -> list[Block]:
     reader.use(
         dollarmath_plugin, allow_space=False, allow_digits=False, allow_labels=False, double_inline=True
     )
+    reader.inline.ruler.before("escape", "latex_maths", _latex_maths)
     tokens = reader.parse(markdown)
     _refuse_huge(tokens)
     return [block for node in SyntaxTreeNode(tokens).children for block in _blocks(node)]
+
+
+def _latex_maths(state: StateInline, silent: bool) -> bool:
+    """Maths as LaTeX marks it, which is how papers and chat assistants give it."""
+    found = _LATEX_MATHS.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        token = state.push("math_inline" if found["inline"] else "math_inline_double", "math", 0)
+        token.content = found["inline"] or found["display"] or found["body"]
+        if found["name"] == "align":
+            token.content = rf"\begin{{aligned}}{token.content}\end{{aligned}}"
+    state.pos = found.end()
+    return True
 
 
 def _refuse_huge(tokens: list[Token]) -> None:

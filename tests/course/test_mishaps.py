@@ -154,6 +154,7 @@ def test_a_closed_standard_input_is_named(course):
         "check p.toml work.txt --gradebook both --junit both",
         "build --junit p.toml work.txt",
         "build p.toml --junit pipe",
+        "check p.toml work.txt --gradebook marks.xlsx",
     ],
 )
 def test_a_named_output_replaces_no_input_and_no_pipe(course, line):

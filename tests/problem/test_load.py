@@ -143,3 +143,26 @@ def test_unusable_input_names_its_line_and_cause(toml, line, words):
 def test_a_date_in_the_data_is_not_arithmetic(date):
     with pytest.raises(InputError, match="is a date"):
         problem_of(f'objective = "sum((x_i - a)^2)"\n[data]\nx = ["1/3", "{date}"]')
+
+
+@pytest.mark.parametrize(
+    ("toml", "words"),
+    [
+        ('objective = "f(x) = x2 − 4x"', "Write x^2 for a power"),
+        ('objective = "f(x, y) = x2 + y2"', "x2 is ambiguous"),
+        ('objective = "np.exp(x) - x"', "not Python"),
+        (r"objective = '\lVert x \rVert^2'", "norms are not supported"),
+        ('objective = "x^2"\nstart = [1, 2]', "by name"),
+        (r"{\rtf1\ansi objective", "rich text"),
+        ('objective = "x^2"'.encode("utf-16-le").decode(), "UTF-16"),
+    ],
+)
+def test_the_message_names_what_was_pasted(toml, words):
+    with pytest.raises(InputError) as refusal:
+        problem_of(toml)
+    assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize("objective", ["f(x) = x1^2 + x2^2", r"\bm{a}^2 + b^2 \tag{1} \label{eq:a}"])
+def test_numbered_names_and_equation_labels_are_read(objective):
+    assert len(problem_of(f"objective = '{objective}'").variables) == 2

@@ -204,6 +204,15 @@ def test_text_as_it_is_pasted_gives_what_clean_text_does(tool, tmp_path):
     assert "Gradientdescent" in pdf_text(tool, compile_latex(tool, tmp_path))
 
 
+def test_maths_may_be_marked_as_in_latex():
+    def page(notes):
+        return render(document_of(f"{PARABOLA}notes = '''{notes}'''"), "p", ["html"])
+
+    latex = r"\(x^2\) \[ a_1 * b_1 * c \] \begin{equation*}y\end{equation*} \[1\] \(see above\) `\(k\)`"
+    assert page(latex) == page(r"$x^2$ $$a_1 * b_1 * c$$ $$y$$ [1] (see above) `\(k\)`")
+    assert page(r"So \begin{align}a &= b\end{align}") == page(r"So $$\begin{aligned}a &= b\end{aligned}$$")
+
+
 def test_a_heading_that_a_pdf_cannot_tag_is_a_clear_error():
     with pytest.raises(InputError, match="heading title is empty"):
         render(document_of(PARABOLA + "notes = '# ${}$'"), "p", ["pdf"])
