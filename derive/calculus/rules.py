@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 
-from derive.notation.algebra import add, has_decimals, multiply, negate, subtract, tidy
+from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, subtract, tidy
 from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import decimal, fraction, literal
 from derive.notation.parser import pattern
@@ -25,7 +25,9 @@ from derive.notation.tree import (
     Sum,
     bare,
     children,
+    rewrite,
     substitute,
+    written_size,
 )
 
 _SAME_RULE = {"ln": "log", "log10": "log", "log2": "log", "sqrt": "power", "relu": "abs", "heaviside": "sign"}
@@ -139,3 +141,18 @@ def _power_rule(base: Node, exponent: Node) -> Node:
 def differentiate(node: Node, *by: Name) -> Node:
     """The tidied derivative by each name in turn."""
     return reduce(lambda part, name: tidy(Rules(name).slope(part)), by, node)
+
+
+def shortest_derivative(node: Node, *by: Name) -> Node:
+    """The power rule often gives a shorter formula than the rules for roots and quotients."""
+    by_powers = reduce(lambda part, name: differentiate(rewrite(part, _as_powers), name), by, node)
+    return min(differentiate(node, *by), by_powers, key=written_size)
+
+
+def _as_powers(node: Node) -> Node:
+    if isinstance(node, Call) and node.function == "sqrt":
+        return Pow(node.args[0], Div(ONE, TWO))
+    if not isinstance(node, Div):
+        return node
+    coefficient, factors = split_product(node)
+    return multiply([fraction(coefficient), *(Pow(base, fraction(power)) for base, power in factors.items())])

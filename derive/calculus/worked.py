@@ -1,5 +1,7 @@
 """A derivative worked rule by rule, in the lines that a lecturer would write."""
 
+from functools import reduce
+
 from derive.calculus.rules import LINEAR_RULES, Rules
 from derive.notation.algebra import terms_of, tidy
 from derive.notation.numbers import literal
@@ -75,7 +77,7 @@ def _named(rules: list[str]) -> Remark | None:
     general = tuple(say(f"rule.{rule}") for rule in GENERAL_RULES if rule in shown)
     parts = [say(f"rule.{rule}") for rule in shown if rule not in GENERAL_RULES]
     parts += [say("reason.rule" if len(general) == 1 else "reason.rules", rules=general)] if general else []
-    return say("reason.list", reasons=tuple(parts)) if parts else None
+    return reduce(lambda first, then: say("reason.both", first=first, then=then), parts) if parts else None
 
 
 class _Expansion:

@@ -9,7 +9,9 @@ import msgspec
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.rules import RATE
 from derive.descend.run import DEFAULT_STEPS, Run, run_descent
-from derive.notation.evaluate import Value
+from derive.descend.surface import Point
+from derive.descend.update import OLD_X, Values
+from derive.notation.evaluate import OutOfRange, Undefined, Value
 from derive.notation.numbers import decimal, magnitude
 from derive.problem.formulas import read_quantity
 from derive.problem.model import Quantity
@@ -19,6 +21,7 @@ TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
 SEARCH_POINTS = 40
 """About how many points a numerical line search looks at."""
+LEAST_WATCHED = 200
 QUICK = 60
 """A trial that works within this many iterations ends the search."""
 TIGHT_TOLERANCE = "1e-12"
@@ -36,6 +39,7 @@ class Trials:
             by_formula = self.surface.polynomial and self.surface.polynomial.degree <= 2
             cost = 20 + cost * (SEARCH_POINTS if run.rule.search == "exact" and not by_formula else 4)
         self.budget = TRIAL_WORK // (cost + 100 * (run.rule.method == "newton"))
+        self.watched = self.budget // 20
         self.usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})
         self.tight = read_quantity(TIGHT_TOLERANCE, {})
 
@@ -59,6 +63,22 @@ class Trials:
         """The same run at full precision."""
         steps = self.run.descent.spec.steps
         return self._try(DEFAULT_STEPS if steps is None else steps, self.run.descent.tolerance)
+
+    def leaves(self, run: Run, is_near: Callable[[Point], bool]) -> int | None:
+        """The first later iteration that is not near, if the run goes on for a good while and has one."""
+        if run.updater.rounds:
+            return None
+        state: Values = {name: [*map(float, values)] for name, values in run.last.state.items()}
+        further = min(max(2 * run.last.k, LEAST_WATCHED), self.watched)
+        for k in range(run.last.k + 1, run.last.k + further + 1):
+            try:
+                values = run.updater.advance(k, state, "float").values
+            except Undefined as error:
+                return k if isinstance(error, OutOfRange) else None
+            state = {old: values[name] for name, old in run.updater.carried}
+            if not is_near(state[OLD_X]):
+                return k
+        return None
 
     def other_setting(self, works: Callable[[Run], bool], smaller: bool) -> Run | None:
         """A run like this one that `works`, with another rate or a tighter tolerance."""

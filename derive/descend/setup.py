@@ -89,7 +89,7 @@ def _rule(worked: WorkedRun) -> list[Item]:
         rows = say("setup.one-row") if spec.batch == 1 else say("setup.some-rows", size=spec.batch or 0)
         after.append(say("setup.batch", rows=rows, order=order, count=problem.counts[0]))
     if run.updater.rounds:
-        after.append(say("setup.rounded", decimals=spec.decimals))
+        after.append(say("setup.rounded", decimals=decimals_of(spec.decimals)))
     if len(worked.shown) < count:
         after.append(say("setup.some-variables", shown=len(worked.shown), count=count))
     return [opening, Given(tuple(lines)), Paragraph(tuple(after))]
@@ -109,6 +109,10 @@ def _stopping(worked: WorkedRun) -> Remark:
         return say("setup.stop-steps", count=count_of(steps or 0))
     test = relation(cost_change(worked, None), "<", descent.tolerance.written)
     return say("setup.stop-tolerance", test=test, most=count_of(DEFAULT_STEPS if steps is None else steps))
+
+
+def decimals_of(decimals: int) -> Remark:
+    return say("count.decimal") if decimals == 1 else say("count.decimals", count=decimals)
 
 
 def count_of(iterations: int) -> Remark:

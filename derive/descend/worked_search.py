@@ -2,7 +2,7 @@
 
 from itertools import combinations_with_replacement
 
-from derive.calculus.rules import differentiate
+from derive.calculus.rules import shortest_derivative
 from derive.descend.compiled import Real, dot
 from derive.descend.passes import operands_of
 from derive.descend.rules import RATE, G
@@ -50,7 +50,7 @@ def second_derivatives(problem: Problem) -> list[Chain]:
     if len(problem.variables) > MOST_WORKED_VARIABLES:
         return []
     pairs = list(combinations_with_replacement(problem.variables, 2))
-    formulas = [differentiate(problem.inlined, *pair) for pair in pairs]
+    formulas = [shortest_derivative(problem.inlined, *pair) for pair in pairs]
     if max(map(written_size, formulas)) > LARGEST_FORMULA:
         return []
     slopes = (problem.objective.slope(*pair) for pair in pairs)

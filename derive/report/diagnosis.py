@@ -10,18 +10,19 @@ from derive.descend.compiled import dot
 from derive.descend.curvature import curvature_at_minimum, quadratic_curvature
 from derive.descend.rules import RATE, X
 from derive.descend.run import Run
-from derive.descend.setup import count_of
+from derive.descend.setup import count_of, decimals_of
 from derive.descend.surface import as_value
 from derive.notation.functions import has_kinks
 from derive.notation.numbers import roughly
 from derive.notation.tree import Mul, Name, names_in, relation, walk
 from derive.report.answer import where
 from derive.report.iterations import Iterations
-from derive.report.result import Outcome, Result, distance, outcome_of
+from derive.report.result import NEAR_ENOUGH, Outcome, Result, distance, outcome_of
 from derive.steps.arithmetic import places_apart, stated
 from derive.steps.working import Inline, Remark, say
 
 ILL_CONDITIONED = 100
+RECENT = 20
 CRAWL = 100
 """A run that needs more iterations than this, and several times its own, crawls."""
 _NO_UPDATE = {"singular": "singular", "no minimum on the line": "no-line-minimum", "no trial": "no-trial"}
@@ -52,7 +53,7 @@ class Diagnosis:
         if run.stop != "undefined" and run.bounces:
             return "bounces"
         if outcome.landed:
-            return outcome.landed.role
+            return "unsettled" if self._departure else outcome.landed.role
         if run.stop == "undefined":
             return run.stop
         if worse and (self._above_limit() or self._ends_further_away()):
@@ -65,6 +66,28 @@ class Diagnosis:
         if not outcome.target:
             return "aimless" if kind == "none" else "unknown"
         return "stalled" if run.stop == "tolerance" or self.worked.resolved[-1] is not run.last else "short"
+
+    @cached_property
+    def _departure(self) -> int | None:
+        return self._leaves(self.outcome)
+
+    def _leaves(self, outcome: Outcome) -> int | None:
+        """When a run would be well away from where it landed again. It may only be passing."""
+        run, landed = outcome.run, outcome.landed
+        assert landed
+        room = 2 * NEAR_ENOUGH * distance(run.path[0].point, landed)
+        rate = run.rule.settings.get(RATE)
+        shrinks = self.quadratic and run.is_plain and rate and rate.amount < self.quadratic.rate_limit
+        at_rest = not run.rule.state and not distance(run.last.point, landed)
+        # Among infinitely many minimisers, to leave one may be to reach another.
+        if shrinks or at_rest or not room or outcome.one_of_infinitely_many:
+            return None
+        place = [float(answer.value.amount) for answer in landed.coordinates]
+        return self.trials.leaves(run, lambda point: math.dist(point, place) <= room)
+
+    def _settles(self, outcome: Outcome) -> bool:
+        """Whether a trial ended at a minimum and stays there, so that it can be recommended."""
+        return outcome.reached and not outcome.run.bounces and not self._leaves(outcome)
 
     def _ends_further_away(self) -> bool:
         target = self.outcome.target
@@ -95,6 +118,37 @@ class Diagnosis:
         )
 
     @cached_property
+    def _as_close_before(self) -> int | None:
+        """The latest iteration, if any, that was at least as close to the minimum as the last."""
+        path, target = self.run.path, self.outcome.target
+        assert target
+        left = distance(path[-1].point, target)
+        return next((it.k for it in reversed(path[:-1]) if distance(it.point, target) <= left), None)
+
+    @cached_property
+    def _wanders(self) -> bool:
+        """Whether the distance keeps going up and down, with no end in sight."""
+        target, longer = self.outcome.target, self._left_to_go_on
+        assert target
+        gaps = [distance(iterate.point, target) for iterate in self.run.path[-RECENT:]]
+        rises = sum(later > earlier for earlier, later in pairwise(gaps))
+        return rises > 2 and not (longer and self._arrives_later(longer))
+
+    def _arrives_later(self, longer: Outcome) -> bool:
+        return longer.reached and longer.arrival > self.run.last.k and self._settles(longer)
+
+    @cached_property
+    def _is_flat(self) -> bool:
+        """Whether the run stands still where the gradient is zero, as a ReLU's is when it is off."""
+        path = self.run.path
+        if len(path) < 2 or path[-1].point != path[-2].point or not has_kinks(self.problem.inlined):
+            return False
+        try:
+            return not any(self.result.surface.gradient(path[-1].point))
+        except ArithmeticError:
+            return False
+
+    @cached_property
     def _crawls(self) -> bool:
         if self.behaviour != "short":
             return self.behaviour == "stalled"
@@ -106,22 +160,23 @@ class Diagnosis:
     @cached_property
     def _better_run(self) -> Run | None:
         """A run with other settings that does reach a minimum, if this one's were at fault."""
-        too_large = self.behaviour in ("diverged", "growing", "astray", "bounces", "undefined")
+        too_large = self.behaviour in ("diverged", "growing", "astray", "bounces", "undefined", "unsettled")
+        too_large |= self.behaviour == "short" and self._wanders
         if not self.outcome.target or self._rounding_is_at_fault or not (too_large or self._crawls):
             return None
 
-        def works(trial: Run) -> bool:
-            return not trial.bounces and outcome_of(trial, self.result.solution).reached
-
-        return self.trials.other_setting(works, smaller=too_large)
+        solution = self.result.solution
+        return self.trials.other_setting(lambda trial: self._settles(outcome_of(trial, solution)), too_large)
 
     def remarks(self) -> list[Remark]:
         if self._rounding_is_at_fault:
-            return [say("cause.rounded", decimals=self.worked.decimals)]
+            return [say("cause.rounded", decimals=decimals_of(self.worked.decimals))]
+        if not self.outcome.landed and self._is_flat:
+            return [say("cause.flat"), say("advice.start")]
         remarks = self._cause()
         if self.behaviour in ("global", "local", "short", "stalled") and self._zigzags():
             kind = "right-angles" if self.run.rule.search == "exact" else "zigzag"
-            remarks.append(say(f"cause.{kind if len(self.problem.variables) > 1 else 'overshoot-each'}"))
+            remarks.append(say(f"cause.{kind if self._turns_aside() else 'overshoot-each'}"))
         return [*remarks, *self._conditioning(), *self._advice()]
 
     def _cause(self) -> list[Remark]:
@@ -142,12 +197,16 @@ class Diagnosis:
                 ]
             case "astray" | "runs-off":
                 return [say(f"cause.{self.behaviour}")]
+            case "saddle" | "inflection" | "opposite" | "unclassified" if self._departure:
+                return [say("cause.unsettled", k=self._departure)]
             case "saddle" | "inflection" | "opposite" if run.rule.method == "newton":
                 return [say("cause.newton")]
             case "undefined" if run.refused is not None:
                 return [say("cause.outside", point=self.worked.where(variables, run.refused))]
             case "undefined":
                 return [say(f"cause.{_NO_UPDATE.get(run.cause, 'no-update')}")]
+            case "unsettled":
+                return [say("cause.unsettled", k=self._departure or 0), *self._why_restless()]
             case "bounces":
                 return self._bounce()
             case "stalled" if run.stop == "tolerance":
@@ -155,9 +214,7 @@ class Diagnosis:
             case "stalled":
                 return [say("cause.still")]
             case "short" if target and run.last.k:
-                closing = distance(run.last.point, target) < distance(run.path[-2].point, target)
-                remarks = [say("cause.closing" if closing else "cause.not-closing")]
-                return remarks if run.updater.batch(1) is None else [*remarks, say("cause.batches")]
+                return self._progress()
         return []
 
     def _limit(self) -> Remark:
@@ -182,8 +239,20 @@ class Diagnosis:
             remarks.append(
                 say("cause.same-cost" if for_ever and other.value == run.last.value else "cause.close-cost")
             )
-        kinked = has_kinks(self.problem.inlined)
-        return [*remarks, say("cause.kink")] if kinked else remarks
+        return [*remarks, *self._why_restless()]
+
+    def _why_restless(self) -> list[Remark]:
+        if self.run.updater.batch(1) is not None:
+            return [say("cause.batches")]
+        return [say("cause.kink")] if has_kinks(self.problem.inlined) else []
+
+    def _progress(self) -> list[Remark]:
+        if self._wanders:
+            return [say("cause.wanders"), *self._why_restless()]
+        before = self._as_close_before
+        if before is not None:
+            return [say("cause.not-closing", k=before), *self._why_restless()]
+        return [say("cause.closing"), *[say("cause.batches")] * (self.run.updater.batch(1) is not None)]
 
     def _climbs(self) -> bool:
         """Whether the first step goes the wrong way along the gradient."""
@@ -205,6 +274,12 @@ class Diagnosis:
         steps = [[b - a for a, b in zip(*pair, strict=True)] for pair in pairwise(points)]
         turns = [dot(a, b) <= 1e-9 * dot(a, a) for a, b in pairwise(steps) if any(b)]
         return len(turns) == 3 and all(turns)
+
+    def _turns_aside(self) -> bool:
+        """Whether the second step leaves the line of the first."""
+        a, b, c = ([*map(float, iterate.point)] for iterate in self.worked.resolved[:3])
+        first, second = ([y - x for x, y in zip(*pair, strict=True)] for pair in ((a, b), (b, c)))
+        return abs(float(dot(first, second))) < (1 - 1e-9) * math.hypot(*first) * math.hypot(*second)
 
     def _conditioning(self) -> list[Remark]:
         target = self.outcome.target
@@ -234,15 +309,15 @@ class Diagnosis:
 
     def _advice(self) -> list[Remark]:
         if self.outcome.landed and not self.outcome.reached:
-            return [say("advice.start")]
+            return [] if self._departure else [say("advice.start")]
         remarks: list[Remark] = []
         longer = self._left_to_go_on if self.behaviour in ("short", "astray", "stalled") else None
-        if longer and longer.landed and not longer.reached:
+        if longer and longer.landed and not longer.reached and not self._leaves(longer):
             return [
                 say("advice.elsewhere", point=where(self.problem, longer.landed, False)),
                 say("advice.start"),
             ]
-        if longer and longer.reached and not longer.run.bounces and not self.run.descent.tolerance:
+        if longer and not self.run.descent.tolerance and self._arrives_later(longer):
             remarks.append(self._arrival("advice.go-on", longer.run))
         trial, tolerance = self._better_run, self.run.descent.tolerance
         if trial is None or (remarks and longer and trial.last.k > longer.run.last.k / 2):

@@ -28,6 +28,7 @@ from derive.report.plots import Array, Plot, Series
 WIDTH, HEIGHT, LEGEND_ROW = 410, 205, 14
 """In points."""
 LEFT, RIGHT, BOTTOM, TOP = 50, 12, 32, 8
+SHAPE = (WIDTH - LEFT - RIGHT) / (HEIGHT - BOTTOM - TOP)
 KEY_LINE, KEY_GAP = 18, 14
 INK, GREY = "#1a1a1a", "#8c8c8c"
 _COLOURS = ("#0b5cad", "#c2410c", "#15803d", "#7e22ce", "#a16207", "#be185d")

@@ -17,11 +17,11 @@ from derive.notation.numbers import rounded
 from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
 from derive.report.answer import where
 from derive.report.document import Figure
-from derive.report.drawing import can_draw, draw
+from derive.report.drawing import SHAPE, can_draw, draw
 from derive.report.formats.common import printable
 from derive.report.iterations import Iterations
 from derive.report.phrases import as_plain, phrase
-from derive.report.plots import Array, Plot, Series, padded
+from derive.report.plots import Array, Plot, Series, padded, to_one_scale
 from derive.report.result import Result, distance
 from derive.solve.result import Point
 from derive.steps.working import Inline, Paragraph, Remark, say
@@ -139,6 +139,7 @@ class _Figures:
         if flat:
             plot = self._curve(labels, ranges[0], series, slow)
         else:
+            ranges = to_one_scale(ranges, SHAPE)
             axes = [np.linspace(*each, self._grid_points(slow)) for each in ranges]
             plot = Plot(
                 labels[0],
@@ -230,7 +231,7 @@ class _Figures:
     def errors(self) -> Figure | None:
         """The distance left, or without a minimum to measure from, the change in the objective."""
         measured = all(run.target for run in self.runs)
-        series, alt = [], []
+        series, alt, gaps = [], [], False
         for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True)):
             path = self._thinned(run)
             if measured and run.target:
@@ -238,7 +239,9 @@ class _Figures:
             else:
                 costs = {it.k: it.value for it in run.outcome.run.path}
                 errors = {it.k: abs(float(it.value - costs[it.k - 1])) for it in path if it.k - 1 in costs}
-            if errors := {k: error for k, error in errors.items() if 0 < error < np.inf}:
+            errors = {k: error for k, error in errors.items() if 0 < error < np.inf}
+            gaps |= measured and (len(errors) < len(path) or path[-1] is not run.outcome.run.last)
+            if errors:
                 ks = tuple(errors)
                 series.append(
                     Series(
@@ -267,7 +270,7 @@ class _Figures:
         return self.figure(
             "error",
             Plot(*labels, across, up, series, logarithmic=True),
-            say(f"figure.{key}", objective=self.label),
+            say("figure.distance-in-part" if gaps else f"figure.{key}", objective=self.label),
             alt,
         )
 

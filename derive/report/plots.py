@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+MOST_GROWTH = 5
 Array = NDArray[np.float64]
 Kind = Literal[
     "curve", "run", "fit", "data", "start", "global", "local", "opposite", "saddle", "unclassified"
@@ -43,3 +44,13 @@ def padded(values: Array, share: float, least: float = 1.0) -> tuple[float, floa
     size = max(abs(low), abs(high))
     margin = share * (high - low) if high - low > 1e-9 * size else max(least, 0.1 * size)
     return low - margin, high + margin
+
+
+def to_one_scale(ranges: list[tuple[float, float]], shape: float) -> list[tuple[float, float]]:
+    """Ranges that keep circles round in a box `shape` times as wide as tall, unless that wastes the box."""
+    across, up = (high - low for low, high in ranges)
+    growth = (max(up * shape / across, 1), max(across / shape / up, 1))
+    if max(growth) > MOST_GROWTH:
+        return ranges
+    margins = ((factor - 1) * size / 2 for factor, size in zip(growth, (across, up), strict=True))
+    return [(low - margin, high + margin) for (low, high), margin in zip(ranges, margins, strict=True)]

@@ -4,12 +4,13 @@ from derive.descend.compiled import absolute
 from derive.descend.run import Iterate
 from derive.descend.setup import cost_change, count_of
 from derive.descend.surface import as_value
+from derive.notation.functions import has_kinks
 from derive.notation.names import iterate as at_iteration
 from derive.notation.tree import relation
 from derive.report.answer import MOST_IN_A_SENTENCE, height, where
 from derive.report.diagnosis import Diagnosis
 from derive.report.iterations import Iterations
-from derive.report.result import Result, distance
+from derive.report.result import MINIMISERS, Result, distance
 from derive.steps.arithmetic import places_apart, shown, stated
 from derive.steps.working import Chain, Inline, Remark, say
 
@@ -23,7 +24,10 @@ class Verdict:
 
     def brief(self) -> Remark:
         """The run in a few words, for a summary."""
-        return say(f"brief.{self.behaviour}")
+        # At a fixed rate, these come close to a minimum and then hover round it.
+        hovers = self.run.rule.method in ("rmsprop", "adam", "rule") or self.run.updater.batch(1) is not None
+        near = self.behaviour in MINIMISERS and (hovers or has_kinks(self.problem.inlined))
+        return say(f"brief.{'near-' * near}{self.behaviour}")
 
     def ending(self) -> Remark:
         """Where the run ended, in one sentence."""
@@ -76,6 +80,7 @@ class Verdict:
             return [say("compare.missed", point=point)]
         exact = not distance(run.last.point, target) and float not in map(type, run.last.point)
         how = "on" if exact else "at" if self.behaviour == target.role else "short-of"
+        how = "passing" if self.behaviour == "unsettled" else how
         left = self.iterations.distance_in_words(run.last)
         first = say(f"compare.{how}-{target.role}", point=point, value=height(problem, target), distance=left)
         if target.role == "global":

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from derive.descend.rules import G, X
-from derive.descend.setup import count_of, setup_items
+from derive.descend.setup import count_of, decimals_of, setup_items
 from derive.descend.surface import as_number
 from derive.notation.names import iterate
 from derive.notation.numbers import decimal
@@ -120,7 +120,7 @@ class Exercise(Handout):
         if steps is None or steps > MOST_STEPS:
             steps = MOST_STEPS if worked == "all" else min(max(worked, FEWEST_STEPS), MOST_STEPS)
         asked = "sheet.descent" if steps == descent.spec.steps else "sheet.opening"
-        task = [say(asked, count=steps, decimals=run.decimals)]
+        task = [say(asked, count=steps, decimals=decimals_of(run.decimals))]
         task += [say("sheet.stop")] * bool(descent.tolerance)
 
         def answer() -> Content:

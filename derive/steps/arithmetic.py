@@ -140,7 +140,7 @@ def worked(
     if result is not None and result.amount != amount:
         answer = Link("≈", at_places(result.amount, decimals))
     links = [Link("=", formula)] if show_formula and formula != target and operands else []
-    if found := _substitution(formula, operands, typed or {}, decimals, answer.side):
+    if found := _substitution(formula, operands, typed or {}, decimals, answer):
         numbers, exact_operands = found
         if literal(numbers) is None or isinstance(numbers, Div):
             links.append(Link("=" if exact_operands else "≈", numbers))
@@ -154,27 +154,27 @@ def worked(
 
 
 def _substitution(
-    formula: Node, operands: Mapping[Node, Value], typed: Mapping[Node, Node], decimals: int, answer: Node
+    formula: Node, operands: Mapping[Node, Value], typed: Mapping[Node, Node], decimals: int, answer: Link
 ) -> tuple[Node, bool] | None:
     """The shortest substitution that gives the answer, and whether no operand is rounded."""
     if isinstance(formula, Vector):
         return None
-    for extra in (*range(MOST_EXTRA_DIGITS), None):
+    # None writes fractions. An exact answer deserves them: 1 - 1/3 × 6 is -1, and 1 - 0.3333 × 6 is not.
+    for extra in (*[None] * (answer.sign == "="), *range(MOST_EXTRA_DIGITS), None):
         numbers, exact = dict(typed), True
         for part, value in operands.items():
             if part in typed:
                 continue
-            if extra is None and value.exact and is_short(value.amount):
-                numbers[part] = neatest(value.amount)
-            else:
-                numbers[part], whole = rounded(value.amount, decimals + (extra or 0), value.exact)
-                exact &= whole
+            numbers[part], whole = rounded(value.amount, decimals + (extra or 0), value.exact)
+            if extra is None and not whole and value.exact and is_short(value.amount):
+                numbers[part], whole = neatest(value.amount), True
+            exact &= whole
         substituted = with_numbers(formula, numbers)
         try:
             value = evaluate(substituted)
         except Undefined:
             continue
-        if _calculator_gives(value.amount, answer):
+        if _calculator_gives(value.amount, answer.side):
             return substituted, exact
     return None
 

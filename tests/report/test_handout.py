@@ -1,8 +1,11 @@
 """What the handout says about a run."""
 
+import re
+
 import pytest
 
 from derive import limits
+from derive.report.plots import to_one_scale
 from tests.support import LINE, PARABOLA, document_of, result_of, text_of
 
 NEARLY = 'objective = "(x - 2)^2"\nstart = { x = 1.9 }\n[descent]\n'
@@ -108,6 +111,68 @@ def test_a_figure_numbers_a_run_whose_name_it_cannot_draw(recwarn):
     numbered = document_of(PARABOLA + runs.replace("慢速", "Run 1").replace("مرحبا", "Run 2"), True).figures
     assert [figure.svg for figure in named] == [figure.svg for figure in numbered]
     assert "慢速" in named[0].alt and not recwarn
+
+
+WELL = 'objective = "x^4 - 2x^2"\nstart = { x = 0.5 }\n[descent]\n'
+THREE_ROWS = (
+    'objective = "mean((y_i - w x_i)^2)"\nstart = { w = 0 }\ndata = { x = [1, 2, 3], y = [2, 4, 7] }\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("toml", "said", "unsaid"),
+    [
+        ('objective = "x^2 + y^4 - y^2"\nstart = { x = 1, y = 1e-7 }', "would not stay", "another start"),
+        (WELL + "rate = 0.5", "has not settled", "routes agree"),
+        (WELL + "rate = 0.33\nsteps = 30", "With α = 0.1", "getting closer"),
+        (
+            'objective = "x^2"\nstart = { x = 1 }\n[descent]\nmethod = "rmsprop"\nrate = 0.05\nsteps = 3000',
+            "up and down",
+            "Left to go on",
+        ),
+        (PARABOLA + '[descent]\nmethod = "rmsprop"', "RMSProp reaches", "RMSProp converges"),
+        (THREE_ROWS + "[descent]\nbatch = 1\nrate = 0.05\nsteps = 3001", "up and down", "getting closer"),
+        (
+            'objective = "(w - 3)^2/2 + 4|w|"\nstart = { w = 2 }\n[descent]\nrate = 0.2\nsteps = 12',
+            "At a kink",
+            "getting closer",
+        ),
+        ('objective = "(relu(w) - 1)^2"\nstart = { w = -1 }', "gradient is zero there", "gain so little"),
+        (
+            'objective = "x^2 + y^2"\nstart = { x = 1, y = 2 }\n[descent]\nrate = 0.9',
+            "alternate sides",
+            "zigzags",
+        ),
+        (
+            'objective = "3x^2"\nstart = { x = 1 }\n[descent]\nrate = "1/3"',
+            "1 - (1/3) × 6 = -1",
+            "0.3333 × 6 ≈ -1",
+        ),
+        ('objective = "f(x) = x^2 + a^2"', "f(x, a) =", "f(x) ="),
+        (
+            'objective = "sqrt(1 + x^2)"\nstart = { x = 0.5 }\n[descent]\nmethod = "newton"',
+            "(1 + x^2)^(3/2)",
+            "sqrt(1 + x^2)^2",
+        ),
+    ],
+)
+def test_it_claims_no_more_than_happens(toml, said, unsaid):
+    text = text_of(toml)
+    assert said in text and unsaid not in text
+
+
+@pytest.mark.parametrize("rate", [0.27, 0.33, 0.5, 0.9])
+def test_a_recommended_rate_converges_in_a_plain_loop(rate):
+    better, x = float(re.search(r"With α = ([\d.]+),", text_of(f"{WELL}rate = {rate}"))[1]), 0.5
+    for _ in range(20_000):
+        x -= better * (4 * x**3 - 4 * x)
+    assert abs(x) == pytest.approx(1)
+
+
+def test_contours_of_a_round_bowl_are_round():
+    (left, right), (low, high) = to_one_scale([(0, 3), (-1, 2)], 2)
+    assert (left, right, low, high) == (-1.5, 4.5, -1, 2)
+    assert to_one_scale([(0, 1000), (0, 1)], 2) == [(0, 1000), (0, 1)]
 
 
 def test_runs_share_the_most_that_a_page_shows(monkeypatch):
