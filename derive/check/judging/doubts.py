@@ -60,6 +60,9 @@ class Doubts:
             self._has_start |= isinstance(subject, Name) and bool(subject.sub or subject.sup)
         elif slots[0].what == X and slots[0].k > 0:
             self.context.reach(slots[0].k)
+        elif slots[0].k > (slots[0].kind == "rule"):
+            # A value that rests on an update shows that the writer is on the run.
+            self.context.reach(0)
 
     def about_number(self, sides: list[Side], side: Side, pairs: Pairs, has_held: bool) -> None:
         """`has_held` says whether an earlier side of the statement was right."""

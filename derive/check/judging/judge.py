@@ -207,7 +207,7 @@ class Judge:
         words = statement.before + statement.after
         if term and term.what in self.quantities.rule.settings:
             if SUPPOSES.search(statement.before) or re.match(
-                r"\W*(?:it|the run) (?:con|di)verges", statement.after
+                r"\W*(?:it|the run) (?:converges|diverges|reaches)", statement.after
             ):
                 self.context.turn_aside()
                 return None
