@@ -1,6 +1,8 @@
 """The manual's examples work, and its links and limits are current."""
 
+import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -81,3 +83,37 @@ def test_the_readmes_commands(tmp_path):
     printed = subprocess.check_output(["sh", "-ec", commands], cwd=tmp_path, encoding="utf-8")
     assert "global minimum" in printed and "Correct" in printed
     assert "0.72" in (tmp_path / "out" / "parabola.html").read_text("utf-8")
+
+
+def test_the_paths_in_the_architecture_page_exist():
+    paths = re.findall(r"`([\w/]+\.(?:py|toml|txt|woff2)|[\w/]+/)`", PAGES[ROOT / "docs" / "architecture.md"])
+    assert len(paths) > 10
+    assert [p for p in paths if not ((ROOT / p).exists() or (ROOT / "derive" / p).exists())] == []
+
+
+def test_the_recipes_for_a_function_and_a_method(tmp_path):
+    def add(file, after, text):
+        path = tmp_path / "derive" / file
+        source = path.read_text("utf-8")
+        assert after in source
+        path.write_text(source.replace(after, after + text, 1), "utf-8")
+
+    for folder in ("derive", "templates"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    function, method = re.findall(r"(?s)```text\n(.*?)```", PAGES[ROOT / "docs" / "architecture.md"])
+    add("notation/functions.py", "_ROWS = (\n", function)
+    add("report/wording/calculus.toml", "[rule]\n", 'logcosh = "derivative of logcosh"\n')
+    add("descend/rules.py", "METHODS = {\n", method)
+    add("problem/spec.py", "Method = Literal[\n", '"sign",')
+    for table in ("[method]\n", "[explain]\n"):
+        add("report/wording/descent.toml", table, 'sign = "Sign descent"\n')
+    for objective in ("logcosh(x - 1)", "logcosh(x - 1) + logcosh(x + y)"):
+        start = "x = 0, y = 0" if "y" in objective else "x = 0"
+        toml = f'objective = "{objective}"\nstart = {{ {start} }}\n[descent]\nmethod = "sign"\nsteps = 3'
+        (tmp_path / "p.toml").write_text(toml)
+        build = [sys.executable, "-m", "derive", "build", "p.toml", "--format", "pdf,html,json"]
+        subprocess.run(build, cwd=tmp_path, check=True)
+        result = json.loads((tmp_path / "out" / "p.json").read_text())
+        assert result["minimum"]["kind"] == "global"
+        assert result["minimum"]["points"][0]["x"] == pytest.approx(1)
+        assert result["runs"][0]["path"][1]["point"]["x"] == 0.1

@@ -11,7 +11,7 @@ import numpy as np
 
 from derive.notation.evaluate import LARGEST_BITS, evaluate, exact_root
 from derive.notation.functions import FUNCTIONS
-from derive.notation.parser import pattern
+from derive.notation.parser import written_out
 from derive.notation.tree import (
     Add,
     Call,
@@ -20,14 +20,12 @@ from derive.notation.tree import (
     E,
     Group,
     Mul,
-    Name,
     Neg,
     Node,
     Number,
     Pow,
     Sum,
     children,
-    substitute,
 )
 
 Real = Fraction | float
@@ -189,8 +187,8 @@ class _Program:
                 return f"{operands[0]} * {operands[0]}"
             case Pow(_, exponent):
                 return call("power", operands[0], self._exact_exponent(exponent) or operands[1])
-            case Call(function, args) if function not in _DIRECT:
-                return self.slot(substitute(pattern(FUNCTIONS[function].definition), {Name("u"): args[0]}))
+            case Call(function, _) if function not in _DIRECT:
+                return self.slot(written_out(node))
             case Call(function, _):
                 return call(function, *operands)
             case Sum():

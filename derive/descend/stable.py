@@ -1,36 +1,18 @@
 """Equal forms that floats can compute: log(1 + e^800) is 800, and log(1 - σ(40)) is -40."""
 
-from derive.notation.algebra import add, negate, terms_of
+from derive.notation.algebra import add, after_one_plus_exp, exponent_of, negate, terms_of
 from derive.notation.numbers import literal
-from derive.notation.tree import ONE, Add, Call, Div, E, Mul, Neg, Node, Pow, bare, rewrite
+from derive.notation.tree import ONE, Add, Call, Div, E, Mul, Neg, Node, bare, rewrite
 
 
 def stabilised(node: Node) -> Node:
     return rewrite(node, lambda part: _stable(bare(part)))
 
 
-def _exponent(node: Node) -> Node | None:
-    match node:
-        case Call("exp", (exponent,)):
-            return exponent
-        case Pow(base, exponent) if base == E:
-            return exponent
-    return None
-
-
-def _after_one_plus_exp(node: Node) -> Node | None:
-    """The u of 1 + e^u."""
-    if isinstance(node, Add) and len(node.terms) == 2:
-        for one, other in (node.terms, node.terms[::-1]):
-            if literal(one) == 1:
-                return _exponent(other)
-    return None
-
-
 def _stable(node: Node) -> Node:
     match node:
-        case Div(top, bottom) if (u := _after_one_plus_exp(bottom)) is not None:
-            if _exponent(top) == u:
+        case Div(top, bottom) if (u := after_one_plus_exp(bottom)) is not None:
+            if exponent_of(top) == u:
                 return Call("sigmoid", (u,))
             share = Call("sigmoid", (negate(u),))
             return share if literal(top) == 1 else Mul((top, share))
@@ -46,7 +28,7 @@ def _stable(node: Node) -> Node:
 def _logarithm(argument: Node) -> Node | None:
     if isinstance(argument, Call) and argument.function == "sigmoid":
         return Neg(Call("softplus", (negate(argument.args[0]),)))
-    if (u := _after_one_plus_exp(argument)) is not None:
+    if (u := after_one_plus_exp(argument)) is not None:
         return Call("softplus", (u,))
     if (
         isinstance(argument, Div)
@@ -55,7 +37,7 @@ def _logarithm(argument: Node) -> Node | None:
     ):
         return add([above, Neg(below)])
     exponents = [
-        Call("log", (ONE,)) if literal(term) == 1 else _exponent(term) for term in terms_of(argument)
+        Call("log", (ONE,)) if literal(term) == 1 else exponent_of(term) for term in terms_of(argument)
     ]
     if None in exponents or len(exponents) > 20:
         return None

@@ -53,6 +53,25 @@ def terms_of(node: Node) -> tuple[Node, ...]:
     return node.terms if isinstance(node, Add) else (node,)
 
 
+def exponent_of(node: Node) -> Node | None:
+    """The u of e^u or exp(u)."""
+    match node:
+        case Call("exp", (exponent,)):
+            return exponent
+        case Pow(base, exponent) if base == E:
+            return exponent
+    return None
+
+
+def after_one_plus_exp(node: Node) -> Node | None:
+    """The u of 1 + e^u."""
+    if isinstance(node, Add) and len(node.terms) == 2:
+        for one, other in (node.terms, node.terms[::-1]):
+            if literal(one) == 1:
+                return exponent_of(other)
+    return None
+
+
 def has_decimals(node: Node) -> bool:
     return any(isinstance(part, Number) and not part.text.isdigit() for part in walk(node))
 

@@ -33,6 +33,7 @@ from derive.notation.tree import (
     Vector,
     bare,
     depth,
+    substitute,
 )
 
 RELATIONS = ("=", "≈", "←", "≠", "<", ">", "≤", "≥")
@@ -52,6 +53,11 @@ def parse(text: str, vocabulary: Vocabulary) -> Node:
 def pattern(text: str) -> Node:
     """One of our own formulas in `u`, such as a row of the function table."""
     return parse(text, Vocabulary.of(Name("u")))
+
+
+def written_out(call: Call) -> Node:
+    """A function that others define, in terms of those."""
+    return substitute(pattern(FUNCTIONS[call.function].definition), {Name("u"): call.args[0]})
 
 
 class Parser:

@@ -9,10 +9,19 @@ from typing import NamedTuple
 import msgspec
 
 from derive.calculus.gradient import Objective
-from derive.notation.algebra import add, has_decimals, multiply, negate, split_product, terms_of
+from derive.notation.algebra import (
+    add,
+    after_one_plus_exp,
+    exponent_of,
+    has_decimals,
+    multiply,
+    negate,
+    split_product,
+)
 from derive.notation.evaluate import Undefined, Value, evaluate
 from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import decimal, fraction, literal, neatest
+from derive.notation.parser import written_out
 from derive.notation.polynomial import TooManyTerms
 from derive.notation.tree import (
     ONE,
@@ -40,6 +49,8 @@ from derive.problem.model import Bounds, Problem, Quantity
 from derive.steps.checker import Unchecked
 
 LARGEST_UNROLLED = 3_000
+# Functions with a definition that the proofs take as they stand.
+_SHAPE_KNOWN = ("ln", "log10", "log2", "sqrt", "sigmoid", "softplus", "relu")
 
 
 class Undecided(Exception):
@@ -53,7 +64,13 @@ BEYOND = (Undecided, Unchecked, TooManyTerms, ArithmeticError, NotImplementedErr
 def lettered_formula(problem: Problem) -> Node:
     """The objective without intermediates or written brackets. Constants keep their names."""
     counts = dict.fromkeys(problem.counts, fraction(problem.rows))
-    return ungrouped(substitute(problem.inlined, counts))
+    return rewrite(ungrouped(substitute(problem.inlined, counts)), _defined_by_known_functions)
+
+
+def _defined_by_known_functions(node: Node) -> Node:
+    if isinstance(node, Call) and FUNCTIONS[node.function].definition and node.function not in _SHAPE_KNOWN:
+        return rewrite(ungrouped(written_out(node)), _defined_by_known_functions)
+    return node
 
 
 def without_constants(problem: Problem, node: Node) -> Node:
@@ -180,20 +197,6 @@ def weighted(weight: Node, part: Node) -> Node:
     return Neg(term) if coefficient < 0 else term
 
 
-def _exponent(node: Node) -> Node | None:
-    match node:
-        case Call("exp", (argument,)):
-            return argument
-        case Pow(base, argument) if base == E:
-            return argument
-    return None
-
-
-def _one_plus_exp(node: Node) -> Node | None:
-    terms = terms_of(node)
-    return _exponent(terms[terms[0] == ONE]) if len(terms) == 2 and ONE in terms else None
-
-
 def stable(node: Node) -> Node:
     """The same function with each sigmoid and softplus named, which shows its shape and cannot overflow."""
 
@@ -203,17 +206,17 @@ def stable(node: Node) -> Node:
                 return Call("exp", (exponent,))
             case Call("ln", args):
                 return rule(Call("log", args))
-            case Div(top, bottom) if (u := _one_plus_exp(bottom)) is not None:
-                if _exponent(top) == u:
+            case Div(top, bottom) if (u := after_one_plus_exp(bottom)) is not None:
+                if exponent_of(top) == u:
                     return Call("sigmoid", (u,))
                 return multiply([top, Call("sigmoid", (negate(u),))])
             case Add((first, Neg(Call("sigmoid", (u,))))) if first == ONE:
                 return Call("sigmoid", (negate(u),))
             case Call("log", (Call("sigmoid", (u,)),)):
                 return Neg(Call("softplus", (negate(u),)))
-            case Call("log", (Div(top, bottom),)) if top == ONE or _exponent(top) is not None:
-                return add([_exponent(top) or ZERO, negate(rule(Call("log", (bottom,))))])
-            case Call("log", (argument,)) if (u := _one_plus_exp(argument)) is not None:
+            case Call("log", (Div(top, bottom),)) if top == ONE or exponent_of(top) is not None:
+                return add([exponent_of(top) or ZERO, negate(rule(Call("log", (bottom,))))])
+            case Call("log", (argument,)) if (u := after_one_plus_exp(argument)) is not None:
                 return Call("softplus", (u,))
             case Call("log2" | "log10" as function, args):
                 return Div(rule(Call("log", args)), Call("log", (fraction(int(function[3:])),)))
