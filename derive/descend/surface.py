@@ -111,6 +111,13 @@ class Surface:
                 raise Undefined("outside the domain")
         return self._derivatives(0, point, batch)[0]
 
+    def refuse_pole(self, point: dict[Name, Fraction]) -> None:
+        """In floats, tan(π/2) and 1/sin(π) are merely large."""
+        formula = self._formulas[0][0]
+        waves = any(isinstance(p, Call) and FUNCTIONS[p.function].trigonometric for p in walk(formula))
+        if waves and not self.is_defined_everywhere and self._rows <= MOST_EXACT_ROWS:
+            evaluate(formula, self.problem.bindings.at(point))
+
     def gradient(self, point: Point, batch: Batch = None) -> Sequence[Real]:
         return self._derivatives(1, point, batch)
 

@@ -35,6 +35,9 @@ LONGEST_INEXACT_BITS = 2_500
 LONG_SUM = 8
 _NUDGE = Fraction(1, 2**70)
 _SLOPE_DIGITS = 2 ** (PRECISION_BITS - 66)
+_WAVES = ("sin", "cos", "tan")
+_RESIDUE = Fraction(1, 2 ** (PRECISION_BITS - 16))
+_FASTEST_WAVE = 10**11
 _U = Name("u")
 _COMPARISONS: dict[str, Callable[[Fraction], bool]] = {
     "=": lambda gap: gap == 0,
@@ -213,6 +216,8 @@ class Evaluator:
             amount, exact = evaluate(pattern(function.definition), Bindings({_U: args[0]}))
             self.exact, self.rounded = self.exact and exact, self.rounded or not exact
             return amount
+        if self.nudges and function.trigonometric and abs(args[0]) > _FASTEST_WAVE:
+            raise OutOfRange("the angle turns too fast for its slope to show")
         self.exact, self.rounded = False, True
         return _transcendental(function.library, args[0])
 
@@ -276,9 +281,11 @@ def _transcendental(name: str, argument: Fraction) -> Fraction:
         name, argument = "log1p", argument - 1
     if name in ("exp", "sinh", "cosh") and abs(argument) > LARGEST_BITS:
         raise OutOfRange("a number is too large or too small")
-    if name in ("sin", "cos", "tan") and abs(argument) > 2 ** (PRECISION_BITS // 2):
+    if name in _WAVES and abs(argument) > 2 ** (PRECISION_BITS // 2):
         raise OutOfRange("an angle is too large")
-    return _to_fraction(getattr(_context(), name)(_to_real(argument)))
+    value = _to_fraction(getattr(_context(), name)(_to_real(argument)))
+    # What is left of sin(π) is only the rounding of π, and to divide by it would hide a pole.
+    return Fraction(0) if name in _WAVES and abs(value) < abs(argument) * _RESIDUE else value
 
 
 @lru_cache(maxsize=4096)

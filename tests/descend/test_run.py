@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.run import run_descent
 from derive.descend.surface import Surface
+from derive.errors import InputError
 from tests.support import LINE, PARABOLA, problem_of
 
 BANANA = 'objective = "(1 - x)^2 + 10(y - x^2)^2"\nstart = { x = -1.2, y = 1 }\n'
@@ -180,6 +181,18 @@ def test_a_tiny_eigenvalue_is_not_taken_for_zero(count):
     curvature = quadratic_curvature(Surface(problem_of(f'objective = "pi w_1^2 + 1e-15 y^2{others}"')))
     assert curvature.eigenvalues[0] == pytest.approx(2e-15, rel=1e-9, abs=0)
     assert quadratic_curvature(Surface(problem_of('objective = "pi (x + 3y)^2"'))).eigenvalues[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("objective", "start"), [("tan(x)", "pi/2"), ("1/sin(pi x)", 1), ("tan(pi x)^2", 2.5)]
+)
+def test_a_start_on_the_pole_of_a_wave_is_refused(objective, start):
+    with pytest.raises(InputError, match="not defined"):
+        run(f'objective = "{objective}"\nstart = {{ x = "{start}" }}')
+
+
+def test_a_wave_that_is_very_fast_far_out_still_has_its_derivative_checked():
+    assert problem_of('objective = "tan((x - 2)^x) + x^2"').gradient.working
 
 
 def test_repeated_squaring_goes_on_in_floats():
