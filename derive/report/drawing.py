@@ -62,6 +62,7 @@ _FONT_FILE = f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf"
 _FONT = FontProperties(fname=_FONT_FILE, size=8.5)
 # matplotlib's settings and glyphs are shared by all threads.
 _ONE_AT_A_TIME = Lock()
+_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Marks = dict[int, dict[int, tuple[float, float]]]
 
@@ -76,13 +77,13 @@ def draw(plot: Plot, name: str) -> tuple[str, Marks]:
         for series in plot.series:
             sheet.line(*sheet.placed(series.x, series.y), clipped=True, **_style(series))
         sheet.legend()
-        sheet.renderer.finalize()
+        svg = sheet.svg()
     marks: Marks = {}
     for series in (each for each in plot.series if each.iterations):
         across, up = sheet.placed(series.x, series.y)
         places = zip(across.round(1).tolist(), (sheet.height - up).round(1).tolist(), strict=True)
         marks[series.run] = dict(zip(series.iterations, places, strict=True))
-    return _tidied(sheet.out.getvalue(), name), marks
+    return _tidied(svg, name), marks
 
 
 def can_draw(words: str) -> bool:
@@ -108,8 +109,9 @@ class _Sheet:
             self.ticks[1] = _log_ticks(*plot.y_range)
         widest = max(map(len, self.ticks[1].values()), default=0)
         self.box = Bbox.from_extents(LEFT + 5 * max(widest - 4, 0), BOTTOM, WIDTH - RIGHT, HEIGHT - TOP)
-        metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        self.renderer = RendererSVG(WIDTH, self.height, self.out, metadata=metadata)
+        self.renderer = RendererSVG(WIDTH, self.height, self.out, metadata=_NO_METADATA)
+        self.glyphs: dict[str, None] = {}
+        self.labels: list[str] = []
 
     def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         def along(values: ArrayLike, shown: tuple[float, float], start: float, length: float) -> Array:
@@ -128,9 +130,15 @@ class _Sheet:
         """`anchor` is the share of the text's length that comes before the place."""
         shift = anchor * _length(words) if anchor else 0
         x, y = (x, y - shift) if upright else (x - shift, y)
-        self.renderer.draw_text(
-            self.renderer.new_gc(), round(x, 2), round(self.height - y, 2), words, _FONT, 90 * upright
-        )
+        glyphs, lettering = _lettering(words)
+        self.glyphs |= dict.fromkeys(glyphs)
+        turn = " rotate(-90)" * upright
+        self.labels.append(f'<g transform="translate({x:.2f} {self.height - y:.2f}){turn}">{lettering}</g>')
+
+    def svg(self) -> str:
+        self.renderer.finalize()
+        text = f"<defs>{''.join(self.glyphs)}</defs>{''.join(self.labels)}"
+        return self.out.getvalue().replace("</svg>", f"{text}</svg>")
 
     def axes(self) -> None:
         box, (x_ticks, y_ticks) = self.box, self.ticks
@@ -190,6 +198,18 @@ class _Sheet:
 
 
 @lru_cache(maxsize=1024)
+def _lettering(words: str) -> tuple[list[str], str]:
+    """The outlines of a label's glyphs, and the label at the origin. Most labels come up again."""
+    out = io.StringIO()
+    renderer = RendererSVG(1, 1, out, metadata=_NO_METADATA)
+    renderer.draw_text(renderer.new_gc(), 0, 0, words, _FONT, 0)
+    renderer.finalize()
+    svg = re.sub(r"(?s)<!--.*?-->", "", out.getvalue())
+    drawn = re.sub(r"(?s)<defs>.*?</defs>", "", svg)
+    return re.findall(r"<path [^>]*>", svg), drawn[drawn.index("<g") : drawn.rindex("</svg>")]
+
+
+@lru_cache(maxsize=1024)
 def _length(words: str) -> float:
     return float(text_to_path.get_text_width_height_descent(words, _FONT, False)[0])
 
@@ -246,7 +266,6 @@ def _style(series: Series) -> dict[str, Any]:
 
 
 def _tidied(svg: str, name: str) -> str:
-    """Ready to stand in a page beside other figures: no prologue, no comments, and ids of its own."""
-    svg = re.sub(r"(?s)<!--.*?-->", "", svg[svg.index("<svg") :])
-    svg = re.sub(r'( id="|href="#|url\(#)', rf"\1{name}-", svg)
+    """Ready to stand in a page beside other figures: no prologue, and ids of its own."""
+    svg = re.sub(r'( id="|href="#|url\(#)', rf"\1{name}-", svg[svg.index("<svg") :])
     return " ".join(svg.split()).replace("> <", "><")

@@ -57,7 +57,7 @@ class Handout:
             ]
             if differing := tuple(each for each in own if any(each not in other for other in rivals)):
                 name = say("method.with", method=name, setting=differing)
-            names.append(spec.label or name)
+            names.append(printable(spec.label).strip() or name)
         return [
             say("method.numbered", name=n, number=i) if names.count(n) > 1 else n
             for i, n in enumerate(names, 1)

@@ -37,7 +37,7 @@ from derive.steps.checker import Checker, rounds_to
 from derive.steps.working import Chain, Link
 
 MOST_EXTRA_DIGITS = 14
-SHORT_FRACTION = 10_000
+SHORT_FRACTION, SIMPLE_FRACTION = 10_000, 12
 
 
 def with_numbers(formula: Node, numbers: Mapping[Node, Node]) -> Node:
@@ -159,8 +159,9 @@ def _substitution(
     """The shortest substitution that gives the answer, and whether no operand is rounded."""
     if isinstance(formula, Vector):
         return None
-    # None writes fractions. An exact answer deserves them: 1 - 1/3 × 6 is -1, and 1 - 0.3333 × 6 is not.
-    for extra in (*[None] * (answer.sign == "="), *range(MOST_EXTRA_DIGITS), None):
+    # None writes fractions. Simple ones come first for an exact answer: 1 - 0.3333 × 6 is not -1.
+    simple = answer.sign == "=" and all(_is_simple(value.amount) for value in operands.values())
+    for extra in (*[None] * simple, *range(MOST_EXTRA_DIGITS), None):
         numbers, exact = dict(typed), True
         for part, value in operands.items():
             if part in typed:
@@ -177,6 +178,10 @@ def _substitution(
         if _calculator_gives(value.amount, answer.side):
             return substituted, exact
     return None
+
+
+def _is_simple(amount: Fraction) -> bool:
+    return amount.denominator <= SIMPLE_FRACTION or decimal_places(amount) is not None
 
 
 def _calculator_gives(amount: Fraction, answer: Node) -> bool:

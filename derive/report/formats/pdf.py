@@ -85,7 +85,7 @@ def cell(lines: Cell, column: TableColumn) -> str:
             rest = "".join(
                 f" {sign} {plain(side)}" for sign, side in zip(node.signs, node.sides[1:], strict=True)
             )
-            shown.append(f"#box[#{_inline(typst(name), name)}#arithmetic({string(rest.replace('-', '−'))})]")
+            shown.append(f"#{_inline(typst(name), name)}#arithmetic({string(rest.replace('-', '−'))})")
         else:
             parts = [line.strip() for line in typst.lines(node, column.width)]
             if needs_room(node):
