@@ -25,7 +25,9 @@ from derive.notation.tree import (
     Number,
     Pow,
     Sum,
+    Vector,
     children,
+    walk,
 )
 
 Real = Fraction | float
@@ -34,6 +36,7 @@ absolute = cast(Callable[[Real], Real], abs)
 """`abs`, typed for either kind of number."""
 Arithmetic = Literal["exact", "float"]
 Compiled = Callable[..., tuple[Any, ...]]
+BLOCK = 8_192
 
 
 def _sigmoid(u: float) -> float:
@@ -42,7 +45,7 @@ def _sigmoid(u: float) -> float:
 
 def _array_sigmoid(u: Any) -> Any:
     small = np.exp(-np.abs(u))
-    return np.where(u >= 0, 1.0, small) / (1 + small)
+    return np.maximum(u >= 0, small) / (1 + small)
 
 
 def _softplus(u: float) -> float:
@@ -125,6 +128,28 @@ def compile_formulas(
     body = "".join(f"    {line}\n" for line in program.lines)
     exec(f"def compiled({parameters}):\n{body}    return ({results})", program.namespace)
     compiled: Compiled = program.namespace["compiled"]
+    return compiled
+
+
+def compile_in_blocks(formulas: Sequence[Node], inputs: Sequence[Node], columns: Set[Node]) -> Compiled:
+    """The same in floats, with each Σ taken a block of rows at a time.
+
+    Arrays as long as a large table miss the cache, and each costs a fresh mapping of memory.
+    """
+    sums = [part for part in walk(Vector(tuple(formulas))) if isinstance(part, Sum)]
+    if any(isinstance(part, Sum) for total in sums for part in walk(total.body)):
+        return compile_formulas(formulas, inputs, "float", columns)
+    totals = compile_formulas(sums, inputs, "float", columns)
+    outside = compile_formulas(formulas, [*inputs, *sums], "float")
+    by_row = [name in columns for name in inputs]
+
+    def compiled(*values: Any) -> tuple[Any, ...]:
+        blocks = (
+            totals(*(v[row : row + BLOCK] if sliced else v for v, sliced in zip(values, by_row, strict=True)))
+            for row in range(0, len(values[by_row.index(True)]), BLOCK)
+        )
+        return outside(*values, *map(sum, zip(*blocks, strict=True)))
+
     return compiled
 
 

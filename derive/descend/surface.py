@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.calculus.rules import Rules
-from derive.descend.compiled import Compiled, Real, absolute, compile_formulas
+from derive.descend.compiled import BLOCK, Compiled, Real, absolute, compile_formulas, compile_in_blocks
 from derive.descend.polynomial import WholePolynomial
 from derive.descend.stable import stabilised
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
@@ -167,7 +167,10 @@ class Surface:
 
     def _compile(self, order: int, exact: bool) -> Compiled:
         formulas, columns = self._of_order(order), set(self.problem.columns)
-        compiled = compile_formulas(formulas, self._inputs, "exact" if exact else "float", columns)
+        if not exact and self._rows > BLOCK:
+            compiled = compile_in_blocks(formulas, self._inputs, columns)
+        else:
+            compiled = compile_formulas(formulas, self._inputs, "exact" if exact else "float", columns)
         self._compiled[order, exact] = compiled
         return compiled
 

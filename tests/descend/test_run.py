@@ -195,6 +195,22 @@ def test_a_wave_that_is_very_fast_far_out_still_has_its_derivative_checked():
     assert problem_of('objective = "tan((x - 2)^x) + x^2"').gradient.working
 
 
+@pytest.mark.parametrize("centre", ["0", "mean(x_i)"])
+def test_sums_over_many_blocks_of_rows(centre):
+    x = np.random.RandomState(1).randint(-999, 999, 20_000)
+    objective = "ln(sum(sigmoid(w (x_i - c)) + w^2))/N"
+    surface = Surface(
+        problem_of(f'objective = "{objective}"\nwhere = {{ c = "{centre}" }}\n[data]\nx = {x.tolist()}')
+    )
+    u = x - (centre != "0") * x.mean()
+    p = 1 / (1 + np.exp(-0.01 * u))
+    total = (p + 1e-4).sum()
+    assert surface.value([0.01]) == pytest.approx(np.log(total) / len(x), rel=1e-12)
+    assert surface.gradient([0.01])[0] == pytest.approx(
+        (p * (1 - p) * u + 0.02).sum() / total / len(x), rel=1e-9
+    )
+
+
 def test_repeated_squaring_goes_on_in_floats():
     expected = -0.1
     for _ in range(18):
