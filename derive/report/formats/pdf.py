@@ -34,6 +34,8 @@ def text(spans: Text) -> str:
     def part(span: Span) -> str:
         if isinstance(span.content, str):
             shown = string(span.content)
+            # The font would join two hyphens into a dash.
+            shown = f"text(ligatures: false, {shown})" if "--" in span.content else shown
             for style in span.styles:
                 shown = f"{_STYLES[style]}({shown})"
         else:

@@ -39,7 +39,6 @@ class Kink(NamedTuple):
 
     name: Inline
     pieces: list[Row]
-    is_bound: bool = False
 
     def heights(self, x: Row) -> Row:
         return [dot(piece, [*x, Fraction(1)]) for piece in self.pieces]
@@ -108,7 +107,7 @@ def _bounds(study: Study, penalty: Fraction) -> Iterator[Kink]:
             if end:
                 beyond = [side * penalty * entry for entry in (*linear.unit(size, place), -end.amount)]
                 name = remark("kinks.bound", bound=relation(x, "≤" if side > 0 else "≥", end.written))
-                yield Kink(name, [[Fraction(0)] * (size + 1), beyond], True)
+                yield Kink(name, [[Fraction(0)] * (size + 1), beyond])
 
 
 def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Array, Array]]:
