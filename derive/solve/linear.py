@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 Row = list[Fraction]
@@ -29,10 +30,17 @@ def content(numbers: Sequence[Fraction]) -> Fraction:
     return Fraction(top or 1, math.lcm(*(number.denominator for number in numbers)))
 
 
-def primitive(row: Sequence[Fraction]) -> Row:
+def _whole(row: Sequence[Fraction | int]) -> list[int]:
+    """A multiple of the row. Whole numbers spare each operation the reducing of a fraction."""
+    common = math.lcm(*(entry.denominator for entry in row))
+    return [entry.numerator * (common // entry.denominator) for entry in row]
+
+
+def primitive(row: Sequence[Fraction | int]) -> Row:
     """The row in the smallest whole numbers, led by a positive one."""
-    scale = content(row) * (-1 if next(filter(None, row), 0) < 0 else 1)
-    return [entry / scale for entry in row]
+    whole = _whole(row)
+    scale = (math.gcd(*whole) or 1) * (-1 if next(filter(None, whole), 0) < 0 else 1)
+    return [Fraction(entry // scale) for entry in whole]
 
 
 def lead(row: Sequence[Fraction]) -> int:
@@ -54,7 +62,8 @@ def eliminate(rows: Sequence[Row]) -> Iterator[tuple[int, list[Row]]]:
 def cleared(row: Row, pivot: Row, column: int) -> Row:
     if not row[column]:
         return row
-    return primitive([a * pivot[column] - b * row[column] for a, b in zip(row, pivot, strict=True)])
+    upper, lower = _whole(pivot), _whole(row)
+    return primitive([a * upper[column] - b * lower[column] for a, b in zip(lower, upper, strict=True)])
 
 
 def echelon(rows: Sequence[Row]) -> list[Row]:
@@ -93,7 +102,25 @@ class Curvature(NamedTuple):
     falling: Row | None
 
 
+def _positive_pivots(matrix: Sequence[Row]) -> Row | None:
+    """The pivots if all are positive, from the leading minors by Bareiss's method."""
+    common = math.lcm(*(entry.denominator for row in matrix for entry in row))
+    rows, minors = [[int(entry * common) for entry in row[k:]] for k, row in enumerate(matrix)], [1]
+    while rows:
+        top, *rows = rows
+        if top[0] <= 0:
+            return None
+        rows = [
+            [(a * top[0] - b * top[k]) // minors[-1] for a, b in zip(row, top[k:], strict=True)]
+            for k, row in enumerate(rows, 1)
+        ]
+        minors.append(top[0])
+    return [Fraction(minor, before * common) for before, minor in pairwise(minors)]
+
+
 def curvature(matrix: Sequence[Row]) -> Curvature:
+    if positive := _positive_pivots(matrix):
+        return Curvature(positive, None)
     size = len(matrix)
     if (place := next((k for k in range(size) if matrix[k][k] < 0), None)) is not None:
         return Curvature([], unit(size, place))
