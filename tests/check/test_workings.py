@@ -65,3 +65,8 @@ def test_each_line_gets_its_label(marker, tmp_path, problem, suffix, title, work
 def test_a_wrong_line_about_no_named_value_costs_a_mark(marker):
     marked = marker("quadratic").check_text("x_1 = 4.4\n|f(x_1) - f(x_0)| = 3.42")
     assert (marked.verdict, marked.credit) == ("wrong", (1, 2))
+
+
+def test_a_slip_that_gives_a_number_exactly_is_named_alone(marker):
+    marked = marker("adagrad-pair").check_text("Step 1: x = 1.6, y = 0.6\nStep 2: gx = 4")
+    assert marked.first_mistake.slips == ("stale-gradient",)

@@ -68,15 +68,24 @@ class Asides:
         """What looks like a result must not pass unseen, even if nothing says what it is."""
         number = written(side.node) if side.node else None
         if number and number.places > 0 and (alone or _RESULT.search(words)):
-            if not self.is_met(number, not alone or bool(above)):
+            if not (SUPPOSES.search(words) or self.is_met(number, not alone or bool(above))):
                 self.findings.unread([side], side, Unclear("mention"))
         elif (
             alone
             and not number
+            and not self._is_data(side.text)
             and re.search(r"\d.*[-+*/×·^(]|[-+*/×·^(].*\d", side.text)
             and not re.fullmatch(r"\(?\d+\)|[\d/-]{8,10}", side.text)
         ):
             self.findings.unread([side], side, Unclear("mention") if side.node else None)
+
+    def _is_data(self, text: str) -> bool:
+        """Whether it only lists rows of the data, as in "Batch 1: (1, 3), (2, 5)"."""
+        if not self.quantities.problem.columns or not re.fullmatch(
+            r"[\\{}\[\]\s,]*(?:\([^()]*,[^()]*\)[\\{}\]\s,]*)+", text
+        ):
+            return False
+        return {float(size) for size in re.findall(r"\d*\.?\d+", text)} <= self.quantities.stated
 
     def is_met(self, number: Written, near_words: bool = False) -> bool:
         """Whether a number is one that the working has reached, or is about to."""

@@ -52,6 +52,11 @@ class Context:
     def is_plain(self) -> bool:
         return cues.are_plain(f"{self.statement.before} {self.statement.after}")
 
+    def names_the_gradient(self) -> bool:
+        """Whether the statement or the words before it speak of a derivative."""
+        said = " ".join([self.lead_in, self.statement.before, *(side.text for side in self.statement.sides)])
+        return bool(re.search(r"grad|deriv|slope|differenti|['′∇∂]|/d|nabla", said))
+
     def is_disowned(self) -> bool:
         """Whether the writer says, beside the statement or just after it, that it is not right."""
         after = self.ahead[-1] if self.ahead else None

@@ -144,6 +144,9 @@ class Cursor:
             )
         old = new - 1
         copied = ledger.latest(Slot("rule", X, part, old)) == number.value
+        if self.heading is not None or Slot("rule", G, part, new) in ledger.entries:
+            # A variable whose partial derivative is zero has been updated, though it stays where it was.
+            copied = copied and ledger.latest(Slot("rule", X, part, new)) != number.value
         if self.heading is not None:
             may_be_old = (followed or old == 0) and not _SAYS_NEW.search(words)
             return Options(

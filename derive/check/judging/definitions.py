@@ -13,17 +13,19 @@ from derive.check.names.scope import Place, is_arithmetic
 from derive.check.reading.items import Side
 from derive.check.values.digits import written
 from derive.check.values.slots import STEP, as_slot
-from derive.descend.rules import X
+from derive.descend.rules import RATE, G, X
 from derive.notation.tree import (
     Derivative,
     Group,
     Mul,
     Name,
+    Neg,
     Node,
     Number,
     Vector,
     names_in,
     substitute,
+    walk,
 )
 
 
@@ -42,6 +44,7 @@ class Definitions:
             return False
         settings = self.quantities.rule.settings
         free = term.kind in ("counter", "theory") or term.what == STEP
+        free |= term.weak and term.what in self.quantities.rule.state and not self.cursor.seen_heading
         if (
             not free
             or term.index.kind != "plain"
@@ -69,6 +72,8 @@ class Definitions:
             head = subject.factors[0]
             if isinstance(head, Name) and not meaning.glossary.term(head) and head not in meaning.own:
                 raise Unclear("name", head)
+        if isinstance(subject, Mul) and self._is_one_word(sides[0].text, subject):
+            subject = Name(sides[0].text)
         if not isinstance(subject, Name) or first is None or (term and not term.weak):
             return False
         general = self.chains.is_general(first)
@@ -95,6 +100,26 @@ class Definitions:
             if len(sides) > 2:
                 self.go_on([sides[0], *sides[2:]])
             return True
+        self._own_number(sides, subject, first)
+        return True
+
+    def _is_one_word(self, text: str, product: Mul) -> bool:
+        """Whether a run of letters such as `fx` is a name. Nobody solves for the cost times a variable."""
+        names = names_in(product)
+        is_a_word = text.isascii() and text.isalpha()
+        return is_a_word and any(self.meaning.is_cost(n) or not self.meaning.knows(n) for n in names)
+
+    def names_the_step(self, sides: list[Side], term: Term | None) -> bool:
+        """Take in `dx = -0.1*g = 0.4`, where the name is more often that of a derivative."""
+        subject, first = sides[0].node, sides[1].node
+        if not (term and term.what == G and isinstance(subject, Name) and isinstance(first, Mul | Neg)):
+            return False
+        named = {each.what for each in self.meaning.terms_in(first)}
+        numbers = {number.value for part in walk(first) if (number := written(part))}
+        rate = self.books.right.exact(self.quantities.named(RATE, 0, 1))
+        is_a_step = G in named and (RATE in named or rate in numbers)
+        if not (is_a_step and len(sides) > 2 and self.chains.doubts.usage.guessed(subject)):
+            return False
         self._own_number(sides, subject, first)
         return True
 
@@ -132,7 +157,9 @@ class Definitions:
 
     def _own_number(self, sides: list[Side], name: Name, first: Node) -> None:
         """`foo = 0.1*3.2 = 0.32`: its arithmetic can be checked, and its value may be one of the run's."""
-        place = Place(self.cursor.point, origin=self.cursor.origin)
+        origin = self.cursor.origin
+        lag = self.cursor.offsets.get(G, origin) - origin
+        place = Place(self.cursor.point, origin=origin, gradient_lag=lag)
         self.meaning.own.pop(name, None)
         values = self.meaning.of(first, place)
         if len(values) == 1:

@@ -23,7 +23,7 @@ from derive.check.values.books import Books
 from derive.check.values.digits import Written, around, is_mistyped, written
 from derive.check.values.slips import explanations
 from derive.check.values.slots import Slot, slots_in
-from derive.descend.rules import X
+from derive.descend.rules import G, X
 from derive.notation.tree import (
     INFINITY,
     Apply,
@@ -75,6 +75,8 @@ class Doubts:
         ends = _numbers(sides[-1].node)
         mistyped = self._fit(pairs, ends, mistyped=True)
         self._check_the_reading(sides, side, slot, mistyped)
+        if isinstance(subject, Name) and self._is_another_value(slot, ends):
+            raise Unclear("words")
         if self._names_something_else(sides, side, slot):
             raise self._doubt(next(iter(names_used(subject)), Name("e")))
         if is_arithmetic(subject):
@@ -115,6 +117,10 @@ class Doubts:
             raise Unclear("supposed")
         head = node.head if isinstance(node := bare(subject), Apply) else node
         term = self.meaning.term(head)
+        if sides[0].text.startswith("g(") and self.quantities.label != G and not context.names_the_gradient():
+            # After f, the next letter for a function is g.
+            self.usage.misread.add(G.stem)
+            raise self._doubt(G)
         restates = bool(term and term.what == self.quantities.label)
         again = subject in self._formulas
         if restates and (context.reached or not context.is_plain()):
@@ -172,6 +178,13 @@ class Doubts:
         goes_on = earlier and is_arithmetic(earlier) and side is not sides[-1] and first is not side.node
         if goes_on and number and any(math.isclose(number.value, value, rel_tol=0.01) for value in values):
             raise Unclear("running")
+
+    def _is_another_value(self, slot: Slot, ends: list[Written]) -> bool:
+        """Whether a word before the name, as in "interim x", goes with another value of the same update."""
+        if slot.kind != "rule" or slot.k < 1 or not cues.qualifies(self.context.statement.before):
+            return False
+        others = [self.quantities.named(name, slot.part, slot.k) for name in self.quantities.formulas]
+        return any(self._fit([(other, other)], ends[:1]) for other in others if other.what != slot.what)
 
     def _names_something_else(self, sides: list[Side], side: Side, slot: Slot) -> bool:
         """Whether the form of a statement shows that its subject is not the value that it was taken for."""

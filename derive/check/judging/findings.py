@@ -49,6 +49,7 @@ class Findings:
         self.books, self.glossary, self.quantities = books, glossary, books.quantities
         self.claims: list[Claim] = []
         self._open: object = None
+        self._why = ""
 
     def add(
         self,
@@ -114,7 +115,20 @@ class Findings:
             if why
             else say("check.unread.syntax", fault=side.fault)
         )
+        if not self._is_marked(sides, side, "unread"):
+            self._why = why.key if why else "syntax"
         self.add(sides, side, "unread", (reason,))
+
+    def why_unread(self, sides: list[Side]) -> str:
+        """The key of the reason, if the last claim is this whole statement and is unread."""
+        whole = self._open == sides and sides[0].line == sides[-1].line
+        return self._why if whole and self.claims[-1].status == "unread" else ""
+
+    def instead(self, sides: list[Side], status: Status) -> None:
+        """Give the last claim another status."""
+        self.claims.pop()
+        self._open = None
+        self.note(sides, sides[-1], status)
 
     def about(self, slots: list[Slot]) -> str:
         slot = slots[0]
@@ -219,6 +233,9 @@ class Findings:
         worked = any(side.node and not written(side.node) for side in sides[1:])
         if len(slots) > 1 or not formula or isinstance(formula, Apply) or not worked:
             return [result]
+        if self.books.right.formulas:
+            # The writer has another form of the rule, so the problem's line would not fit their numbers.
+            return [result]
         inputs = {name: view(self.quantities.named(name, slot.part, slot.k)) for name in names_in(formula)}
         if not all(map(math.isfinite, inputs.values())) or not math.isclose(view.fresh(slot), values[0]):
             return [result]
@@ -231,6 +248,8 @@ class Findings:
         """The formula that the handout gives for a derivative, the objective or a line of the rule."""
         problem, found = self.quantities.problem, []
         for slot in slots:
+            if self.books.right.formulas and slot.kind == "rule" and slot.what != G:
+                return None
             assignment = next(
                 (each for each in self.quantities.rule.assignments if each.target == slot.what), None
             )

@@ -11,6 +11,8 @@ from derive.check.names.glossary import Term
 from derive.check.names.scope import Place, is_arithmetic
 from derive.check.names.vectors import entries
 from derive.check.reading.items import EQUALS, Item, Side, Statement
+from derive.check.values.digits import written
+from derive.check.values.slots import Slot
 from derive.descend.rules import G, X
 from derive.notation.tree import (
     ZERO,
@@ -101,7 +103,18 @@ class Formulas:
         numeric = cursor.at is not None or (
             cursor.heading is not None and not cursor.unanchored and not cursor.updated
         )
-        return bool(_SETS_TO_ZERO.search(statement.before)) or not numeric
+        return bool(_SETS_TO_ZERO.search(statement.before)) or not (numeric or self._happens_to_be_zero())
+
+    def _happens_to_be_zero(self) -> bool:
+        """Whether a partial derivative is zero at the point in hand, and stands beside one that is not."""
+        ledger, parts = self.chains.books.current, self.quantities.parts
+        slopes = [Slot("rule", G, part, self.cursor.point + 1) for part in parts]
+        if sum(abs(ledger.latest(slot)) < 1e-12 for slot in slopes) in (0, len(parts)):
+            return False
+        after = next((item.sides for item in self.chains.ahead[-1:] if isinstance(item, Statement)), [])
+        lead = self.chains.lead(after[0].node) if len(after) > 1 and after[0].node else None
+        number = written(after[-1].node) if lead and lead.what == G and after[-1].node else None
+        return bool(number and number.value) or any(slot in ledger.entries for slot in slopes)
 
     def _formulas(self, sides: list[Side], rest: list[Side], term: Term | None) -> list[Side]:
         chains, subject, vectors = self.chains, sides[0].node, has_vectors(sides)

@@ -6,11 +6,13 @@ from itertools import pairwise
 
 from derive.check.errors import Unclear
 from derive.check.judging.asides import Asides
+from derive.check.judging.by_value import ByValue
 from derive.check.judging.chains import Chains, has_vectors
 from derive.check.judging.cues import OPTIMUM, SOLVED, START, SUPPOSES
 from derive.check.judging.cursor import Cursor
 from derive.check.judging.definitions import Definitions
 from derive.check.judging.formulas import Formulas
+from derive.check.judging.lists import Lists
 from derive.check.judging.locators import Locators
 from derive.check.judging.places import Places
 from derive.check.judging.solving import Solving
@@ -49,6 +51,7 @@ class Judge:
         self.ahead, self.context = chains.ahead, chains.context
         self.asides, self.places = Asides(chains, self.cursor), Places(chains, self.cursor)
         self.locators = Locators(chains, self.cursor, self.asides, self.ahead)
+        self.lists, self.by_value = Lists(chains, self.ahead), ByValue(chains, self.cursor)
         self.trials = Trials(chains, self.cursor, self.ahead)
         self.definitions = Definitions(
             chains, self.cursor, self.asides, lambda sides: self._equalities(Statement(sides), sides)
@@ -84,6 +87,8 @@ class Judge:
                     self._equalities(statement, run)
             except Unclear as error:
                 self.findings.unread(run, run[1], error)
+            if len(run) > 1:
+                self.by_value.reconsider(run)
         for left, right in pairwise(runs):
             self.asides.inequality(statement, left[-1], right[0])
         return None
@@ -149,7 +154,7 @@ class Judge:
         return self.asides.mention(side, words, alone, statement.above)
 
     def _equalities(self, statement: Statement, sides: list[Side]) -> None:
-        sides = self._subject_first(sides)
+        sides = self.locators.value_at(statement, self._subject_first(sides))
         if (
             len(sides) > 2
             and self.solving.active
@@ -159,6 +164,8 @@ class Judge:
             # In `x = r ≈ 0.45` the middle only gives the root a name.
             sides = [sides[0], *sides[2:]]
         subject = sides[0].node
+        if isinstance(subject, Name) and all(side.node == subject for side in sides):
+            return
         if subject is None:
             self.findings.unread(sides, sides[0])
             if len(sides) > 2:
@@ -179,7 +186,9 @@ class Judge:
         elif not (
             self.trials.takes(statement, sides, term)
             or self.formulas.gives_the_model(sides, term)
+            or self.definitions.names_the_step(sides, term)
             or self.definitions.defines(sides, term)
+            or self.lists.takes(statement, sides, term)
             or self.locators.locates(statement, sides, term)
         ):
             self._claim(statement, sides, term)

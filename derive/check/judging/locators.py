@@ -11,8 +11,10 @@ from derive.check.names.scope import Place
 from derive.check.names.vectors import entries
 from derive.check.reading.items import Heading, Item, Side, Statement
 from derive.check.values.slots import Slot
-from derive.descend.rules import X
+from derive.descend.rules import G, X
 from derive.notation.tree import (
+    Apply,
+    Name,
     Node,
     Vector,
     bare,
@@ -48,6 +50,26 @@ class Locators:
         left = self.meaning.of(sides[0].node, Place(0, vectors=has_vectors(sides)))  # type: ignore[arg-type]
         right = entries(bare(sides[1].node))
         return {slot.part: node for slot, node in zip(left, right, strict=False) if isinstance(slot, Slot)}
+
+    def value_at(self, statement: Statement, sides: list[Side]) -> list[Side]:
+        """ "Cost at z_3 = 1.05" gives the cost, if the number is that and not z_3."""
+        found = re.search(r"\b([a-z]{4,}) at *$", statement.before)
+        head, subject, last = Name(found[1] if found else ""), sides[0].node, sides[-1].node
+        term, taken = (self.meaning.term(subject), self.meaning.term(head)) if found else (None, None)
+        if not (subject and last and term and term.what == X and term.index.kind == "number" and taken):
+            return sides
+        if (
+            taken.what not in (G, self.quantities.label)
+            or len(self.quantities.parts) > 1
+            or has_vectors(sides)
+        ):
+            return sides
+        places, value = [Place(self.cursor.point, origin=self.cursor.origin)], Apply(head, (subject,))
+        with self.books.on_trial():
+            if self.chains.attempt(subject, last, places):
+                return sides
+            self.chains.context.supposed |= not self.chains.attempt(value, last, places)
+        return [sides[0]._replace(text=f"{head.stem}({sides[0].text})", node=value), *sides[1:]]
 
     def locates(self, statement: Statement, sides: list[Side], term: Term | None) -> bool:
         """Take in "at z = 1", which says where the next values are taken."""

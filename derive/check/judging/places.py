@@ -46,7 +46,10 @@ class Places:
             places = [base._replace(point=k, counter=k) for k in dict.fromkeys(points)]
         else:
             points = cursor.for_other(term, statement, number)
-            if (
+            if term and term.kind == "point" and term.index.kind == "new" and cursor.heading is None:
+                # The new cost is that of the update just made, or else of the next.
+                points = [max(cursor.point - 1, 0), *points]
+            elif (
                 term
                 and term.what == self.quantities.label
                 and term.kind == "point"
@@ -65,6 +68,9 @@ class Places:
         terms = [term] if term else mentioned
         if self.quantities.problem.columns and not any(isinstance(part, Sum) for part in walk(subject)):
             places = self._on_each_row(places, mentioned)
+        if not term and any(each.what in self.quantities.rule.state for each in terms):
+            # In `x + 0.9v` the velocity may not have been updated yet.
+            places += [place._replace(subject=G) for place in places]
         if any(each.signless for each in terms):
             places += [place._replace(flipped=True) for place in places]
         if any(each.what == G for each in terms) and self.quantities.gradients[-1] != G and cursor.at is None:

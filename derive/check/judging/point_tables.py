@@ -26,6 +26,8 @@ class Column(NamedTuple):
     head: Side
     term: Term | None
     cells: list[Cell]
+    is_guessed: bool = False
+    """Whether only its values say what it holds."""
 
 
 class PointTables:

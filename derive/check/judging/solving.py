@@ -163,7 +163,16 @@ class Solving:
         if self.together.is_refuted(sides):
             return chains.findings.wrong_formula(sides, rest[0], say("check.wrong.together"), None, None, "")
         own = [place for place in places if place.point in self.roots.own]
-        outcome = chains.numbers(sides, rest, [*places, *others], (own or places or others)[0])
+        claimed, exact = self._claimed(sides, has_vectors(sides)), self.books.right.exact
+
+        def gap(place: Place) -> float:
+            return sum(abs(exact(Slot("rule", X, part, place.point)) - x) for part, x in claimed.items())
+
+        # Of several roots, a wrong one is held to the nearest.
+        blamed = own[0] if own else min(places, key=gap) if places else others[0]
+        outcome = chains.numbers(sides, rest, [*places, *others], blamed)
+        if outcome and outcome.place not in places and outcome.status != "wrong":
+            self.active = False
         if outcome and outcome.place in places:
             parts = {slot.part for slot in outcome.slots if slot.what == X}
             self.solved |= parts

@@ -12,12 +12,13 @@ from derive.check.names.vectors import entries
 from derive.check.reading.grids import INDEX_HEADER, Cell, count_in, grid_of
 from derive.check.reading.items import Heading, Item, Mention, Side, Statement, Table
 from derive.check.reading.prose import Fragment
-from derive.check.values.digits import written
+from derive.check.values.digits import Written, written
 from derive.check.values.slots import STEP, Slot, as_slot
 from derive.descend.rules import RATE, G, X
 from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, bare, names_in
 
 _TOTAL = re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average")
+_WHICH_ROWS = re.compile(r"(?i)(?:rows?|points|samples?|examples?)(?: used)?|(?:mini-? ?)?batch")
 SCORED_ROWS = 3
 
 
@@ -100,13 +101,21 @@ class Tables(PointTables):
         worded = [c for c in columns if any(self._has_subject(cell) for cell in c.cells)]
         columns = [column for column in columns if column not in worded]
         by_row = any(
-            t.kind == "row" for c in columns if c.head.node for t in self.meaning.terms_in(c.head.node)
+            t.kind == "row" and t.index.kind != "number"
+            for c in columns
+            if c.head.node
+            for t in self.meaning.terms_in(c.head.node)
         )
         labels: list[int | None] = counts if indexed else [n + by_row for n in range(len(body))]
         if indexed and head[0].text.lower().startswith("epoch") and self.cursor.per_epoch > 1:
             labels = self._updates(labels)
             columns = [column for column in columns if "batch" not in column.head.text.lower()]
+        if self.cursor.per_epoch > 1:
+            columns = [c for c in columns if not _WHICH_ROWS.fullmatch(c.head.text)]
         columns = [self._step_or_rate(column) for column in columns]
+        for at, column in enumerate(columns if indexed and not by_row else ()):
+            columns[at] = column if column.head.node else self._by_its_values(column, columns, labels)
+        columns.sort(key=lambda column: column.is_guessed)
         tests = [c for c in columns if not c.head.node and any(re.search("[<>≤≥]", x.text) for x in c.cells)]
         for column in columns:
             cell = next((cell for cell in column.cells if re.match(r"[-(\[]*\.?\d", cell.text)), None)
@@ -125,6 +134,27 @@ class Tables(PointTables):
             for at, label in enumerate(labels if worded else ())
             for item in self._statements([column.cells[at] for column in worded], label if indexed else None)
         ]
+
+    def _by_its_values(self, column: Column, columns: list[Column], labels: list[int | None]) -> Column:
+        """A column with an unknown heading, as the value of the run that it fits. It is never wrong."""
+        best, found = 2 * min(2, len(column.cells)) - 1, column
+        taken = {c.term[:3] for c in columns if c.term and c.term.what != X}
+        cells = [sides[-1].node for cell in column.cells if (sides := self._sides(column, cell))]
+        if len({cell for cell in cells if cell and written(cell)}) < 2:
+            return column
+        for name, term in self.meaning.glossary.terms.items():
+            if term.kind not in ("rule", "point", "hessian") or term.part is None or term[:3] in taken:
+                continue
+            if self.meaning.term(name) != term or (term.kind == "hessian" and len(self.quantities.parts) > 1):
+                continue
+            taken.add(term[:3])
+            guess = Column(column.head._replace(node=name), term, column.cells, True)
+            for offset, style in product((0, -1, 1), self._styles(guess)):
+                if (
+                    score := sum(each for each in self._score(guess, labels, offset, style) if each > 1)
+                ) > best:
+                    best, found = score, guess
+        return found
 
     def _updates(self, epochs: list[int | None]) -> list[int | None]:
         """An epoch with one row is given at its end, and one with several is given batch by batch."""
@@ -173,16 +203,11 @@ class Tables(PointTables):
         score: list[int] = []
         for label, cell in zip(labels, column.cells, strict=True):
             sides = self._sides(column, cell)
-            number = written(entries(bare(sides[-1].node))[0]) if sides and sides[-1].node else None
-            if label is not None and number and len(score) < SCORED_ROWS:
+            numbers = list(map(written, entries(bare(sides[-1].node)))) if sides and sides[-1].node else []
+            if label is not None and numbers and numbers[0]:
                 slots = self._slots(column, _in_style(label + offset, style))
-                value = self.judge.books.right.exact(slots[0]) if slots else float("nan")
-                fits = number.stands_for(value)
-                score.append(
-                    3
-                    if abs(value - number.value) < 1e-12
-                    else 2 * fits or abs(value - number.value) <= 0.03 * abs(value)
-                )
+                values = map(self.judge.books.right.exact, slots)
+                score.append(sum(_fit(n, value) for n, value in zip(numbers, values, strict=False) if n))
             if len(score) == SCORED_ROWS:
                 break
         return score
@@ -208,6 +233,8 @@ class Tables(PointTables):
         points = [c for c in columns if c.term and c.term.what == X and c.term.kind == "rule"]
         old = [c for c in points if c.term and c.term.index.kind != "new" and c.term.index.number < 1]
         old = [c for c in old if all(c.head.node != other.head.node for other in old[: old.index(c)])]
+        parts = [c.term.part for c in points if c.term]
+        old = [c for c in old if not (c.is_guessed and c.term and c.term.part in parts[: points.index(c)])]
         ways = [0, 1] if first == 0 else [0, -1] if first == 1 or len(old) < len(points) else [0]
         if (
             len(old) < len(points)
@@ -268,7 +295,7 @@ class Tables(PointTables):
                     at for at, cell in enumerate(column.cells) if cell.text not in ("", column.cells[0].text)
                 ][:1]
         later = columns[0].cells[min(turns) :] if turns else []
-        headings = {head.text for head in heads if head.text != first[head.node]}
+        headings = {c.head.text for c in columns if c.is_guessed or c.head.text != first[c.head.node]}
         return headings, {cell.line for cell in later} - {columns[0].cells[0].line} if later else set()
 
     def _data_rows(self, columns: list[Column], labels: list[int | None], names: list[str]) -> None:
@@ -314,6 +341,11 @@ class Tables(PointTables):
                             if column.term is None
                             else [outcome.place.flipped] * 2
                         )
+
+
+def _fit(number: Written, value: float) -> int:
+    gap = abs(value - number.value)
+    return 3 if gap < 1e-12 else 2 * number.stands_for(value) or gap <= 0.03 * abs(value)
 
 
 def _in_style(k: int, style: Place) -> Place:

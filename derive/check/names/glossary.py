@@ -31,12 +31,15 @@ _WORDS = {
     "opt": "best",
     "star": "best",
 }
-_COSTS = "f J L cost loss objective value MSE mse"
-_GRADIENTS = "g grad gradient slope derivative"
+_COSTS = "f J L cost costs loss losses objective value MSE mse"
+_GRADIENTS = "g grad gradient gradients slope slopes derivative"
 _USUAL = f"N k x w theta f J cost loss objective alpha eta lr velocity prediction iterate {_GRADIENTS}"
 """Names that nearly everyone uses for one thing only."""
 _SETTINGS = {"eps": "epsilon", "shrink": "rho", "beta": "gamma mu rho", "rate": "alpha eta lr"}
-_STATE = {"v": "velocity s S", "s": "G S r v", "m": "momentum", "d": "p"}
+_STATE = {"v": "velocity s S", "s": "G S r v cache", "m": "momentum", "d": "p"}
+_VELOCITY = "m u vel velocities"
+_METHODS = {"momentum": _VELOCITY, "nesterov": _VELOCITY, "rmsprop": "r G cache Sdw"}
+"""More names for the one piece of state that each of these has."""
 
 
 class Index(NamedTuple):
@@ -126,6 +129,9 @@ class Glossary(Vocabulary):
         for part, variable in enumerate(self.problem.variables):
             subs = {variable.stem + variable.sub, f"{variable.stem},{variable.sub}".strip(","), variable.sub}
             own = [replace(name, sub=sub) for name in names if not name.sub for sub in subs if sub]
+            if self.all_parts is None and what in self.quantities.rule.state:
+                letters = [name.stem for name in names if len(name.stem) == 1]
+                own += [replace(variable, stem=letter + variable.stem) for letter in letters]
             self._add(own, Term("rule", what, part, weak))
         return None
 
@@ -135,13 +141,18 @@ class Glossary(Vocabulary):
         self._add_each(_names(_GRADIENTS), G)
         for name in rule.settings.keys() | {RATE}:
             self._add(_names(_SETTINGS.get(name.stem, "") * (not name.sub)), Term("rule", name))
+        self._add(_names("gamma"), Term("rule", RATE, weak=True))
+        for name in rule.state:
+            self._add_each(_names(_METHODS.get(rule.method, "")), name, weak=True)
         for name, _ in rule.assignments:
             if name.mark:
                 self._add_each([Name(name.stem + name.mark)], name)
+                self._add([Name(name.stem, word) for word in ("corr", "corrected")], self.terms[name])
             elif name != X:
                 self._add_each(_names(_STATE.get(name.stem, "")), name, weak=True)
         self._add(_names(_COSTS), Term("point", label))
         self._add(_names("E C F y" if not problem.columns else "C F"), Term("point", label, weak=True))
+        self._add(_names("profit" * problem.maximize), Term("point", label, weak=True))
         self._add(_names("H Hessian hessian"), Term("hessian", label, weak=True))
         self._add(
             [Name("change"), Name("Delta" + label.stem, label.sub)], Term("change", label, signless=True)
@@ -153,17 +164,24 @@ class Glossary(Vocabulary):
             self._add([replace(variable, stem="Delta" + variable.stem)], Term("move", X, part, signless=True))
             self._add([replace(variable, stem=stem + variable.stem) for stem in "dg"], Term("rule", G, part))
             if self.all_parts is None:
-                self._add([Name(head, letters) for head in (label.stem, "f")], Term("rule", G, part))
+                for head in (label.stem, "f"):
+                    joined = replace(variable, stem=head + variable.stem)
+                    self._add([Name(head, letters), joined], Term("rule", G, part))
             for other in problem.variables:
                 by = letters + other.stem + other.sub
                 second = Term("hessian", Derivative(label, (variable, other), True))
-                self._add([Name(head, by) for head in (label.stem, "f")], second)
+                for head in (label.stem, "f"):
+                    self._add([Name(head, by), *[Name(head + by)] * by.isalpha()], second)
         if STEP in quantities.formulas:
             self._add(_names("step update"), Term("rule", STEP, self.all_parts, weak=True, signless=True))
         if problem.columns:
             self._add_names_for_data()
         elif self.all_parts == 0:
-            self._add(_names("x"), Term("rule", X, 0, weak=True))
+            self._add(_names("x estimate"), Term("rule", X, 0, weak=True))
+        if self.all_parts == 0:
+            self._add(_names("weight"), Term("rule", X))
+        if problem.objective.intermediates or problem.columns:
+            self._add_names_for_a_model()
         stems = [Name(variable.stem) for variable in problem.variables if variable.sub]
         self._add(stems, Term("rule", X, self.all_parts))
         # θ_j is each of θ_0, θ_1 and so on in turn.
@@ -179,7 +197,8 @@ class Glossary(Vocabulary):
             Term("rule", X, self.all_parts, weak=True),
         )
         self._add(
-            _names("iterate iterates point position parameters weights"), Term("rule", X, self.all_parts)
+            _names("iterate iterates point position parameters params weights"),
+            Term("rule", X, self.all_parts),
         )
         for what in THEORY:
             assert isinstance(what, Name)
@@ -209,20 +228,35 @@ class Glossary(Vocabulary):
             formula = bare(problem.objective.intermediates.get(what, what))
             if isinstance(formula, Call) and Name("z") not in self.terms:
                 self.implied[Name("z")] = formula.args[0]
-        sums = [part for part in walk(passes.residual[1]) if isinstance(part, Add)] if passes.residual else []
-        terms = [term for each in sums for term in each.terms]
-        alone = [x for x in problem.variables if x in terms or Neg(x) in terms]
-        if len(alone) == 1 and len(problem.variables) == 2:
-            part = problem.variables.index(alone[0])
-            self._add(_names("bias intercept"), Term("rule", X, part))
-            self.terms |= dict.fromkeys(_names("weight slope"), Term("rule", X, 1 - part))
         if passes.residual:
             name = passes.residual[0]
             self._add([Name(name.stem)], Term("row", name, weak=True, signless=True))
             self._add(
-                _names("r e err error errors residual residuals"), Term("row", name, weak=True, signless=True)
+                _names("r e err error errors residual residuals diff"),
+                Term("row", name, weak=True, signless=True),
             )
         self._add(_names("N n m"), Term("fixed", problem.counts[0], weak=True))
+
+    def _add_names_for_a_model(self) -> None:
+        """The weight and the bias of a line or a neuron, and what goes into and out of its activation."""
+        problem, residual = self.problem, self.quantities.passes.residual
+        named = problem.objective.intermediates
+        formulas = [residual[1]] if residual else named.values()
+        terms = [t for each in formulas for part in walk(each) if isinstance(part, Add) for t in part.terms]
+        alone = [x for x in problem.variables if x in terms or Neg(x) in terms]
+        if len(alone) == 1 and len(problem.variables) == 2:
+            part = problem.variables.index(alone[0])
+            self._add(_names("bias intercept"), Term("rule", X, part))
+            words = "weight slope" if residual else "weight"
+            self.terms |= dict.fromkeys(_names(words), Term("rule", X, 1 - part))
+        for name, formula in list(named.items())[-1:] if not problem.columns else ():
+            if isinstance(call := bare(formula), Call):
+                outputs = _names("out output activation prediction y_hat yhat")
+                self._add(outputs, Term("point", name, weak=True))
+                if call.args[0] in named:
+                    self._add(_names("net"), Term("point", call.args[0], weak=True))
+                for given in {Name("t"), Name("y")}.intersection(problem.constants):
+                    self._add(_names("target"), Term("fixed", given, weak=True))
 
     def _term(self, name: Name) -> Term | None:
         if name in self.terms:
@@ -252,11 +286,10 @@ class Glossary(Vocabulary):
     def is_guess(self, name: Name) -> bool:
         """Whether people also use a name that the problem does not give for other things."""
         term, stem = self.term(name), name.stem.lower() if name.stem[1:] else name.stem
-        return (
-            bool(term and term.kind != "mean")
-            and not self.is_own(name)
-            and not {stem, stem.removesuffix("s")} & {*_USUAL.split()}
-        )
+        # What is maximised is often a revenue less a cost.
+        usual = {*_USUAL.split()} - ({"cost"} if self.problem.maximize else set())
+        is_usual = {stem, stem.removesuffix("s")} & usual
+        return bool(term and term.kind != "mean") and not (self.is_own(name) or is_usual)
 
     def find(self, name: Name) -> Node | None:
         term = self.term(name)

@@ -30,7 +30,6 @@ from derive.notation.tree import (
     Vector,
     bare,
     children,
-    names_in,
     point,
     rebuild,
 )
@@ -130,9 +129,10 @@ class Meaning(Scope):
     def _name(self, name: Name, place: Place) -> Node:
         if self.own and (own := self._own(name)):
             formula, index = own
-            by_row = any(
-                (term := self.glossary.term(each)) and term.kind == "row" for each in names_in(formula)
-            )
+            by_row = self.is_by_row(formula)
+            if by_row and place.vectors and index.kind == "plain":
+                rows = self.quantities.rows(place.point + 1)[: limits.VARIABLES + 1]
+                return point([self._name(name, place._replace(row=row, vectors=False)) for row in rows])
             if index.kind == "number" and by_row:
                 place = place._replace(row=self._row(index, place))
             elif not by_row:

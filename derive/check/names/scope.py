@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from derive.check.errors import Unclear
-from derive.check.names.glossary import Glossary, Index, Term, numberings
+from derive.check.names.glossary import Glossary, Index, Kind, Term, numberings
 from derive.check.values.slots import NO_ROW, Slot
 from derive.descend.rules import G, X
 from derive.notation.functions import FUNCTIONS
@@ -24,6 +24,7 @@ from derive.notation.tree import (
     Number,
     Pow,
     Prime,
+    Sum,
     children,
     rebuild,
     walk,
@@ -109,6 +110,13 @@ class Scope:
             return None
         return next(((self.own[base], index) for base, index in numberings(name) if base in self.own), None)
 
+    def is_by_row(self, formula: Node) -> bool:
+        """Whether a formula has a value for each row of the data."""
+        if isinstance(formula, Name):
+            term = self.glossary.term(formula)
+            return bool(term and term.kind == "row")
+        return not isinstance(formula, Sum) and any(map(self.is_by_row, children(formula)))
+
     def _is_line(self, head: Node) -> bool:
         name = head.of if isinstance(head, Prime) and head.order == 1 else head
         return name == self.glossary.symbols.line_function and bool(self.quantities.rule.search)
@@ -161,7 +169,8 @@ class Scope:
                 by = self.term(part.by[0] if isinstance(part, Derivative) else part.of)
                 found.append(Term("rule", G, index=by.index if by and by.kind != "row" else Index()))
             elif isinstance(part, Name) and (own := self._own(part) if self.own else None):
-                found += [Term("point", part, index=own[1])] * (not isinstance(own[0], Slot))
+                kind: Kind = "row" if self.is_by_row(own[0]) else "point"
+                found += [Term(kind, part, index=own[1])] * (not isinstance(own[0], Slot))
             elif isinstance(part, Name) and (term := self.glossary.term(part)):
                 found.append(term)
         return found

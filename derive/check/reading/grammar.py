@@ -3,7 +3,7 @@
 import re
 
 from derive.check.names.glossary import COUNTERS, DETERMINANT, Glossary
-from derive.descend.rules import G
+from derive.descend.rules import RATE, G
 from derive.notation.lexer import Token
 from derive.notation.names import read_name
 from derive.notation.parser import Parser
@@ -36,7 +36,11 @@ _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\partial\s*", "∂"),
-        (r"\\nabla\s*", "∇"),
+        (r"\\nabla\s*|∂(?=_)", "∇"),
+        (r"(\\sum|[Σ∑])_\{[^{}]*(?:\\in\b|∈)[^{}]*(?:\{[^{}]*\})?\}", r"\1 "),
+        (r"\|B\|", " N "),
+        (r"(?:σ|\\sigma|sigmoid)['′](\([^()]*\))", r"(σ\1 * (1 - σ\1))"),
+        (r"(?:σ|\\sigma|sigmoid)(?=\s*(?:[-+*)]|$))", " yhat "),
         (r"\\(?:left|right|[bB]igg?[lr]?)\s*(?=\\\||\\[lr]?Vert|\|_)|\\left\.", ""),
         (r"\^\s*\{?\s*\\prime\s*\\prime\s*\}?|″", "''"),
         (r"\^\s*(?:\{\s*\\prime\s*\}|\\prime)", "'"),
@@ -79,6 +83,9 @@ class WorkParser(Parser):
         if not re.fullmatch(r"[\d\s.+*/()-]*", text):
             for pattern, replacement in _REWRITES:
                 text = pattern.sub(replacement, text)
+            if glossary.quantities.rule.method == "newton" and glossary.quantities.label != G:
+                # Newton's method finds a root of the gradient, g.
+                text = re.sub(r"(?<![^\W\d]|[_\\])g['′](?=\()", " Hessian", text)
             text = self._with_raised_indices(text)
         super().__init__(text, glossary, problem.index, (*problem.counts, Name("N"))[0])
 
@@ -117,11 +124,20 @@ class WorkParser(Parser):
             while self.take("'"):
                 order += 1
             return self._applied(Prime(head, order))
+        if self.next.node == G and self._is_at_a_point():
+            self.at += 1
+            return Apply(G, self.arguments())
         if self.next.node == E and ahead[1] != "^" and self.glossary.term(Name("e")):
             self.at += 1
             return Name("e")
         node = super().primary()
         return self._applied(node) if isinstance(node, Group) and isinstance(node.inner, Derivative) else node
+
+    def _is_at_a_point(self) -> bool:
+        """`g(1.5)` is the gradient there, but `g(0.1)` is the gradient times the rate."""
+        found = re.match(r"\((-?\d*\.?\d+)(?:, ?-?[\d.]+)*\)", self.text[self.next.end :])
+        rate = self.glossary.quantities.rule.settings.get(RATE)
+        return bool(found and not (rate and float(found[1]) == float(rate.amount)))
 
     def _applied(self, head: Node) -> Node:
         """A derivative at a point, unless the brackets after it are a factor."""

@@ -35,7 +35,8 @@ _BRACKETED_ARRAY = re.compile(
 )
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{([A-Za-z]+)\*?\}(?:\[[^\]]*\])?(\{(?:[^{}]|\{[^{}]*\})*\})?")
 _BULLET = re.compile(r"^\s*(?:(?:[#>]+|[*•·◦▪]|\(?\d{1,3}[.)]|\(?(?:[a-h]|[ivx]+)\))\s+(?![-+*/=×·]\s))+")
-_MOVES_TO = re.compile(r"^\s*(?![ktni])([^\W\d])\s*(?:->|→)\s*(?=-?\.?\d)")
+_MOVES_TO = re.compile(r"(?:^|(?<=[;,]))\s*(?![ktni])([^\W\d])\s*(?:->|→)\s*(?=-?\.?\d)")
+_BAR_BETWEEN = re.compile(r"(?<=[\d\]]) +\| +(?=[^\W\d]\S* ?[:=])")
 _SEPARATOR = re.compile(
     r"<?=+>|<?-+>|[⇒⟹⇔⟺→⟶∴]|\$\s+\$(?!\s*[-+=≈$])|\s-{2,}\s|<br\s*/?>|(?<=\S)\s+(?:#|//)\s|\s-\s+(?=[^\W\d]\S*:\s)"
     r"|\\(?:q?quad|implies|iff|therefore|to|(?:Long)?(?:[rR]ight|[lL]eftright)arrow|newline)(?![A-Za-z])"
@@ -114,6 +115,10 @@ def clean(text: str) -> str:
     """One line or cell without markup that only changes its looks."""
     if "\\" in text:
         text = _without_cancelled(text)
+        # A thin space stands between factors, and not between statements.
+        text = re.sub(r"(?<!\\) *\\[,!] *", " ", text)
+        text = re.sub(r"(\\(?:mathbf|boldsymbol|bm|vec)) +(\\[A-Za-z]+|[A-Za-z])", r"\1{\2}", text)
+        text = re.sub(r"(?<=\w)\^(?:\{\+\}|\+)(?=[ &=])", "^(new)", text)
         # TeX ignores spaces round a subscript's sign, and Markdown needs them.
         text = re.sub(r" _ (?=[\w{\\])", "_", text)
         text = _unwrapped(re.sub(r"\\([_*])|(?<=\d)\{([,.])\}", r"\1\2", text))
@@ -152,6 +157,11 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
     if environment:
         return ("&", stripped.split("&")) if "&" in stripped else None
     bars = re.sub(r"[│┃║]", "|", stripped)
+    if len(re.findall(r"[^\W\d]: +[-\[(]*\.?\d", bars)) > bars.count("|") > 0 or re.fullmatch(
+        r"\w+: \S+", bars
+    ):
+        # Each value has its own name beside it.
+        return None
     if bars.count("|") == 2:
         # A norm in a heading, as in `|grad|`, divides nothing.
         bars = re.sub(r"(?<=\s)\|([^\s|]+)\|(?!\S)", r"∣\1∣", bars)
@@ -168,6 +178,8 @@ def _split(line: str, environment: str) -> tuple[str, list[str]] | None:
     for kind in (";", ","):
         if kind in stripped and not re.search(r"\S\s+[^\s,;]+\s+[^\s,;]+\s|\d\s+-?\d", stripped):
             return kind, re.split(rf"{kind}(?![^()]*\))", stripped)
+    if "  " not in stripped and re.search(r"[^\W\d]: .* [-+*/] ", stripped):
+        return None
     gap = r"\s{2,}" if "  " in stripped else r"(?<!,)\s+"
     return " ", re.split(rf"{gap}(?![^\[\]]{{0,200}}\])", stripped)
 
@@ -201,7 +213,9 @@ def _line(number: int, text: str) -> Line:
     if "\\" in text:
         text = re.sub(r"\\\\(?:\[[^\]]*\])?", BREAK, text)
         text = _ENVIRONMENT.sub(lambda found: BREAK + (found[3] or "") * (found[2] != "alignat"), text)
-    text = _SEPARATOR.sub(BREAK, _MOVES_TO.sub(r"tends \1 = ", clean(text)))
+    if len(_BAR_BETWEEN.findall(text)) > 1 or ": " in text:
+        text = _BAR_BETWEEN.sub(BREAK, text)
+    text = _SEPARATOR.sub(BREAK, _MOVES_TO.sub(r" tends \1 = ", clean(text)))
     text = re.sub(
         r"(?:(?<=[=≈])|(?<=\\approx))\s*&|&(?=\s*(?:[-+=≈:<←]|\\(?:approx|leftarrow|gets|times|cdot)))",
         " ",

@@ -27,6 +27,8 @@ _LEADS_IN = re.compile(r"(?i)[\W_]*(?:epoch \w+\W+)?(?:(?:now|then|and|so|in|at|
 _SLOPE = r"(?:(?:partial )?derivative|gradient|slope|partial)"
 _NAME = r"(?:\\?[^\W\d][\w{}]*)"
 _VALUE = r"[-(\[]*\.?\d"
+_POINT = r"(?:-?\d*\.?\d+|\(-?[\d.]+(?:, ?-?[\d.]+)+\))"
+_LAST_POINT = rf"(?={_POINT}(?:\s*$|[.,;](?!\d)| (?:with|and|where)\b))"
 _IS = r"(?:is|are|equals|becomes|was|gives|is now|will be|comes to|is equal to)"
 _ABOUT = r"(?:\s+(?:then|now|still|just|about|approximately|approx\.?|roughly|around|exactly))*"
 _GIVEN_AS = rf"(?:{_IS}{_ABOUT}\s|[=≈:])\s*(?={_VALUE})"
@@ -43,18 +45,34 @@ _PHRASES = [
         (r"\brate (?=\.?\d[\d.]*(?:[,;:)]|\.?\s*$|\.? [a-z]))", "rate = "),
         (r"\bsecond derivative\b", "Hessian"),
         (r"\blook[- ]ahead(?: point)?\b", "lookahead"),
+        (rf"\b({_SLOPE}|grad) at (?:the )?lookahead(?=\s*[=≈])", r"\1"),
+        (r"\bE\[g(?:\^\{?2\}?|²)\]"
+         r"|\b(?:(?:moving|running) )?(?:average|mean|sum) of (?:the )?squared gradients?"
+         r"|\baccumulated squared gradients?|(?:[Σ∑]|\\sum) ?g(?:\^2|²)", "cache"),
+        (r"\bdet(?:erminant)?(?=\s*=)", "det H"),
         (r"\bchange in (?:the )?(?:cost|loss)\b", "change"),
         (r"\b(?:minimum|maximum|least|smallest|optimal) (?:value|cost|loss)\b", "minimum cost_min"),
         (r"\b(?:cost|loss|objective) function\b|\bfunction value\b", "cost"),
         (rf"\b{_SLOPE}(?: of \w+)? (?:with respect to|w\.?r\.?t\.?|for|in) \s*\\?({_NAME})", r"grad_{\1}"),
         (rf"\b{_SLOPE} of (?:the )?\w+(?=\s+(?:is|at)\b)", "gradient"),
-        (r"\bgrad (?=[^\W\d]\()", "∇"),
-        (r"(?<!\S)(\S+) \((?:new|next|updated|after)\)", r"new \1"),
-        (r"(?<!\S)(\S+) \((?:old|current|previous|before)\)", r"old \1"),
+        (r"\bgrad (?=[^\W\d]\(|[fJL]\s*=)", "∇"),
+        (r"(?<!\S)(\S+?)(?:(?<!\^) ?\((?:new|next|updated|after)\)(?![\w}])| (?:new|after)(?= =))",
+         r"new \1"),
+        (r"(?<!\S)(\S+?)(?: \((?:old|current|previous|before)\)| (?:old|before)(?= =))", r"old \1"),
+        (rf"\bwe (?:are(?: now)?|land|arrive|end(?: up)?) at {_LAST_POINT}", "we get iterate = "),
+        (rf"\b(?:we (?:move|go|step)|(?:which|this|that) (?:takes|brings) us) to {_LAST_POINT}",
+         "we get new iterate = "),
+        (r"\bmarginal profit\b", "gradient"),
+        (rf"^\s*At (?={_POINT},? (?:the )?{_SLOPE}\b)", "At iterate = "),
+        (r"(?<!\S)(\w) (?:[di][en]creases|moves|drops|rises) by -?[\d.]+ to (?=-?\.?\d)", r"new \1 = "),
         (r"(?<![\w\\])\\?lim\b(?:_\{[^{}]*\})?\s*(\S+?)(?:_\{?[ktn]\}?|\^\{?\([ktn]\)\}?)", r"limit \1^*"),
         (r"\bsum of (?:the |all )?squared (errors|residuals)\b", r"Σ \1^2"),
         (r"\bsum of (?:the |all )?(?=\S+\s*(?:[=≈:]|is\b))", "Σ "),
-        (r"\bvalue of\s+", ""),
+        (r"\b(new|next|updated|old|current) value(?=:)", r"\1 estimate"),
+        (r"(?<=[-+] )([\d.]+)% of (?=[-\d(])", r"\1/100*"),
+        (r"\bvalue of\s+|(?<=\b\w)[ -]values(?=\s*(?:[=:]|are\b))", ""),
+        (r"\bweighted sum\b", "net"),
+        (rf"^(\W*{BREAK}.{{0,200}} \w) (?:goes|moves) from {_POINT} to {_LAST_POINT}", r"\1 = "),
         (r"\b(?:updated|next)\s+(?=\S+\s*(?:[=≈:]|is\b))", "new "),
         (r"\b(?:previous|current)\s+(?=\S+\s*(?:[-+=≈:]|is\b))", "old "),
         (r"(?<=[\d)])\s+minus\s+(?=[-\d(])", " - "),
@@ -69,7 +87,7 @@ _PHRASES = [
 ]  # fmt: skip
 # "And" is one letter in Spanish, Italian and Polish.
 _AND_ABROAD = re.compile(r"(?<=[.,]\d)(\d*) [yei] (?=[^\W\d]\S* ?=)")
-_NEW_OR_OLD = re.compile(rf"\b(new|old)\s+({_NAME})", re.I)
+_NEW_OR_OLD = re.compile(rf"\b(new|old)\s+({_NAME})(?:\([a-z](?:, ?[a-z])*\))?", re.I)
 _STATED = re.compile(rf"(?<![\w\\])([^\s,;:{BREAK}]+)(?:\s+{_IS}{_ABOUT}\s|\s*:(?!=))\s*(?={_VALUE})")
 _TOKEN = re.compile(
     r"(?P<script>[_^]\s*\{(?:[^{}]|\{[^{}]*\})*\}|_\w+|\^\(?(?:new|old)\b\)?|(?<=\d)[eE][-+]?\d|\\[A-Za-z]+)"
@@ -81,6 +99,8 @@ _SHORT_WORDS = frozenset(
     "and the for but way max min sum mean sign pi".split()
 )
 _PAIR = r"[^\s=()']+\s*=\s*-?[\d.]+(?:e[-+]?\d+)?"
+_ASIDES = re.compile(r"\([^\s=()]+ ?=(?:[^()]|\([^()]*\))*\)")
+_NEXT_EQUATION = re.compile(r"[,;](?=[^,;=≈()]*[=≈])")
 _OPERATORS = "=≈←<>≤≥≠+*/^×·⋅-"
 
 
@@ -154,8 +174,9 @@ class Prose:
         return _STATED.sub(stated, text)
 
     def read(self, line: str) -> Iterator[Fragment | Mention]:
+        line = self.shorthand.of_variables(line)
         line = self.shorthand.statements(self.shorthand.vectors(_AND_ABROAD.sub(rf"\1{BREAK}", line)))
-        wordy = bool(re.search(r"[A-Za-z]{2}|:|[ds]\.[pf]", line))
+        wordy = bool(re.search(r"[A-Za-z]{2}|:|[ds]\.[pf]|E\[", line))
         sentences = re.split(r"(?<=[.?!])\s+(?=[A-Z][a-z ])", line) if wordy else [line]
         lead_in = ""
         for count, text in enumerate(sentences):
@@ -183,7 +204,7 @@ class Prose:
             assigned = (after in "=≈←" or rest.lstrip()[:2] == ":=") and found[0].lower() not in _SHORT_WORDS
             return assigned or (before in "=+*/×·" and (after in _OPERATORS + ") " or right[:1] == "("))
         touches = re.match(r"[\w('^\u0300-\u036f]", right) or re.search(r"[\d)]$", left)
-        listed = before in "([{," and after in ",)]}"
+        listed = (before in "([{," and after in ",)]}") or before == after == "|"
         command = re.search(r"\\[A-Za-z]+\s*$", left) or re.match(r"\s*\\", right)
         factor = len(found[0]) == 1 and re.match(r"\s+(?:[^\W\d](?![A-Za-z])|[(Σ∑])", right)
         return bool(before in _OPERATORS or after in _OPERATORS or touches or listed or command or factor)
@@ -225,6 +246,8 @@ class Prose:
 
     def _side_by_side(self, text: str) -> list[str]:
         """Statements that only space keeps apart: `a = 1  b = 2`."""
+        if _ASIDES.fullmatch(text):
+            return [piece.strip() for piece in _NEXT_EQUATION.split(text[1:-1])]
         if (
             text.startswith("(")
             and text.endswith(")")
@@ -250,4 +273,5 @@ class Prose:
 
 def _aside(found: re.Match[str]) -> str:
     """An equation's number is dropped, and an equation in brackets stands alone."""
-    return BREAK + found[0].strip()[1:-1] if re.search("[=≈]", found[0]) else ""
+    inner = _NEXT_EQUATION.sub(BREAK, found[0].strip()[1:-1])
+    return BREAK + inner if re.search("[=≈]", inner) else ""

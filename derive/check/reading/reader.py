@@ -15,7 +15,7 @@ from derive.check.reading.prose import Fragment, Prose
 from derive.check.reading.transcripts import as_written
 from derive.errors import InputError
 from derive.notation.lexer import normalise
-from derive.notation.tree import Name, Node
+from derive.notation.tree import Mul, Name, Node
 
 _SIGNS = {
     "=": r":=|==|=|≔|←|<-(?!\.?\d)|<-(?= )|\\(?:leftarrow|gets|coloneqq|equiv)(?![A-Za-z])",
@@ -95,7 +95,9 @@ class Reader:
             else text.replace(";", ",")
         )
         try:
-            return WorkParser(text, self.glossary).read(), ""
+            node = WorkParser(text, self.glossary).read()
+            # A word is not the product of its letters.
+            return Name(text) if isinstance(node, Mul) and re.fullmatch("[A-Za-z]{4,}", text) else node, ""
         except InputError as error:
             return None, error.message
         except RecursionError:

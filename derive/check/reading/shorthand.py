@@ -23,9 +23,22 @@ _PARALLEL = re.compile(
 )
 _LISTED = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?({NUMBER}(?:{_AND}{NUMBER})+){_ENDS}")
 _HISTORY = re.compile(rf"(?<![\w\\])({_NAME}) ?= ?\[({NUMBER}(?:, ?{NUMBER}){{2,}})\]")
+_ALL_EQUAL = re.compile(rf"(?<![\w\\])((?:{_NAME} ?= ?){{2,9}})({NUMBER})(?![\d.]*\s*[-+*/^(=\d])")
+_SLOPE_BY = re.compile(rf"(?i)(?<![\w\\])(?:grad|partial|derivative|gradient of) ({_NAME})(?=\s*[=≈:])")
+_MOVED = re.compile(rf"(?<![\w\\/])({_NAME})['′](?=\s*[=≈]\s*(?:\1 ?[-+]|[^A-Za-z,;=]*(?:$|[,;=])))")
+_NAMED_VALUE = re.compile(rf"(?<![^\s,;])([^\W\d]\S{{0,20}}) +(?={NUMBER}(?:[,;]|\s|$))")
+_NAMED_VALUES = re.compile(
+    rf"(?m)(?:^|(?<=[\d:)])[ \t])[ \t]*(?:[^\W\d]\S{{0,20}} +{NUMBER}(?:[,;]? +|$)){{1,9}}$"
+)
+_COUNTED = re.compile(r"(?i)epoch|batch|iter\w*|step")
+_THETA = re.compile(r"(?:θ|\\?theta)(?:_?(\d)|_\{(\d)\}|([₀-₉]))(?!\d)")
+_OTHER_THETAS = re.compile(
+    rf"{_THETA.pattern}[\s&]*=\s*(?:[(\[][^()\[\]]*,|\\begin|\\left)|(?:θ|theta)[_{{]*[0₀]\}}?[ *·]*x"
+)
+"""A θ that is a vector, or a θ_0 that multiplies x."""
 _MODES = re.compile(r"\b([a-z])_j = 1 [-+] \S+ (?:λ|\\lambda)_j")
 _ALONG_THE_LINE = re.compile(
-    r"(?<![\w\\])(\\(?:var)?phi|phi|[φϕgh])\((t|s|[λγτ]|\\lambda|\\gamma|\\tau)\)\s*&?="
+    r"(?<![\w\\])(\\(?:var)?phi|phi|[φϕgh])\(([ast]|[λγτ]|\\lambda|\\gamma|\\tau)\)\s*&?="
 )
 
 
@@ -66,6 +79,7 @@ class Shorthand:
                 text = re.sub(
                     raised, lambda m: f"{m[1]}⁽{m[4]}⁾" if m[4] else f"{m[1]}^({m[2] or m[3]})", text
                 )
+        text = self._with_thetas_named(_NAMED_VALUES.sub(self._with_signs, text))
         rate = self.glossary.quantities.rule.settings.get(RATE)
         if (
             rate
@@ -85,6 +99,52 @@ class Shorthand:
             text = re.sub(rf"(?<![\w\\]){re.escape(found[1])}(?='?\()", "φ", text)
             text = re.sub(rf"(?<![^\W\d])(?<![\\_{{^]){re.escape(found[2])}(?![^\W\d_])", "α", text)
         return text
+
+    def _with_signs(self, found: re.Match[str]) -> str:
+        """`grad -6  w 1.6` names each value with no sign between."""
+        names = [name for name in _NAMED_VALUE.findall(found[0]) if not _COUNTED.fullmatch(name)]
+        known = names and all(map(self.is_name, names))
+        telling = any(
+            self._is_variable(n) if names[1:] else n.lower() in ("gradient", "loss", "cost") for n in names
+        )
+        if not known or len(set(names)) < len(names) or not telling:
+            return found[0]
+        return _NAMED_VALUE.sub(lambda m: f"; {m[1]} = " if m[1] in names else m[0], found[0])
+
+    def _with_thetas_named(self, text: str) -> str:
+        """θ_0 is the intercept and θ_1 the slope, unless they are iterates."""
+        bias, theta = self._term("bias"), self._term("theta")
+        if not (bias and bias.part is not None and theta and theta.weak):
+            return text
+        if {int("".join(found)) for found in _THETA.findall(text)} != {0, 1} or _OTHER_THETAS.search(text):
+            return text
+        names = list(self.glossary.problem.spelled.values())
+        order = (names[bias.part], names[1 - bias.part])
+
+        def named(found: re.Match[str]) -> str:
+            gap = " " * text[found.start() - 1 : found.start()].isalpha()
+            return gap + order[int("".join(found.groups("")))]
+
+        return _THETA.sub(named, text)
+
+    def _is_variable(self, text: str) -> bool:
+        term = self._term(text)
+        return bool(term and term[:2] == ("rule", X) and term.part is not None and not term.weak)
+
+    def of_variables(self, text: str) -> str:
+        """`grad w`, `w'` for the new w, and `w = b = 0`."""
+        text = _SLOPE_BY.sub(lambda m: f"grad_{{{m[1]}}}" if self._is_variable(m[1]) else m[0], text)
+        if "'" in text or "′" in text:
+            text = _MOVED.sub(lambda m: f"{m[1]}^(new)" if self._is_variable(m[1]) else m[0], text)
+        return _ALL_EQUAL.sub(self._all_equal, text) if self.glossary.all_parts is None else text
+
+    def _all_equal(self, found: re.Match[str]) -> str:
+        names = found[1].replace("=", " ").split()
+        if not all(map(self._is_variable, names)) or len({t.part for t in map(self._term, names) if t}) < len(
+            names
+        ):
+            return found[0]
+        return ", ".join(f"{name} = {found[2]}" for name in names)
 
     def vectors(self, text: str) -> str:
         if self.glossary.all_parts is None or self.glossary.problem.columns:
@@ -118,5 +178,8 @@ class Shorthand:
 
     def _listed(self, found: re.Match[str]) -> str:
         term = self._term(found[1])
-        whole = term and term.index.kind == "plain" and term.kind == "row"
+        each_variable = (
+            term and term.part is None and len(_items(found[2])) == len(self.glossary.quantities.parts)
+        )
+        whole = term and term.index.kind == "plain" and (term.kind == "row" or each_variable)
         return f"{found[1]} = ({', '.join(_items(found[2]))})" if whole else found[0]

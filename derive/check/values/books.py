@@ -288,6 +288,9 @@ def _matching(ledger: Ledger, slot: Slot, target: Written | Span) -> tuple[list[
     centre = target.value if isinstance(target, Written) else (span.low + span.high) / 2
     if isinstance(target, Written) and not target.value:
         found = [(named, value) for named, value in found if abs(value) < 1e-9]
+    if isinstance(target, Written) and target.digits < 3:
+        # Beside a slip that gives a short number exactly, one that only rounds to it is chance.
+        found = [(named, value) for named, value in found if math.isclose(value, centre)] or found
     slips = [named for named, _ in found]
     if len({named.name for named in slips}) > MOST_SLIPS:
         # A number this coarse is reached by chance, so only the closest replays are evidence.

@@ -251,6 +251,13 @@ def _conventions(quantities: Quantities) -> Iterator[tuple[Slip, Quantities]]:
         yield slip(name, key), Quantities(quantities.surface, quantities.descent, other)
 
 
+def equivalent_rules(quantities: Quantities) -> list[Quantities]:
+    """Other courses' forms of momentum that give the very same iterates."""
+    same = [slip("convention", key) for key in ("velocity", "rate-inside")]
+    at_rest = not any(value.amount for value in quantities.rule.state.values())
+    return [other for named, other in _conventions(quantities) if named in same] if at_rest else []
+
+
 def explanations(ledger: Ledger, slot: Slot) -> Iterator[tuple[Slip, float]]:
     """What each slip would have given for a value, from the writer's own numbers."""
     quantities = ledger.quantities
@@ -275,7 +282,13 @@ def explanations(ledger: Ledger, slot: Slot) -> Iterator[tuple[Slip, float]]:
         )
         if renamed:
             theirs = Ledger(other, ledger.deadline)
-            found.append((named, theirs.exact(renamed), rights[1]))
+            if all(
+                math.isclose(theirs.exact(each), entry.values[-1], rel_tol=0.02, abs_tol=0.01)
+                for each, entry in ledger.entries.items()
+                if each.what == X and 0 < each.k < slot.k
+            ):
+                # A convention that was followed from the start gives the writer's earlier iterates too.
+                found.append((named, theirs.exact(renamed), rights[1]))
             for each, entry in ledger.entries.items():
                 theirs.put(each, entry)
             found.append((named, theirs.latest.fresh(renamed), rights[0]))
