@@ -121,8 +121,8 @@ class Findings:
 
     def why_unread(self, sides: list[Side]) -> str:
         """The key of the reason, if the last claim is this whole statement and is unread."""
-        whole = self._open == sides and sides[0].line == sides[-1].line
-        return self._why if whole and self.claims[-1].status == "unread" else ""
+        is_unread = self.claims and self.claims[-1].status == "unread"
+        return self._why if is_unread and self._open == sides and sides[0].line == sides[-1].line else ""
 
     def instead(self, sides: list[Side], status: Status) -> None:
         """Give the last claim another status."""

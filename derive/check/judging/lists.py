@@ -25,8 +25,10 @@ class Lists:
         if term.what not in (X, G, quantities.label, *quantities.rule.state) or term.index.kind != "plain":
             return False
         items = [sides[1], *self._rest(statement)]
+        if len(items) < FEWEST:
+            return False
         values = [number.value for item in items if item.node and (number := written(item.node))]
-        if len(values) < max(len(items), FEWEST):
+        if len(values) < len(items):
             return False
         is_whole = all(value.is_integer() for value in values)
         if term.what == X and values[0] != values[1]:

@@ -101,6 +101,7 @@ _SHORT_WORDS = frozenset(
 _PAIR = r"[^\s=()']+\s*=\s*-?[\d.]+(?:e[-+]?\d+)?"
 _ASIDES = re.compile(r"\([^\s=()]+ ?=(?:[^()]|\([^()]*\))*\)")
 _NEXT_EQUATION = re.compile(r"[,;](?=[^,;=≈()]*[=≈])")
+_DIGITS = re.compile(r"(?<![\^{])[0-9]+")
 _OPERATORS = "=≈←<>≤≥≠+*/^×·⋅-"
 
 
@@ -119,6 +120,12 @@ def _count(word: str) -> int | None:
     if word in _COUNTS or word in _ORDINALS:
         return (_COUNTS if word in _COUNTS else _ORDINALS).index(word)
     return None if word == "next" else int(word.rstrip("stndrh"))
+
+
+@lru_cache(maxsize=1024)
+def _has_a_phrase(shape: str) -> bool:
+    """Most lines of a working differ only in their numbers, so each shape is searched once."""
+    return any(pattern.search(shape) for pattern, _ in _PHRASES)
 
 
 class Prose:
@@ -156,7 +163,7 @@ class Prose:
 
     def in_symbols(self, text: str) -> str:
         """The line with phrases such as "the new z is" written as mathematics."""
-        for pattern, replacement in _PHRASES:
+        for pattern, replacement in _PHRASES if _has_a_phrase(_DIGITS.sub("0", text)) else ():
             text = pattern.sub(replacement, text)
         text = _NEW_OR_OLD.sub(lambda m: f"{m[2]}^({m[1].lower()})" if self.is_name(m[2]) else m[0], text)
 
