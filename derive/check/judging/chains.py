@@ -237,6 +237,7 @@ class Chains:
                 self.findings.unread(sides, side, error)
                 if error.key == "shape":
                     self.doubts.usage.distrust(subject)
+                    self.doubts.usage.misshapen.add(subject)
                 if doubted and error.subject == subject:
                     self._take_as_own(subject, side.node, blamed)
                 continue

@@ -2,7 +2,8 @@
 
 import re
 
-START = re.compile(r"\b(?:start|initial|begin|guess|at first|init\b)")
+_NOT_LATER = "".join(f"(?<!{end} )" for end in "second 2nd rd th next new ed better final".split())  # noqa: SIM905
+START = re.compile(rf"\b(?:start|initial|begin|{_NOT_LATER}guess|at first|init\b)")
 OPTIMUM = re.compile(r"\b(?:minim|maxim|optim|min\b|max\b|argm|lowest)")
 SOLVED = re.compile(
     r"\b(?:converg|exact|solution|solv|answer|limit|approach|stationary|critical|root"
@@ -22,6 +23,7 @@ DISOWNS = re.compile(
 )
 """The writer says that a line is not right."""
 ONE_ROW = re.compile(r"\b(?:point|sample|example|row|observation|each|per)\b")
+NEW_DATA = re.compile(r"\b(?:predict|forecast|extrapolat|unseen|new\b|test\b)")
 METHODS = re.compile(r"newton|nesterov|adagrad|rmsprop|adam")
 
 # The words of a plain account of one's own working. Any other may change what a statement is about.

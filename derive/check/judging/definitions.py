@@ -10,6 +10,7 @@ from derive.check.judging.chains import Chains, has_vectors
 from derive.check.judging.cursor import Cursor
 from derive.check.names.glossary import COUNTERS, Term
 from derive.check.names.scope import Place, is_arithmetic
+from derive.check.names.vectors import entries
 from derive.check.reading.items import Side
 from derive.check.values.digits import written
 from derive.check.values.slots import STEP, as_slot
@@ -23,6 +24,7 @@ from derive.notation.tree import (
     Node,
     Number,
     Vector,
+    bare,
     names_in,
     substitute,
     walk,
@@ -59,6 +61,8 @@ class Definitions:
     def defines(self, sides: list[Side], term: Term | None) -> bool:
         """Take in a name of the writer's own."""
         subject, first, meaning = sides[0].node, sides[1].node, self.meaning
+        if self._names_the_point(sides, term):
+            return True
         if subject and first and not isinstance(subject, Name) and self._is_a_law(subject, first):
             self.findings.note(sides, sides[1], "correct")
             if len(sides) > 2:
@@ -101,6 +105,20 @@ class Definitions:
                 self.go_on([sides[0], *sides[2:]])
             return True
         self._own_number(sides, subject, first)
+        return True
+
+    def _names_the_point(self, sides: list[Side], term: Term | None) -> bool:
+        """Take in `θ = (b, w)`, which says in what order the writer lists the variables."""
+        subject, first, variables = sides[0].node, sides[1].node, self.quantities.problem.variables
+        if not (term and term.what == X and term.index.kind == "plain" and isinstance(subject, Name)):
+            return False
+        listed = tuple(entries(bare(first))) if first else ()
+        if not (len(listed) == len(variables) > 1 and set(listed) == set(variables)):
+            return False
+        self.chains.doubts.usage.is_reordered = listed != tuple(variables)
+        self.findings.note(sides, sides[1], "correct")
+        if len(sides) > 2:
+            self.go_on([sides[0], *sides[2:]])
         return True
 
     def _is_one_word(self, text: str, product: Mul) -> bool:

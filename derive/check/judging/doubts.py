@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from derive.check.errors import Unclear
 from derive.check.judging import cues
 from derive.check.judging.context import Context
+from derive.check.judging.senses import Senses, numbers_of
 from derive.check.judging.usage import Usage, names_used
 from derive.check.names.meaning import Meaning
 from derive.check.names.scope import is_arithmetic
-from derive.check.names.vectors import entries
 from derive.check.reading.items import Side
 from derive.check.values.arithmetic import operands
 from derive.check.values.books import Books
@@ -29,6 +29,7 @@ from derive.notation.tree import (
     Apply,
     E,
     Name,
+    Neg,
     Node,
     bare,
     children,
@@ -45,6 +46,7 @@ class Doubts:
         self.books, self.meaning, self.context = books, meaning, context
         self.quantities = books.quantities
         self.usage = Usage(meaning)
+        self.senses = Senses(books, self.usage, context)
         self._formulas: set[Node] = set()
         """The subjects of the formulas that have held."""
         self._has_start = False
@@ -72,11 +74,13 @@ class Doubts:
         iterate = slot.k if slot.what == X and slot.k > 0 else -1
         if context.is_disowned() or (not has_held and context.is_other_case()):
             raise context.turn_aside(iterate)
-        ends = _numbers(sides[-1].node)
+        ends = numbers_of(sides[-1].node)
         mistyped = self._fit(pairs, ends, mistyped=True)
         self._check_the_reading(sides, side, slot, mistyped)
         if isinstance(subject, Name) and self._is_another_value(slot, ends):
             raise Unclear("words")
+        if self.senses.has_another(sides, [each for each, _ in pairs]):
+            raise Unclear("sense", subject)
         if self._names_something_else(sides, side, slot):
             raise self._doubt(next(iter(names_used(subject)), Name("e")))
         if is_arithmetic(subject):
@@ -123,7 +127,9 @@ class Doubts:
             raise self._doubt(G)
         restates = bool(term and term.what == self.quantities.label)
         again = subject in self._formulas
-        if restates and (context.reached or not context.is_plain()):
+        negates = self.quantities.problem.maximize and isinstance(side.node, Neg)
+        negates &= isinstance(head, Name) and not self.meaning.glossary.is_own(head)
+        if restates and (context.reached or negates or not context.is_plain()):
             # From here on the letter may be that of another function.
             self.usage.misread.update(name.stem for name in names_used(head)[-1:])
             raise context.turn_aside()
@@ -163,7 +169,8 @@ class Doubts:
             # A writer who has `s = sqrt(G)` does not use both letters for one value.
             others = (self.meaning.term(name) for name in names_in(side.node) if name.stem != subject.stem)
             if any(other and other[:3] == term[:3] for other in others):
-                raise Unclear("name", subject)
+                raise self._doubt(subject)
+        self.usage.check_notation(subject, side.node)
         if not slot:
             return
         values = list(self.books.current.likely(slot))
@@ -181,7 +188,9 @@ class Doubts:
 
     def _is_another_value(self, slot: Slot, ends: list[Written]) -> bool:
         """Whether a word before the name, as in "interim x", goes with another value of the same update."""
-        if slot.kind != "rule" or slot.k < 1 or not cues.qualifies(self.context.statement.before):
+        before = self.context.statement.before
+        label = before.rpartition(":")[0]
+        if slot.kind != "rule" or slot.k < 1 or not (cues.qualifies(before) or cues.qualifies(label)):
             return False
         others = [self.quantities.named(name, slot.part, slot.k) for name in self.quantities.formulas]
         return any(self._fit([(other, other)], ends[:1]) for other in others if other.what != slot.what)
@@ -209,6 +218,13 @@ class Doubts:
         """Whether the writer may have left the run for another case."""
         quantities, context = self.quantities, self.context
         if context.doubted_line == context.line:
+            return True
+        term = self.meaning.term(sides[0].node)
+        if (
+            term
+            and term.what in quantities.problem.columns
+            and cues.NEW_DATA.search(context.statement.before)
+        ):
             return True
         if slot.what == X and context.statement.after.startswith(":"):
             # In `x = -2: f' = 9` the first number only says where the second is taken.
@@ -260,7 +276,7 @@ class Doubts:
         term = self.meaning.term(sides[0].node)
         is_numbered = bool(term and term.index.kind == "number")
         later = (item.sides for item in self.context.after_a_remark(remarked))
-        results = [_numbers(each[-1].node) for each in later if each[0].node == sides[0].node]
+        results = [numbers_of(each[-1].node) for each in later if each[0].node == sides[0].node]
         return any(self._fit([(slot, slot)], ends[:1]) if ends else is_numbered for ends in results)
 
     def _is_pinned_down(self, subject: Node, slot: Slot) -> bool:
@@ -328,9 +344,3 @@ class Doubts:
             if value and any(span.low <= slipped <= span.high for _, slipped in explanations(ledger, slot)):
                 return True
         return False
-
-
-def _numbers(side: Node | None) -> list[Written]:
-    """The entries of a side, if each is a lone number."""
-    found = [written(entry) for entry in entries(bare(side))] if side else []
-    return [number for number in found if number] if all(found) else []

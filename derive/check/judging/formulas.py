@@ -1,6 +1,7 @@
 """Statements about any point: identities such as a derivative, and equations that are being solved."""
 
 import re
+from contextlib import suppress
 from itertools import pairwise, product
 
 from derive.check.errors import Unclear
@@ -12,7 +13,7 @@ from derive.check.names.scope import Place, is_arithmetic
 from derive.check.names.vectors import entries
 from derive.check.reading.items import EQUALS, Item, Side, Statement
 from derive.check.values.digits import written
-from derive.check.values.slots import Slot
+from derive.check.values.slots import MOST_ROWS_BY_HAND, Slot
 from derive.descend.rules import G, X
 from derive.notation.tree import (
     ZERO,
@@ -169,6 +170,8 @@ class Formulas:
                     left.append(side)
                 elif chains.algebra.holds_nearby(subject, side.node, vectors, self.cursor.point):
                     self.findings.note(sides, side, "correct", f"formula {sides[0].text}")
+                elif self._holds_for_a_batch(subject, side.node):
+                    raise Unclear("place")
                 else:
                     chains.wrong_formula(sides, side, vectors)
             except Unclear as error:
@@ -176,6 +179,21 @@ class Formulas:
                 if error.subject == subject:
                     return []
         return left
+
+    def _holds_for_a_batch(self, subject: Node, side: Node) -> bool:
+        """Whether a formula with one batch's numbers put in fits that batch in each of three epochs."""
+        size, exact = self.cursor.per_epoch, self.chains.books.right.exact
+
+        def holds(k: int) -> bool:
+            left, right = (self.meaning.of(node, Place(k, batch_cost=True)) for node in (subject, side))
+            return len(left) == len(right) and all(
+                self.chains.algebra.agree(exact, *pair) for pair in zip(left, right, strict=True)
+            )
+
+        with suppress(Unclear):
+            batches = range(min(size, MOST_ROWS_BY_HAND) if size > 1 else 0)
+            return any(all(holds(k + epoch * size) for epoch in range(3)) for k in batches)
+        return False
 
     def _is_equation(self, sides: list[Side], side: Side, differentiates: bool) -> bool:
         assert sides[0].node and side.node

@@ -87,6 +87,8 @@ class Judge:
                     self._equalities(statement, run)
             except Unclear as error:
                 self.findings.unread(run, run[1], error)
+                if error.key == "shape" and run[0].node:
+                    self.chains.doubts.usage.misshapen.add(run[0].node)
             if len(run) > 1:
                 self.by_value.reconsider(run)
         for left, right in pairwise(runs):

@@ -19,6 +19,8 @@ from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, bare
 
 _TOTAL = re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average")
 _WHICH_ROWS = re.compile(r"(?i)(?:rows?|points|samples?|examples?)(?: used)?|(?:mini-? ?)?batch")
+_NEXT_INDEX = re.compile(r"^([^\W\d_]+)_([ktni]) ?\+ ?1$")
+_SQUARED_GRADIENT = re.compile(r"(?i)\b(?:sqr?|squared?|rms)\b.*\bgrad|\bgrad\w* (?:sqr?|squared?)\b")
 SCORED_ROWS = 3
 
 
@@ -26,7 +28,10 @@ class Tables(PointTables):
     def _header(self, cell: Cell) -> Side:
         """The value that a heading such as "Gradient (dy/dz)" or "new z = z - αg" names."""
         prose = self.reader.prose
-        text = prose.in_symbols(cell.text.replace("∣", "|") + " =").removesuffix("=").strip()
+        text = _NEXT_INDEX.sub(r"\1_{\2+1}", cell.text.replace("∣", "|"))
+        text = prose.in_symbols(text + " =").removesuffix("=").strip()
+        if _SQUARED_GRADIENT.search(text):
+            return Side("", cell.text, cell.line, None)
         pieces = [part.text for part in prose.read(text) if isinstance(part, Fragment)]
         words = re.findall(r"[^\s(),]+", text)
         several = len(words) > 1 and any(len(word) > 3 and word.isalpha() for word in words)

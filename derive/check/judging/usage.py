@@ -1,7 +1,8 @@
 """Which of the meanings that the checker gives to a writer's names their working has borne out."""
 
+from derive.check.errors import Unclear
 from derive.check.names.meaning import Meaning
-from derive.notation.tree import Derivative, Nabla, Name, Node, Prime, names_in, walk
+from derive.notation.tree import Apply, Derivative, Nabla, Name, Node, Prime, Vector, names_in, walk
 
 
 class Usage:
@@ -11,6 +12,25 @@ class Usage:
         """The stems that the writer has used rightly, each with the kind of value and the value."""
         self.misread: set[str] = set()
         """Stems that have not meant what they were taken for."""
+        self.misshapen: set[Node] = set()
+        """Subjects to which the writer has given more or fewer values than they were taken to hold."""
+        self.is_reordered = False
+        """Whether the writer lists the variables in another order than the problem does."""
+
+    def check_notation(self, subject: Node, side: Node) -> None:
+        """Raise if a statement rests on something that the writer has defined in their own way."""
+        if misshapen := [name for name in names_in(side) if name in self.misshapen]:
+            raise Unclear("name", misshapen[0])
+        if self.is_reordered and any(
+            isinstance(part, Vector) or (isinstance(part, Apply) and len(part.args) > 1)
+            for node in (subject, side)
+            for part in walk(node)
+        ):
+            raise Unclear("order")
+        for name in self.guessed(subject) if self.quantities.problem.maximize else ():
+            if name.stem in self.misread and self.meaning.is_cost(name):
+                # It may be the negative of what is maximised.
+                raise Unclear("name", name)
 
     def confirm(self, subject: Node) -> None:
         """A statement about the subject has held."""

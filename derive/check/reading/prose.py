@@ -62,6 +62,8 @@ _PHRASES = [
         (rf"\bwe (?:are(?: now)?|land|arrive|end(?: up)?) at {_LAST_POINT}", "we get iterate = "),
         (rf"\b(?:we (?:move|go|step)|(?:which|this|that) (?:takes|brings) us) to {_LAST_POINT}",
          "we get new iterate = "),
+        (rf"^\W*(?:with respect to|w\.?r\.?t\.?) +\\?({_NAME}) *:\s*(?={_VALUE}[^=≈]*$)(?=.*[^\W\d])",
+         r"grad_{\1} = "),
         (r"\bmarginal profit\b", "gradient"),
         (rf"^\s*At (?={_POINT},? (?:the )?{_SLOPE}\b)", "At iterate = "),
         (r"(?<!\S)(\w) (?:[di][en]creases|moves|drops|rises) by -?[\d.]+ to (?=-?\.?\d)", r"new \1 = "),
@@ -209,6 +211,8 @@ class Prose:
         before, after = left.rstrip()[-1:] or " ", rest.lstrip()[:1] or " "
         if kind == "word":
             assigned = (after in "=≈←" or rest.lstrip()[:2] == ":=") and found[0].lower() not in _SHORT_WORDS
+            if before == "=" and rest != right and after in ",;":
+                return True
             return assigned or (before in "=+*/×·" and (after in _OPERATORS + ") " or right[:1] == "("))
         touches = re.match(r"[\w('^\u0300-\u036f]", right) or re.search(r"[\d)]$", left)
         listed = (before in "([{," and after in ",)]}") or before == after == "|"

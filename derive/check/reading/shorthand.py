@@ -30,6 +30,10 @@ _NAMED_VALUE = re.compile(rf"(?<![^\s,;])([^\W\d]\S{{0,20}}) +(?={NUMBER}(?:[,;]
 _NAMED_VALUES = re.compile(
     rf"(?m)(?:^|(?<=[\d:)])[ \t])[ \t]*(?:[^\W\d]\S{{0,20}} +{NUMBER}(?:[,;]? +|$)){{1,9}}$"
 )
+_SQUARE_INDEX = re.compile(r"\^(?:\{\[([\w+-]{1,9})\]\}|\[([\w+-]{1,9})\])")
+_AT_A_POINT = re.compile(rf"(?i)^\s*at (?=\({NUMBER}(?:, ?{NUMBER})+\) ?:)")
+_BATCH_ROWS = re.compile(r"(?i)((?:^|[,;]|\band)\s*(?:mini-?)?batch \d+) ?= ?(?=\\?[{(\[])")
+_NEXT_INDEX = re.compile(r"^\s*([^\W\d_]+)_([ktn])\+1(?= ?=)")
 _COUNTED = re.compile(r"(?i)epoch|batch|iter\w*|step")
 _THETA = re.compile(r"(?:θ|\\?theta)(?:_?(\d)|_\{(\d)\}|([₀-₉]))(?!\d)")
 _OTHER_THETAS = re.compile(
@@ -79,6 +83,9 @@ class Shorthand:
                 text = re.sub(
                     raised, lambda m: f"{m[1]}⁽{m[4]}⁾" if m[4] else f"{m[1]}^({m[2] or m[3]})", text
                 )
+        if not self.glossary.problem.objective.intermediates:
+            # In a network, square brackets number the layers.
+            text = _SQUARE_INDEX.sub(lambda m: f"^{{({m[1] or m[2]})}}", text)
         text = self._with_thetas_named(_NAMED_VALUES.sub(self._with_signs, text))
         rate = self.glossary.quantities.rule.settings.get(RATE)
         if (
@@ -133,6 +140,11 @@ class Shorthand:
 
     def of_variables(self, text: str) -> str:
         """`grad w`, `w'` for the new w, and `w = b = 0`."""
+        if self.glossary.problem.columns:
+            text = _BATCH_ROWS.sub(r"\1 holds ", text)
+        else:
+            text = _AT_A_POINT.sub("iterate = ", text)
+        text = _NEXT_INDEX.sub(r"\1_{\2+1}", text)
         text = _SLOPE_BY.sub(lambda m: f"grad_{{{m[1]}}}" if self._is_variable(m[1]) else m[0], text)
         if "'" in text or "′" in text:
             text = _MOVED.sub(lambda m: f"{m[1]}^(new)" if self._is_variable(m[1]) else m[0], text)
