@@ -70,3 +70,8 @@ def test_a_wrong_line_about_no_named_value_costs_a_mark(marker):
 def test_a_slip_that_gives_a_number_exactly_is_named_alone(marker):
     marked = marker("adagrad-pair").check_text("Step 1: x = 1.6, y = 0.6\nStep 2: gx = 4")
     assert marked.first_mistake.slips == ("stale-gradient",)
+
+
+@each_working("conventions.txt")
+def test_another_courses_form_is_named(marker, problem, suffix, title, work):
+    assert "convention" in marker(problem).check_text(work).first_mistake.slips

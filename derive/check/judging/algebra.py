@@ -18,10 +18,10 @@ from derive.check.values.arithmetic import Arithmetic, parts_of
 from derive.check.values.books import Books
 from derive.check.values.digits import Span
 from derive.check.values.ledger import Ledger, View
-from derive.check.values.slips import CONVENTIONS, Slip, equivalent_rules, explanations, scale_slip, slip
+from derive.check.values.slips import CONVENTIONS, Slip, explanations, scale_slip, slip
 from derive.check.values.slots import BRANCH, NO_ROW, STEP, Recipe, Slot, as_slot, slots_in
 from derive.check.values.stationary import starts
-from derive.descend.rules import RATE, G, X
+from derive.descend.rules import G, X
 from derive.notation.evaluate import compare
 from derive.notation.functions import FUNCTIONS
 from derive.notation.tree import (
@@ -252,36 +252,6 @@ class Algebra:
             if slot.what == G and ledger is self.books.own:
                 self.roots.follow_the_slopes(self.probes[0])
         return adopted
-
-    def adopt_equivalent(self, subject: Node, side: Node, vectors: bool, then: Node | None) -> bool:
-        """A writer who begins by stating an equivalent form of the rule is held to that form.
-
-        `then` is the right side of their next line.
-        """
-        ledger, term = self.books.right, self.meaning.terms_in(subject)[:1]
-        state = self.quantities.rule.state
-        if self.books.own or not (term and term[0].what in state):
-            return False
-        if ledger.formulas or any(slot.what in state and slot.k > 0 for slot in ledger.entries):
-            return False
-        rate, beta = (self.quantities.rule.settings.get(name) for name in (RATE, Name("beta")))
-        has_rate = any(each.what == RATE for each in self.meaning.terms_in(side))
-        is_signed = isinstance(side, Add) and any(isinstance(each, Neg) for each in side.terms)
-        is_whole_step = isinstance(then, Add) and all(
-            isinstance(each.operand if isinstance(each, Neg) else each, Name) for each in then.terms
-        )
-        if not (has_rate or is_signed or is_whole_step) and rate and beta and rate.amount + beta.amount == 1:
-            # This may as well be the averaged form, which gives other iterates.
-            return False
-        for other in equivalent_rules(self.quantities):
-            for name, part in product(other.formulas, other.parts):
-                ledger.adopt(Slot("rule", name, part), other.recipe)
-            if self.identity(subject, side, vectors):
-                return True
-            for name, part in product(other.formulas, other.parts):
-                ledger.adopt(Slot("rule", name, part), self.quantities.recipe)
-            ledger.formulas.clear()
-        return False
 
     def _comes_before(self, formula: Node, slot: Slot) -> bool:
         """Whether a value can be made by a formula without going round in a circle."""

@@ -15,7 +15,7 @@ from derive.check.judging.roots import Roots
 from derive.check.names.glossary import Glossary, Term
 from derive.check.names.meaning import Meaning
 from derive.check.names.scope import Place, is_arithmetic
-from derive.check.reading.items import Item, Side, Statement
+from derive.check.reading.items import Item, Side
 from derive.check.result import Status
 from derive.check.values.arithmetic import Arithmetic
 from derive.check.values.books import Books
@@ -277,9 +277,6 @@ class Chains:
         subject = sides[0].node
         assert subject and side.node
         status = self.algebra.identity(subject, side.node, vectors)
-        then = next((item.sides[-1].node for item in self.ahead[-1:] if isinstance(item, Statement)), None)
-        if not status and self.algebra.adopt_equivalent(subject, side.node, vectors, then):
-            status = "correct"
         if status:
             self.findings.note(sides, side, status, f"formula {sides[0].text}")
             self.doubts.confirm(subject)

@@ -9,10 +9,10 @@ from derive.check.reading.items import Side, Statement
 from derive.check.values.books import Books
 from derive.check.values.digits import Written, written
 from derive.check.values.slots import MOST_ROWS_BY_HAND, Slot
-from derive.descend.rules import RATE, X
+from derive.descend.rules import RATE
 from derive.notation.tree import Name, Node, bare
 
-ITEMS_TO_THE_ITERATE, CLOSE = 6, 0.01
+CLOSE = 0.01
 
 
 def numbers_of(side: Node | None) -> list[Written]:
@@ -31,7 +31,6 @@ class Senses:
     def __init__(self, books: Books, usage: Usage, context: Context) -> None:
         self.usage, self.context = usage, context
         self.quantities, self.exact = books.quantities, books.right.exact
-        self._has_rate_inside = False
 
     def has_another(self, sides: list[Side], slots: list[Slot]) -> bool:
         subject, numbers = sides[0].node, numbers_of(sides[-1].node)
@@ -45,7 +44,7 @@ class Senses:
         if subject.stem.lower() == "mse" and not self.usage.glossary.is_own(subject):
             return self._is_mean_square(slots[0], numbers[0])
         return slots[0].what in self.quantities.rule.state and all(
-            slot.k > 0 and (self._is_other_state(slot, number) or self._holds_the_rate(slot, number))
+            slot.k > 0 and self._is_other_state(slot, number)
             for slot, number in zip(slots, numbers, strict=True)
         )
 
@@ -69,19 +68,3 @@ class Senses:
             for name in self.quantities.rule.state
             if name != slot.what and name.stem not in used and ("rule", name) not in self.usage.meant.values()
         )
-
-    def _holds_the_rate(self, slot: Slot, number: Written) -> bool:
-        """A velocity with the rate inside it, from which the writer gets the right iterate."""
-        if self.quantities.rule.method not in ("momentum", "nesterov"):
-            return False
-        step = self.exact(self.quantities.named(RATE, 0, slot.k)) * self.exact(slot)
-        iterate = self.exact(Slot("rule", X, slot.part, slot.k))
-        if not (_is_close(number, step) or _is_close(number, -step)):
-            return False
-        self._has_rate_inside |= any(
-            (each.digits > 1 and each.stands_for(iterate)) or math.isclose(each.value, iterate, rel_tol=1e-3)
-            for item in self.context.ahead[-ITEMS_TO_THE_ITERATE:]
-            if isinstance(item, Statement)
-            for each in numbers_of(item.sides[-1].node)
-        )
-        return self._has_rate_inside

@@ -251,13 +251,6 @@ def _conventions(quantities: Quantities) -> Iterator[tuple[Slip, Quantities]]:
         yield slip(name, key), Quantities(quantities.surface, quantities.descent, other)
 
 
-def equivalent_rules(quantities: Quantities) -> list[Quantities]:
-    """Other courses' forms of momentum that give the very same iterates."""
-    same = [slip("convention", key) for key in ("velocity", "rate-inside")]
-    at_rest = not any(value.amount for value in quantities.rule.state.values())
-    return [other for named, other in _conventions(quantities) if named in same] if at_rest else []
-
-
 def explanations(ledger: Ledger, slot: Slot) -> Iterator[tuple[Slip, float]]:
     """What each slip would have given for a value, from the writer's own numbers."""
     quantities = ledger.quantities
