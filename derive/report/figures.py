@@ -261,7 +261,8 @@ class _Figures:
             return None
         key = "distance" if measured else "change"
         heights = np.concatenate([each.y for each in series])
-        up = padded(heights, 0.08, least=0.3)
+        # These are logarithms, so a spread past the ninth decimal is only rounding error.
+        up = padded(heights.round(9), 0.08, least=0.3)
         across = padded(np.concatenate([np.zeros(1), *(each.x for each in series)]), 0.03)
         labels = (
             self.text(say("figure.iteration")),

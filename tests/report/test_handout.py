@@ -169,6 +169,12 @@ def test_a_recommended_rate_converges_in_a_plain_loop(rate):
     assert abs(x) == pytest.approx(1)
 
 
+def test_a_distance_that_does_not_change_is_drawn_level():
+    bouncing = 'objective = "sqrt(1 + x^2)"\nstart = { x = 1 }\n[descent]\nmethod = "newton"\nsteps = 6'
+    places = document_of(bouncing, figures=True).figures[-1].marks[0].values()
+    assert len(places) == 7 and len({height for _, height in places}) == 1
+
+
 def test_contours_of_a_round_bowl_are_round():
     (left, right), (low, high) = to_one_scale([(0, 3), (-1, 2)], 2)
     assert (left, right, low, high) == (-1.5, 4.5, -1, 2)
