@@ -3,7 +3,6 @@
 from derive.descend.rules import NEWTON, RATE, G, before
 from derive.descend.run import DEFAULT_STEPS
 from derive.descend.worked import WorkedRun
-from derive.descend.worked_search import second_derivatives
 from derive.notation.algebra import subtract
 from derive.notation.names import iterate
 from derive.notation.tree import Apply, Call, Name, Node, Relation, point, relation
@@ -24,7 +23,7 @@ def setup_items(worked: WorkedRun, with_gradient: bool = True) -> list[Item]:
         facts = (problem.checker.fact(problem.objective.slope(x), "=", formula) for x, formula in partials)
         shared += [say("setup.gradient"), Stack(tuple(facts))]
     items: list[Item] = [say("setup.as-before")] if worked.run.descent.position else shared
-    if with_gradient and worked.run.rule.method == "newton" and (entries := second_derivatives(problem)):
+    if with_gradient and worked.run.rule.method == "newton" and (entries := worked.hessian):
         items += [say("setup.second" if len(entries) == 1 else "setup.hessian"), Stack(tuple(entries))]
     return [*items, *_rule(worked), _stopping(worked)]
 

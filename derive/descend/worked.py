@@ -12,7 +12,7 @@ from derive.descend.surface import as_value
 from derive.descend.symbols import Symbols
 from derive.descend.update import OLD_X, Trace
 from derive.descend.worked_pass import pass_items
-from derive.descend.worked_search import newton_items, search_items
+from derive.descend.worked_search import newton_items, search_items, second_derivatives
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import magnitude
 from derive.notation.tree import Apply, Call, Node, Number, names_in
@@ -52,6 +52,10 @@ class WorkedRun:
                 return path[:position]
         return path[:1]
 
+    @cached_property
+    def hessian(self) -> list[Chain]:
+        return second_derivatives(self.problem)
+
     def where(self, names: Sequence[Node], point: Sequence[Real]) -> Chain:
         """`z = 0.4`, with rounding error shown as the zero that it stands for."""
         floor = RESOLUTION * size_of(point) * 10
@@ -67,7 +71,7 @@ class WorkedRun:
             if isinstance(formula, Apply) and formula.head == GRAD:
                 items += self._gradient(assignment, trace, k)
             elif isinstance(formula, Apply):
-                items += newton_items(self.run, self.symbols, trace, target, k, self.shown)
+                items += newton_items(self.run, self.symbols, trace, target, k, self.shown, self.hessian)
             elif (
                 items
                 and isinstance(items[-1], Stack)

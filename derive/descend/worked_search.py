@@ -84,9 +84,9 @@ def _worked(
 
 
 def newton_items(
-    run: Run, symbols: Symbols, trace: Trace, target: Name, k: int, variables: range
+    run: Run, symbols: Symbols, trace: Trace, target: Name, k: int, variables: range, formulas: list[Chain]
 ) -> list[Item]:
-    """`variables` are the positions of those that the page follows."""
+    """`variables` are the positions of those that the page follows, and `formulas` are the Hessian's."""
     problem, decimals = symbols.problem, run.descent.spec.decimals
     steps = [symbols.of(target, position, k) for position in variables]
     if len(steps) < len(problem.variables):
@@ -97,8 +97,7 @@ def newton_items(
     at = run.updater.pass_at(trace.values[OLD_X], trace.batch)
     try:
         entries = [
-            worked(chain.start, chain.result, at.operands(chain.result), decimals)
-            for chain in second_derivatives(problem)
+            worked(chain.start, chain.result, at.operands(chain.result), decimals) for chain in formulas
         ]
     except Undefined:
         entries = []
@@ -117,7 +116,7 @@ def newton_items(
     entries = entries or [
         stated(name, values[name], decimals) for name in dict.fromkeys(n for row in hessian for n in row)
     ]
-    formulas: list[Node] = [Div(slopes[0], hessian[0][0])]
+    solutions: list[Node] = [Div(slopes[0], hessian[0][0])]
     if len(slopes) == 2:
         (a, b), (_, d) = hessian
         determinant = subtract(Mul((a, d)), Pow(b, TWO))
@@ -125,10 +124,10 @@ def newton_items(
             subtract(Mul((d, slopes[0])), Mul((b, slopes[1]))),
             subtract(Mul((a, slopes[1])), Mul((b, slopes[0]))),
         )
-        formulas = [Div(top, determinant) for top in tops]
+        solutions = [Div(top, determinant) for top in tops]
     solved = tuple(
         _worked(run, step, formula, values, result, show_formula=len(slopes) == 1)
-        for step, formula, result in zip(steps, formulas, trace.values[target], strict=True)
+        for step, formula, result in zip(steps, solutions, trace.values[target], strict=True)
     )
     if len(slopes) == 1:
         return [say("newton.curvature"), Stack((*entries, *solved))]

@@ -128,14 +128,16 @@ class Diagnosis:
     @cached_property
     def _wanders(self) -> bool:
         """Whether the distance keeps going up and down, with no end in sight."""
-        target, longer = self.outcome.target, self._left_to_go_on
+        target, arrives = self.outcome.target, self._arrives_later
         assert target
         gaps = [distance(iterate.point, target) for iterate in self.run.path[-RECENT:]]
         rises = sum(later > earlier for earlier, later in pairwise(gaps))
-        return rises > 2 and not (longer and self._arrives_later(longer))
+        return rises > 2 and not arrives
 
-    def _arrives_later(self, longer: Outcome) -> bool:
-        return longer.reached and longer.arrival > self.run.last.k and self._settles(longer)
+    @cached_property
+    def _arrives_later(self) -> bool:
+        longer = self._left_to_go_on
+        return bool(longer and longer.reached and longer.arrival > self.run.last.k and self._settles(longer))
 
     @cached_property
     def _is_flat(self) -> bool:
@@ -267,18 +269,20 @@ class Diagnosis:
             return False
         return slope < 0 if self.problem.maximize else slope > 0
 
+    @cached_property
+    def _first_steps(self) -> list[list[float]]:
+        points = [[*map(float, iterate.point)] for iterate in self.worked.resolved[:5]]
+        return [[b - a for a, b in zip(*pair, strict=True)] for pair in pairwise(points)]
+
     def _zigzags(self) -> bool:
         if self.run.updater.batch(1) is not None:
             return False
-        points = [[*map(float, iterate.point)] for iterate in self.worked.resolved[:5]]
-        steps = [[b - a for a, b in zip(*pair, strict=True)] for pair in pairwise(points)]
-        turns = [dot(a, b) <= 1e-9 * dot(a, a) for a, b in pairwise(steps) if any(b)]
+        turns = [dot(a, b) <= 1e-9 * dot(a, a) for a, b in pairwise(self._first_steps) if any(b)]
         return len(turns) == 3 and all(turns)
 
     def _turns_aside(self) -> bool:
         """Whether the second step leaves the line of the first."""
-        a, b, c = ([*map(float, iterate.point)] for iterate in self.worked.resolved[:3])
-        first, second = ([y - x for x, y in zip(*pair, strict=True)] for pair in ((a, b), (b, c)))
+        first, second = self._first_steps[:2]
         return abs(float(dot(first, second))) < (1 - 1e-9) * math.hypot(*first) * math.hypot(*second)
 
     def _conditioning(self) -> list[Remark]:
@@ -317,7 +321,7 @@ class Diagnosis:
                 say("advice.elsewhere", point=where(self.problem, longer.landed, False)),
                 say("advice.start"),
             ]
-        if longer and not self.run.descent.tolerance and self._arrives_later(longer):
+        if longer and not self.run.descent.tolerance and self._arrives_later:
             remarks.append(self._arrival("advice.go-on", longer.run))
         trial, tolerance = self._better_run, self.run.descent.tolerance
         if trial is None or (remarks and longer and trial.last.k > longer.run.last.k / 2):

@@ -82,6 +82,11 @@ class TableRow:
     cells: tuple[Cell, ...] = ()
     notice: Text = ()
 
+    @property
+    def lines(self) -> int:
+        """The lines in its tallest cell, before any is broken to fit."""
+        return max(map(len, self.cells), default=0)
+
 
 @dataclass(frozen=True)
 class Table:

@@ -41,13 +41,17 @@ def long_formula(folder, terms):
     (folder / "p.toml").write_text(f'objective = "x^2 + {formula}"\nstart = {{ x = 3 }}\n')
 
 
-def line_fit(folder, rows):
+def _write_rows(folder, rows, response):
     draw = random.Random(rows)
     xs = (draw.uniform(-3, 3) for _ in range(rows))
     # Written a row at a time, because a child's peak memory starts from this process's.
     with (folder / "rows.csv").open("w") as table:
         table.write("u,v\n")
-        table.writelines(f"{x:.3f},{draw.gauss(2 * x - 1, 1):.3f}\n" for x in xs)
+        table.writelines(f"{x:.3f},{response(x, draw)}\n" for x in xs)
+
+
+def line_fit(folder, rows):
+    _write_rows(folder, rows, lambda x, draw: f"{draw.gauss(2 * x - 1, 1):.3f}")
     (folder / "p.toml").write_text(
         'objective = "mean((m u_i + c - v_i)^2)"\nstart = { m = 0, c = 0 }\ndata = "rows.csv"\n'
         "[descent]\nrate = 0.01\nsteps = 1000\n"
@@ -55,11 +59,7 @@ def line_fit(folder, rows):
 
 
 def classifier(folder, rows):
-    draw = random.Random(rows)
-    xs = (draw.uniform(-3, 3) for _ in range(rows))
-    with (folder / "rows.csv").open("w") as table:
-        table.write("u,v\n")
-        table.writelines(f"{x:.3f},{int(draw.gauss(x, 2) > 0)}\n" for x in xs)
+    _write_rows(folder, rows, lambda x, draw: int(draw.gauss(x, 2) > 0))
     (folder / "p.toml").write_text(
         'objective = "mean(softplus(m u_i + c) - v_i (m u_i + c))"\nstart = { m = 0, c = 0 }\n'
         'data = "rows.csv"\n[descent]\nbatch = 32\nsteps = 10000\n'

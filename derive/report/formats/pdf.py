@@ -64,12 +64,12 @@ def line_count(row: TableRow, columns: tuple[TableColumn, ...]) -> int:
         for node in map(lone_formula, lines):
             if not node or is_tall(node) or width(node) > column.width:
                 return 0
-    return max(map(len, row.cells), default=0)
+    return row.lines
 
 
 def is_short(table: Table) -> bool:
     """Whether a run's table takes so few lines that it had better move to the next page whole."""
-    return sum(len(max(row.cells, key=len, default=())) for row in table.rows) <= SHORT_TABLE
+    return sum(row.lines for row in table.rows) <= SHORT_TABLE
 
 
 def cell(lines: Cell, column: TableColumn) -> str:
