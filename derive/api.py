@@ -117,7 +117,7 @@ def mark_class(
 
 def new(path: PathLike = "problem.toml") -> Path:
     """Write a commented problem file, with the schema that it names. It overwrites no problem."""
-    from derive.files import TEMPLATES, write_files
+    from derive.files import TEMPLATES, OutputFolder
     from derive.problem.schema import schema_text
 
     path = Path(path)
@@ -128,7 +128,7 @@ def new(path: PathLike = "problem.toml") -> Path:
     if os.path.lexists(path):
         raise InputError("the file exists already", "Choose another name: derive new NAME", str(path))
     starter = (TEMPLATES / "starter.toml").read_bytes()
-    write_files({path.with_name(SCHEMA_FILE): schema_text().encode(), path: starter})
+    OutputFolder(path.parent).write({path.with_name(SCHEMA_FILE): schema_text().encode(), path: starter})
     return path
 
 

@@ -1,15 +1,17 @@
 """The `derive` command: which subcommands there are, and how errors become exit codes."""
 
+import contextlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
 import click
 
 from derive.commands.output import say
-from derive.errors import InputError
+from derive.errors import explained
 from derive.processes import collect_less_often, silence
 from derive.version import __version__
 
@@ -21,7 +23,23 @@ COMMANDS = {
     "watch": "Show handouts in a browser, and build them again at each save.",
     "schema": "Print the JSON Schema of a problem file.",
 }
-UNUSABLE_INPUT, INTERRUPTED = 2, 130
+INTERRUPTED = 130
+
+
+@contextlib.contextmanager
+def _errors_as_exit_codes() -> Iterator[None]:
+    """Left to Python or click, any of these would exit 1, which says that somebody's work is wrong."""
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit, SystemExit):
+        raise
+    except KeyboardInterrupt:
+        say("interrupted", err=True)
+        sys.exit(INTERRUPTED)
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        shown = explained(error)
+        say(f"error: {shown}", err=True)
+        sys.exit(shown.exit_code)
 
 
 class _LazyGroup(click.Group):
@@ -35,15 +53,13 @@ class _LazyGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _errors_as_exit_codes():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _errors_as_exit_codes():
             return super().invoke(ctx)
-        except InputError as error:
-            say(f"error: {error}", err=True)
-            ctx.exit(UNUSABLE_INPUT)
-        except KeyboardInterrupt:
-            say("interrupted", err=True)
-            ctx.exit(INTERRUPTED)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -65,8 +81,9 @@ def main() -> None:
     try:
         # On Windows click expands wildcards, and would take the formula x*x for the file x.xlsx.
         cli(prog_name="derive", windows_expand_args=sys.argv[1:2] != ["solve"])
-    except OSError as error:
-        # Exit code 1, which a traceback gives, would say that somebody's work is wrong.
-        silence(1)
-        say(f"error: {InputError(error.strerror or str(error), file=str(error.filename or ''))}", err=True)
-        sys.exit(UNUSABLE_INPUT)
+    finally:
+        # Python would try again at exit to write what a full disk refused, and print that error too.
+        try:
+            print(end="", flush=True)
+        except OSError:
+            silence(1)

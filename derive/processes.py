@@ -14,7 +14,9 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
+
+from derive.errors import DeriveError, explained
 
 _SETTINGS = {
     **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
@@ -24,6 +26,12 @@ _SETTINGS = {
 }
 DIED = (OSError, EOFError, pickle.UnpicklingError)
 """What `ask` raises if the child dies."""
+
+
+class _LastWords(NamedTuple):
+    """The reply of a child that an exception has ended."""
+
+    error: DeriveError
 
 
 def cores() -> int:
@@ -49,10 +57,16 @@ def start(module: str) -> subprocess.Popen[bytes]:
 
 
 def ask(child: subprocess.Popen[bytes], request: bytes) -> Any:
+    """The child's reply. An exception that ends the child is raised here, as a `DeriveError`."""
     assert child.stdin and child.stdout
     pickle.dump(request, child.stdin)
     child.stdin.flush()
-    return pickle.load(child.stdout)
+    reply = pickle.load(child.stdout)
+    if isinstance(reply, _LastWords):
+        child.kill()
+        child.wait()
+        raise reply.error
+    return reply
 
 
 def end(child: subprocess.Popen[bytes]) -> None:
@@ -69,7 +83,15 @@ def listen() -> tuple[Iterator[bytes], BinaryIO]:
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read, args=(incoming, requests), daemon=True).start()
     threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
+    sys.excepthook = lambda _kind, error, _trace: _report(error, replies)
     return iter(requests.get, None), replies
+
+
+def _report(error: BaseException, replies: BinaryIO) -> None:
+    # Running out of memory or losing the pipe is no fault of ours, so the child just dies.
+    if not isinstance(error, MemoryError | OSError):
+        replies.write(pickle.dumps(_LastWords(explained(error))))
+        replies.flush()
 
 
 def silence(descriptor: int) -> None:

@@ -203,7 +203,7 @@ def test_a_class_may_be_any_iterable_of_paths(tmp_path):
     (tmp_path / "17.txt").write_text("z_1 = 0.9")
     marks = derive.mark_class(problem, tmp_path.glob("*.txt"), formats=["html"], feedback=tmp_path / "back")
     assert [marked.verdict for marked in marks.files] == ["wrong"]
-    assert [path.suffix for path in (tmp_path / "back").iterdir()] == [".html"]
+    assert [path.suffix for path in (tmp_path / "back").glob("[!.]*")] == [".html"]
     with pytest.raises(derive.InputError, match="nothing to check"):
         derive.mark_class(problem, tmp_path.glob("*.md"))
     with pytest.raises(derive.InputError, match="jobs"):

@@ -10,11 +10,23 @@ from pathlib import Path
 from derive import processes
 from derive.check.marking import Marker
 from derive.check.result import Marked
-from derive.errors import InputError
+from derive.errors import InputError, explained
+from derive.files import KEPT_COPY
 from derive.problem.model import Problem
 
 FILES_FOR_A_WORKER, FILES_AT_A_TIME = 150, 10
 _NOT_WORK = re.compile(r"[.~].*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|.*\.(?:toml|aux|log|bak)|.*~")
+
+
+class NotChecked(Marked, frozen=True):
+    """A working that a fault in derive kept from being marked. Its `error` says so."""
+
+
+def unmarked(file: object, error: BaseException) -> Marked:
+    """The result for a working on which `error` was raised."""
+    shown = explained(error, file)
+    kind = Marked if isinstance(shown, InputError) else NotChecked
+    return kind(str(file), error=str(shown))
 
 
 def find_workings(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
@@ -29,7 +41,11 @@ def find_workings(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list
             home = os.path.realpath(folder)
             for names in (folders, files):
                 names[:] = [
-                    n for n in names if not _NOT_WORK.fullmatch(n) and os.path.join(home, n) not in skipped
+                    n
+                    for n in names
+                    if not (
+                        _NOT_WORK.fullmatch(n) or KEPT_COPY.fullmatch(n) or os.path.join(home, n) in skipped
+                    )
                 ]
             inside += [Path(folder, name) for name in files]
         if not inside:
@@ -44,9 +60,7 @@ def _safely(marker: Marker, path: Path) -> Marked:
     try:
         return marker.check_file(path)
     except Exception as error:
-        return Marked(
-            str(path), error=f"{path}: derive failed on this file ({type(error).__name__}). Check it by hand."
-        )
+        return unmarked(path, error)
 
 
 def check_files(
@@ -66,8 +80,8 @@ def check_files(
             for at in waiting:
                 results[at] = processes.ask(children[number], pickle.dumps(chunks[at]))
                 done(len(chunks[at]))
-        except (*processes.DIED, ValueError):
-            # What it left undone is done below.
+        except Exception:
+            # What it left undone is done below, where a fault costs only the file that causes it.
             return
 
     sent = pickle.dumps(problem) if helpers else b""
@@ -94,7 +108,7 @@ def _serve() -> None:
     requests, replies = processes.listen()
     marker = None
     for request in map(pickle.loads, requests):
-        pickle.dump(marker and [_safely(marker, path) for path in request], replies)
+        pickle.dump(marker and [marker.check_file(path) for path in request], replies)
         replies.flush()
         marker = marker or Marker(request)
 

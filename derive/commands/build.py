@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from dataclasses import replace
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,10 @@ import click
 
 from derive import api
 from derive.commands.common import build_options
-from derive.commands.output import say
+from derive.commands.output import say, warn
 from derive.commands.progress import Terminal
 from derive.course.results import Report
-from derive.errors import InputError
-from derive.files import output_file
+from derive.errors import InputError, explained
 
 
 @click.command("build")
@@ -30,13 +29,15 @@ def command(paths: tuple[Path, ...], junit: Path | None, **options: Any) -> None
     if junit:
         if junit.suffix.lower() == ".toml":
             raise InputError("--junit would overwrite a problem file", "Give it a name such as junit.xml.")
-        junit = output_file(junit, filter(None, [*paths, options["roster"]]))
+        from derive.report.junit import junit_file
+
+        junit = junit_file(junit, filter(None, [*paths, options["roster"]]))
     try:
         report = api.build(*paths, progress=Terminal(), **options)
-    except InputError as error:
+    except Exception as error:
         # An earlier build's JUnit file must not pass for this one's.
         with contextlib.suppress(InputError):
-            _publish(Report.of_refusal(replace(error), paths[0]), junit)
+            _publish(Report.of_refusal(copy(explained(error)), paths[0]), junit)
         raise
     say(f"{report}: {report.index or options['out']}")
     _publish(report, junit)
@@ -53,4 +54,4 @@ def _publish(report: Report, junit: Path | None) -> None:
                 say(line)
             ci.add_summary(report)
         if junit:
-            ci.write_junit(report, junit)
+            ci.write_junit(report, junit, warn)

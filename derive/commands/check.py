@@ -4,15 +4,21 @@ import json
 import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from derive import api, limits
 from derive.commands.common import FORMULA_MAY_START_WITH_A_MINUS, problem_argument, start_and_rate
-from derive.commands.output import Bar, say
+from derive.commands.output import Bar, say, warn
 from derive.errors import InputError
 
+if TYPE_CHECKING:
+    from derive.check.result import Marked
+    from derive.problem.model import Problem
+
 MOST_SHOWN_IN_FULL = 5
+LONGEST_WARNING = 2_000
 _PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -50,7 +56,6 @@ def command(
     derive check parabola.toml ada.txt
     derive check "y = (z - 2)^2" --start z=0 --rate 0.1 class/ --gradebook marks.csv
     """
-    from derive.check.marking import Marker
     from derive.report import marks
 
     if option := next((each for each in work if each.startswith("--") and not Path(each).exists()), None):
@@ -58,10 +63,7 @@ def command(
     loaded = problem_argument(problem, start, rate)
     if roster and (start or rate or "-" in work):
         raise InputError("--roster needs a problem file as it was built, and files named for their students")
-    workings = (
-        Marker(loaded).check_bytes(_standard_input(), name="-") if each == "-" else each
-        for each in dict.fromkeys(work)
-    )
+    workings = (_check_standard_input(loaded) if each == "-" else each for each in dict.fromkeys(work))
     marked_class = api.mark_class(
         loaded,
         *workings,
@@ -76,20 +78,29 @@ def command(
     )
     results = marked_class.files
     for warning in marked_class.warnings:
-        say(f"warning: {marks.harmless(warning)}", err=True)
+        warn(marks.harmless(warning, LONGEST_WARNING))
     if as_json:
         say(json.dumps(marks.as_json(results)))
     elif every_line or len(results) <= MOST_SHOWN_IN_FULL:
         say("\n\n".join("\n".join(marks.in_full(marked, every_line)) for marked in results))
     else:
         say("\n".join(marks.for_a_class(results)))
-    for marked in results:
-        if marked.error:
-            say("error: " + "\n".join(map(marks.harmless, marked.error.split("\n"))), err=True)
+    for error in [*(marked.error for marked in results if marked.error), *map(str, marked_class.errors)]:
+        lines = (marks.harmless(line, LONGEST_WARNING) for line in error.split("\n"))
+        say("error: " + "\n".join(lines), err=True)
     sys.exit(marked_class.exit_code)
 
 
-def _standard_input() -> bytes:
+def _check_standard_input(problem: "Problem") -> "Marked":
+    from derive.check.batch import unmarked
+    from derive.check.marking import Marker
+
     if not sys.stdin:
         raise InputError("standard input is closed", "Pipe the working in, or give its file.")
-    return sys.stdin.buffer.read(limits.WORK_BYTES + 1)
+    raw = sys.stdin.buffer.read(limits.WORK_BYTES + 1)
+    try:
+        return Marker(problem).check_bytes(raw, name="-")
+    except InputError:
+        raise
+    except Exception as error:
+        return unmarked("-", error)

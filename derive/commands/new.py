@@ -1,17 +1,21 @@
 """`derive new`."""
 
 import shlex
+import warnings
 from pathlib import Path
 
 import click
 
 from derive import api
-from derive.commands.output import say
+from derive.commands.output import say, warn
 
 
 @click.command("new")
 @click.argument("path", default="problem.toml", type=click.Path(path_type=Path), metavar="[FILE]")
 def command(path: Path) -> None:
     """Write a commented problem file to start from, and the schema for your editor beside it."""
-    path = api.new(path)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        path = api.new(path)
+    for warning in caught or ():
+        warn(str(warning.message))
     say(f"wrote {path}\nTo see it as you edit: derive watch {shlex.quote(str(path))}")

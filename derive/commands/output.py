@@ -26,6 +26,10 @@ def say(text: str, err: bool = False) -> None:
             raise InputError(f"cannot write to standard output: {error.strerror}") from None
 
 
+def warn(warning: str) -> None:
+    say(f"warning: {warning}", err=True)
+
+
 class Bar:
     """Shown only on a terminal, and only for more than `fewest` things."""
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive import limits
-from derive.course.cache import Cache, Entry, digest, file_digest, path_from
+from derive.course.cache import Cache, Entry, file_digest, path_from
 from derive.course.index import in_counting_order, write_index
 from derive.course.owners import Owners
 from derive.course.plan import Job, Options, find_problems
-from derive.course.results import Built, Progress, Report, as_fault
+from derive.course.results import Built, Progress, Report
 from derive.course.roster import Student, read_roster
 from derive.course.toolchain import toolchain_digest
 from derive.course.variants import ROSTER, has_choices, plan_variants, with_choices
-from derive.errors import InputError
-from derive.files import read_bytes, write_files
+from derive.errors import DeriveError, InputError, explained
+from derive.files import digest, read_bytes, unused_copy
 
 if TYPE_CHECKING:
     from derive.course.make import Made
@@ -67,8 +67,8 @@ class _Build:
         for name, entry in cache.entries.items():
             self.earlier.setdefault(entry.source, []).append(name)
         self.report = Report()
-        self.redrawn: Counter[Path] = Counter()
-        """For each problem file, how many students' exercises this build has changed."""
+        self.redrawn: Counter[tuple[Path, str, int | None]] = Counter()
+        """How many students' exercises have changed, by problem file and what they were drawn from."""
         self.has_variants = False
 
     def run(self, paths: Sequence[Path]) -> Report:
@@ -80,7 +80,7 @@ class _Build:
         if jobs:
             self._make(jobs)
         self.report.handouts.sort(key=lambda built: in_counting_order(built.name))
-        self.report.index = write_index(self.cache, self.options, self.code)
+        self.report.index = write_index(self.cache, self.options, self.code, self._warn)
         return self.report
 
     def _make(self, jobs: list[Job]) -> None:
@@ -94,11 +94,22 @@ class _Build:
                     self._keep(job, made)
         finally:
             # Also after Ctrl-C, as the next build will find these unchanged.
-            for source, count in self.redrawn.items():
+            for (source, drawn_from, seed), count in self.redrawn.items():
                 self._warn(
                     f"{source}: the exercise has changed for {count:,} of the students. If their sheets were "
                     "handed out, undo the change and build again before you mark them"
+                    + self._way_back(source, drawn_from, seed)
                 )
+
+    def _way_back(self, source: Path, drawn_from: str, seed: int | None) -> str:
+        """Keep the problem file that the earlier exercises came from, which may be its only copy."""
+        if not (content := self.cache.stored_problem(drawn_from)):
+            return ""
+        if drawn_from == file_digest(source):
+            return f". They were drawn with seed {seed}"
+        copy = unused_copy(self.out / source.name)
+        self.cache.write({copy.name: content}, self._warn)
+        return f". They were drawn with seed {seed} from the problem file that is kept as {copy}"
 
     def _warn(self, warning: str) -> None:
         self.report.warnings.append(warning)
@@ -116,7 +127,7 @@ class _Build:
                     hint = "A problem file ends in .toml. `derive new` writes one."
                     raise InputError("the folder holds no problem file", hint)
             except InputError as error:
-                self._tell(Built(path.name, path, error=as_fault(error, path)))
+                self._tell(Built(path.name, path, error=explained(error, path)))
                 continue
             for source, name in found:
                 if (place := self._place(source)) not in self.owners.recorded or source == path:
@@ -144,7 +155,7 @@ class _Build:
             self.owners.claim(name, place, job.wanted(self.options))
             return [] if self._reuse(job) else [job]
         except Exception as error:
-            self._fail(job, as_fault(error, source))
+            self._fail(job, explained(error, source))
             return []
 
     def _entries_of(self, source: str) -> dict[str, Entry]:
@@ -152,7 +163,7 @@ class _Build:
         return {name: entry for name, entry in entries if entry and entry.source == source}
 
     def _stale_variants(self, usual: Job, source: str) -> list[Job]:
-        jobs, roster, dropped = plan_variants(usual, self.options, self.students)
+        jobs, roster, given_out, warnings = plan_variants(usual, self.options, self.students)
         roster_entry = usual.name + ROSTER
         for job in jobs:
             self.owners.claim(job.name, source, job.wanted(self.options))
@@ -160,17 +171,16 @@ class _Build:
             self.owners.claim(roster_entry, source, roster)
         stale = with_choices([job for job in jobs if not self._reuse(job)], self.options.seed)
         if roster:
-            write_files({self.out / file: content for file, content in roster.items()})
-            files = {file: digest(content) for file, content in roster.items()}
+            files = self.cache.write(roster, self._warn)
             self.cache.store(roster_entry, Entry(source, recipe=self.code, files=files))
-        if dropped:
-            had = "; ".join(f"{student.label} had {student.variant}" for student in dropped)
-            self._warn(f"{usual.source}: these are no longer on the roster, and have no variant now: {had}")
+        for warning in warnings:
+            self._warn(f"{usual.source}: {warning}")
         names, earlier = {job.name for job in jobs}, self._entries_of(source)
-        # Variants that were handed out are needed for marking, so only a new roster removes them.
+        # A student's variant is needed for marking, whichever section they are in.
         if roster or roster_entry not in earlier:
-            for name in [name for name, entry in earlier.items() if entry.variant and name not in names]:
-                self.cache.forget(name)
+            for name, entry in earlier.items():
+                if entry.variant and entry.variant not in given_out and name not in names:
+                    self.cache.forget(name)
         return stale
 
     def _recipe(self, job: Job) -> str:
@@ -192,7 +202,7 @@ class _Build:
         self._tell(replace(self._built(job, entry), unchanged=True))
         return True
 
-    def _fail(self, job: Job, error: InputError, data: Iterable[str] = ()) -> None:
+    def _fail(self, job: Job, error: DeriveError, data: Iterable[str] = ()) -> None:
         """The files of its last good build stay where they are, and the index stops offering them."""
         source = self._place(job.source)
         earlier = self._entries_of(source).values()
@@ -211,9 +221,9 @@ class _Build:
                 raise made.error
             self.owners.claim(job.name, source, made.files)
             self.owners.spare_the_authors(source, made.files)
-            write_files({self.out / file: content for file, content in made.files.items()})
-        except InputError as error:
-            self._fail(job, as_fault(error, job.source), made.data)
+            files = self.cache.write(made.files, self._warn)
+        except Exception as error:
+            self._fail(job, explained(error, job.source), made.data)
             return
         # The data's path stays as it was written, as a link in it may later point elsewhere.
         data = {(Path(source).parent / path).as_posix(): was for path, was in made.data.items()}
@@ -223,7 +233,7 @@ class _Build:
             job.student,
             self._recipe(job),
             inputs={source: digest(job.content), **data},
-            files={file: digest(content) for file, content in made.files.items()},
+            files=files,
             title=made.title,
             brief=made.brief,
             result=made.result,
@@ -233,9 +243,11 @@ class _Build:
             faults=[str(fault) for fault in made.wrong],
             provisional=made.provisional,
         )
+        if job.student:
+            entry.drawn_from, entry.seed = self.cache.store_problem(job.content), self.options.seed
         earlier = self.cache.entries.get(job.name)
         if earlier and earlier.student and earlier.exercise not in ("", entry.exercise):
-            self.redrawn[job.source] += 1
+            self.redrawn[job.source, earlier.drawn_from, earlier.seed] += 1
         self.cache.renew(job.name, entry)
         self._tell(replace(self._built(job, entry), wrong=made.wrong, seconds=made.seconds))
 

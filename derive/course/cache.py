@@ -8,20 +8,16 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from derive import limits
 from derive.course.plan import CACHE_NAME
 from derive.errors import InputError
-from derive.files import DRAFTS, cause_of
+from derive.files import DRAFTS, Warn, cause_of, digest, write_files
 
 WRITE_HINT = "Check the folder's permissions and free space, or choose another one with --out."
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def file_digest(path: str | Path) -> str:
@@ -60,6 +56,9 @@ class Entry:
     course: str = ""
     exercise: str = ""
     """For a variant, a digest of what a student's work is marked against."""
+    drawn_from: str = ""
+    seed: int | None = None
+    """For a student's variant, the digest of the problem file that it was drawn from, and the seed."""
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     provisional: bool = False
@@ -88,13 +87,16 @@ class Cache:
                 (out / CACHE_NAME).touch()
             while not self._open():
                 waiting()
+        self.written = {pair for entry in self.entries.values() for pair in entry.files.items()}
+        """Each file that earlier builds wrote, with its digest."""
 
     def _open(self) -> bool:
         self._database = sqlite3.connect(self.out / CACHE_NAME, timeout=0.2, isolation_level=None)
         try:
             self._database.executescript(
                 "PRAGMA synchronous = OFF; BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE;"
-                "CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT); COMMIT"
+                "CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT);"
+                "CREATE TABLE IF NOT EXISTS problems (digest TEXT PRIMARY KEY, content BLOB); COMMIT"
             )
             rows = self._database.execute("SELECT name, entry FROM entries").fetchall()
             self.entries = {json.loads(name): Entry.from_json(entry) for name, entry in rows}
@@ -120,6 +122,23 @@ class Cache:
         except (OSError, sqlite3.Error) as error:
             message = f"cannot write to the folder: {cause_of(error)}"
             raise InputError(message, WRITE_HINT, str(self.out)) from None
+
+    def write(self, files: Mapping[str, bytes], warn: Warn) -> dict[str, str]:
+        """Write files into the folder, and return their digests."""
+        names = {self.out / file: file for file in files}
+        contents = {path: files[file] for path, file in names.items()}
+        write_files(contents, lambda path, found: (names[path], found) in self.written, warn)
+        return {file: digest(content) for file, content in files.items()}
+
+    def store_problem(self, content: bytes) -> str:
+        """Keep a problem file that students' variants are drawn from, and return its digest."""
+        with self._writing():
+            self._database.execute("INSERT OR IGNORE INTO problems VALUES (?, ?)", (digest(content), content))
+        return digest(content)
+
+    def stored_problem(self, key: str) -> bytes:
+        row = self._database.execute("SELECT content FROM problems WHERE digest = ?", (key,)).fetchone()
+        return row[0] if row else b""
 
     def store(self, name: str, entry: Entry) -> None:
         with self._writing():

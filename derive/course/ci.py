@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from derive.course.results import Report
-from derive.errors import InputError
-from derive.files import write_files
+from derive.errors import DeriveError, InputError
+from derive.files import OutputFolder, Warn
 from derive.report.junit import Case, suite_xml
 
 MOST_SUMMARY_ROWS = 1_000
@@ -31,7 +31,7 @@ def add_summary(report: Report) -> None:
             raise InputError(f"cannot write the summary: {error.strerror}", file=path) from None
 
 
-def _annotation(error: InputError, level: str = "error") -> str:
+def _annotation(error: DeriveError, level: str = "error") -> str:
     """GitHub finds the file from the top of the repository, wherever the step ran."""
     properties: dict[str, object] = {}
     if error.file:
@@ -55,11 +55,11 @@ def _summary(report: Report) -> str:
     return "\n".join([*lines, "", ""])
 
 
-def write_junit(report: Report, path: Path) -> None:
+def write_junit(report: Report, path: Path, warn: Warn) -> None:
     """A wrong `expect` line is a failure, and a file that cannot be built is an error."""
     cases = []
     for built in report.handouts:
         outcome = "error" if built.error else "failure" * bool(built.wrong)
         message, details = built.faults[0].message if outcome else "", "\n".join(map(str, built.faults))
         cases.append(Case(built.name, str(built.source), outcome, message, details, built.seconds))
-    write_files({path: suite_xml("build", cases)})
+    OutputFolder(path.parent, warn).write({path: suite_xml("build", cases)})

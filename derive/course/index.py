@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from derive.course.cache import Cache, Entry, digest
+from derive.course.cache import Cache, Entry
 from derive.course.plan import FORMATS, HANDOUT, KEY, WORKSHEET, Options, main_file
-from derive.files import write_files
+from derive.files import Warn, digest
 
 INDEX_ENTRY = "."
 """The index's own name in the cache, which no handout can have."""
@@ -20,7 +20,7 @@ _DOCUMENTS = {HANDOUT: "handout", WORKSHEET: "worksheet", KEY: "key"}
 MOST_UNFOLDED = 5
 
 
-def write_index(cache: Cache, options: Options, code: str) -> Path | None:
+def write_index(cache: Cache, options: Options, code: str, warn: Warn) -> Path | None:
     names = sorted(cache.entries.keys() - {INDEX_ENTRY}, key=in_counting_order)
     earlier = cache.entries.get(INDEX_ENTRY)
     if not earlier and (options.formats == ("json",) or not names):
@@ -34,10 +34,10 @@ def write_index(cache: Cache, options: Options, code: str) -> Path | None:
         values = {"groups": _groups(rows), "course": courses.pop() if len(courses) == 1 else ""}
         page = html.templates.render("index.html", options.templates, font=html.font(), **values).encode()
         cache.sweep([file])
-        write_files({cache.out / file: page})
+        written = cache.write({file: page}, warn)
         if earlier:
             cache.remove(earlier, earlier.files.keys() - {file})
-        cache.store(INDEX_ENTRY, Entry(".", recipe=recipe, files={file: digest(page)}))
+        cache.store(INDEX_ENTRY, Entry(".", recipe=recipe, files=written))
     return cache.out / file
 
 

@@ -11,11 +11,10 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from derive.course.cache import digest, file_digest, path_from
+from derive.course.cache import file_digest, path_from
 from derive.course.plan import HANDOUT, KEY, VARIANT_MARK, WORKSHEET, Job, Options
-from derive.course.results import as_fault
-from derive.errors import InputError
-from derive.files import decode
+from derive.errors import DeriveError, InputError, explained
+from derive.files import decode, digest, fitted
 
 if TYPE_CHECKING:
     from derive.problem.model import Problem
@@ -38,7 +37,7 @@ class Made:
     result: str = ""
     course: str = ""
     exercise: str = ""
-    error: InputError | None = None
+    error: DeriveError | None = None
     wrong: list[InputError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     provisional: bool = False
@@ -55,7 +54,7 @@ def make(job: Job, options: Options, solver: "Solver") -> Made:
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in Typst's Rust is no Exception.
-            made = Made(data=made.data, error=as_fault(error, job.source))
+            made = Made(data=made.data, error=explained(error, job.source))
     made.warnings += dict.fromkeys(str(each.message) for each in caught)
     made.seconds = time.perf_counter() - began
     return made
@@ -77,6 +76,7 @@ def _fill(made: Made, job: Job, options: Options, solver: "Solver") -> None:
         made.files[f"{job.name}.json"] = json.dumps(result.as_json()).encode()
     if pages:
         _add_pages(made, job, options, result, pages)
+    made.files = {fitted(file): content for file, content in made.files.items()}
 
 
 def _prepare_pages(problem: "Problem") -> None:

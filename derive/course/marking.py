@@ -1,21 +1,25 @@
 """A class's workings: finding them, checking them, and writing the marks and the feedback."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from derive.check.batch import check_files, find_workings
+import msgspec
+
+from derive.check.batch import NotChecked, check_files, find_workings, unmarked
 from derive.check.result import Marked
-from derive.errors import InputError
-from derive.files import output_file, write_files
+from derive.errors import DeriveError, InputError, InternalError, explained
+from derive.files import OutputFolder, fitted
 from derive.problem.model import Problem
+from derive.report.marks import message
 
 if TYPE_CHECKING:
     from derive.course.submissions import Submissions
 
-WRONG, UNUSABLE, UNSURE = 1, 2, 3
+WRONG, UNSURE = 1, 3
 PAGE_FORMATS = ("html", "pdf")
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 """Given a label and a total, it gives a function to call with each count that is done."""
@@ -40,10 +44,28 @@ class Outputs:
             raise InputError("the gradebook is written as CSV", hint, str(self.gradebook))
         if self.gradebook and self.gradebook == self.junit:
             raise InputError("the gradebook and the JUnit XML need a name each", file=str(self.junit))
+        if self.feedback and os.path.isfile(self.feedback):
+            raise InputError("this is not a folder", "Give --feedback a folder to fill.", str(self.feedback))
 
-    def clear_of(self, inputs: Sequence[Path]) -> "Outputs":
-        """Refused before any work is done, if one would overwrite an input."""
-        gradebook, junit = (path and output_file(path, inputs) for path in (self.gradebook, self.junit))
+    def clear_of(self, workings: Sequence[Path], others: Sequence[Path]) -> "Outputs":
+        """Refused before any work is done, if one would replace anything but an earlier report."""
+        if not (self.gradebook or self.junit):
+            return self
+        from derive.report.gradebook import gradebook_file
+        from derive.report.junit import junit_file
+
+        inputs = [*workings, *others]
+        gradebook = self.gradebook and gradebook_file(self.gradebook, inputs)
+        junit = self.junit and junit_file(self.junit, inputs)
+        for path in filter(None, (self.gradebook, self.junit)):
+            is_empty = os.path.isfile(path) and not os.path.getsize(path)
+            if is_empty and any(
+                (each.parent, each.suffix) == (path.parent, path.suffix) for each in workings
+            ):
+                hint = "Give the name of a new file straight after the option."
+                raise InputError(
+                    "this may be a student's empty working, so it is left alone", hint, str(path)
+                )
         return replace(self, gradebook=gradebook, junit=junit)
 
     @property
@@ -57,12 +79,18 @@ class ClassMarks:
 
     files: list[Marked]
     warnings: list[str] = field(default_factory=list)
+    errors: list[DeriveError] = field(default_factory=list)
+    """Why a feedback page could not be made. Its working is marked all the same."""
 
     @property
     def exit_code(self) -> int:
         verdicts = {marked.verdict for marked in self.files}
-        if any(marked.error for marked in self.files):
-            return UNUSABLE
+        codes = [error.exit_code for error in self.errors]
+        for marked in self.files:
+            if marked.error:
+                codes.append((InternalError if isinstance(marked, NotChecked) else InputError).exit_code)
+        if codes:
+            return max(codes)
         return WRONG if "wrong" in verdicts else UNSURE if "unsure" in verdicts else 0
 
 
@@ -81,14 +109,26 @@ def mark_class(
     inputs = [problem.source.folder / problem.spec.data] if isinstance(problem.spec.data, str) else []
     inputs += [Path(problem.source.file), *(group.rosters if group else ())]
     paths = find_workings([each for each in work if isinstance(each, Path)], [*outputs.paths, *inputs])
-    outputs = outputs.clear_of([*paths, *inputs])
+    outputs = outputs.clear_of(paths, inputs)
     with progress("Checking", len(paths)) as done:
         results = group.check(paths, done) if group else check_files(problem, paths, done, jobs)
     for place, each in enumerate(work):
         if isinstance(each, Marked):
             results.insert(place, each)
-    _write(problem, results, outputs, group, progress)
-    return ClassMarks(results, warnings + (group.warnings if group else []))
+    marks = ClassMarks([*map(_worded, results)], warnings + (group.warnings if group else []))
+    _write_marks(marks, outputs, group)
+    _write_feedback(problem, marks, outputs, group, progress)
+    return marks
+
+
+def _worded(marked: Marked) -> Marked:
+    """A fault in wording one working's claims would otherwise stop every report of the class."""
+    try:
+        for claim in marked.claims:
+            message(claim)
+    except Exception as error:
+        return msgspec.structs.replace(unmarked(marked.file, error), student=marked.student)
+    return marked
 
 
 def _submissions(problem: Problem, roster: Path | None, out: Path) -> tuple["Submissions | None", list[str]]:
@@ -105,23 +145,37 @@ def _submissions(problem: Problem, roster: Path | None, out: Path) -> tuple["Sub
     ]
 
 
-def _write(
-    problem: Problem, results: list[Marked], outputs: Outputs, group: "Submissions | None", progress: Progress
+def _write_marks(marks: ClassMarks, outputs: Outputs, group: "Submissions | None") -> None:
+    if not (outputs.gradebook or outputs.junit):
+        return
+    from derive.report.gradebook import gradebook_csv, junit_xml
+
+    files = {}
+    if outputs.gradebook:
+        files[outputs.gradebook] = gradebook_csv(marks.files, group.absent if group else ())
+    if outputs.junit:
+        files[outputs.junit] = junit_xml(marks.files)
+    for path, content in files.items():
+        OutputFolder(path.parent, marks.warnings.append).write({path: content})
+
+
+def _write_feedback(
+    problem: Problem, marks: ClassMarks, outputs: Outputs, group: "Submissions | None", progress: Progress
 ) -> None:
-    if outputs.gradebook or outputs.junit:
-        from derive.report.gradebook import gradebook_csv, junit_xml
+    if not outputs.feedback:
+        return
+    from derive.report.feedback import feedback_files, page_names
 
-        files = {}
-        if outputs.gradebook:
-            files[outputs.gradebook] = gradebook_csv(results, group.absent if group else ())
-        if outputs.junit:
-            files[outputs.junit] = junit_xml(results)
-        write_files(files)
-    if outputs.feedback:
-        from derive.report.feedback import feedback_files, page_names
-
-        with progress("Writing feedback", len(results)) as done:
-            for marked, name in zip(results, page_names(results), strict=True):
-                own = group.problems.get(marked.file, problem) if group else problem
-                write_files(feedback_files(own, marked, name, outputs.formats, outputs.feedback))
-                done(1)
+    folder = OutputFolder(outputs.feedback, marks.warnings.append)
+    with progress("Writing feedback", len(marks.files)) as done:
+        for marked, name in zip(marks.files, page_names(marks.files), strict=True):
+            own = group.problems.get(marked.file, problem) if group else problem
+            try:
+                pages = feedback_files(own, marked, name, outputs.formats, outputs.feedback)
+            except (KeyboardInterrupt, SystemExit):
+                raise
+            except BaseException as error:  # A panic in Typst's Rust is no Exception.
+                marks.errors.append(explained(error, f"the feedback on {marked.file}"))
+            else:
+                folder.write({path.with_name(fitted(path.name)): page for path, page in pages.items()})
+            done(1)

@@ -1,4 +1,4 @@
-"""Whose each file in the output folder is, so that a build overwrites only its own."""
+"""Whose each file in the output folder is, so that no problem takes the name of another's, or of an input."""
 
 import contextlib
 import os
@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from derive.course import roster
-from derive.course.cache import Cache, digest, file_digest
+from derive.course.cache import Cache, file_digest
 from derive.course.index import INDEX_ENTRY
 from derive.course.plan import VARIANT_MARK
 from derive.errors import InputError
+from derive.files import digest
 
 _MARKS = {".toml": VARIANT_MARK.encode(), ".csv": roster.HEADER.strip("\ufeff\r\n").encode()}
 
@@ -33,7 +34,7 @@ class Owners:
 
     def __init__(self, cache: Cache) -> None:
         self.cache, self.out = cache, cache.out
-        self.recorded = {file for entry in cache.entries.values() for file in entry.files}
+        self.recorded = {file for file, _ in cache.written}
         """The files that earlier builds wrote."""
         self._owners = {
             _folded(file): (name, entry.source)

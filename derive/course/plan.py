@@ -8,7 +8,7 @@ from pathlib import Path
 
 from derive import limits
 from derive.errors import InputError, did_you_mean
-from derive.files import TEMPLATES
+from derive.files import KEPT_COPY, TEMPLATES, fitted
 
 FORMATS = ("html", "pdf", "tex", "tex-fragment", "md", "json")
 CACHE_NAME = ".derive-cache"
@@ -94,7 +94,7 @@ def _read_formats(given: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def main_file(stem: str, form: str) -> str:
-    return f"{stem}-fragment.tex" if form == "tex-fragment" else f"{stem}.{form}"
+    return fitted(f"{stem}-fragment.tex" if form == "tex-fragment" else f"{stem}.{form}")
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Job:
             for form in options.formats
             if form != "json" or document == HANDOUT
         ]
-        return [*files, f"{self.name}.toml"] if self.variant else files
+        return [*files, main_file(self.name, "toml")] if self.variant else files
 
 
 def find_problems(path: Path, out: Path) -> list[tuple[Path, str]]:
@@ -158,4 +158,5 @@ def folders_under(
 
 
 def _is_problem(name: str) -> bool:
-    return name.endswith(".toml") and not name.startswith(".") and name not in _NOT_PROBLEMS
+    is_other = name.startswith(".") or name in _NOT_PROBLEMS or KEPT_COPY.fullmatch(name)
+    return name.endswith(".toml") and not is_other

@@ -17,9 +17,11 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from derive.course.cache import digest, file_digest
+from derive.course.cache import file_digest
+from derive.course.plan import main_file
 from derive.course.results import Report
-from derive.errors import InputError
+from derive.errors import InputError, explained
+from derive.files import digest
 from derive.report.formats import html
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
@@ -76,8 +78,15 @@ class Preview:
         return StreamingResponse(events(), media_type="text/event-stream", headers=_NEVER_KEPT)
 
     async def _file(self, request: Request) -> Response:
+        try:
+            return self._response(request.path_params["path"])
+        except Exception as error:
+            # The server would print a traceback.
+            return Response(str(explained(error)).encode(errors="replace"), 500, _NEVER_KEPT, "text/plain")
+
+    def _response(self, name: str) -> Response:
         # The version is read first: a page that is newer than it only reloads once more.
-        version, report, name = self.version, self.report, request.path_params["path"]
+        version, report = self.version, self.report
         if not name and (home := self._home()):
             return RedirectResponse(home, headers=_NEVER_KEPT)
         path, out = self.out / name, self.out.resolve()
@@ -98,5 +107,5 @@ class Preview:
         """The only handout, or else the index."""
         handouts, index = self.report.handouts, self.report.index
         if len(handouts) == 1 and not handouts[0].error:
-            return quote(os.fsencode(f"/{handouts[0].name}.html"))
+            return quote(os.fsencode(main_file(f"/{handouts[0].name}", "html")))
         return f"/{index.name}" if index else ""

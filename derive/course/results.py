@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from derive.errors import InputError
+from derive.errors import DeriveError, InputError, explained
 
-WRONG_EXPECTATION, UNUSABLE = 1, 2
+WRONG_EXPECTATION = 1
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Built:
     stale: list[Path] = field(default_factory=list)
     """If it failed, the files that earlier builds of it left."""
     unchanged: bool = False
-    error: InputError | None = None
+    error: DeriveError | None = None
     """Why it could not be built."""
     wrong: list[InputError] = field(default_factory=list)
     """Its `expect` lines that do not hold."""
@@ -30,8 +30,8 @@ class Built:
     seconds: float = 0.0
 
     @property
-    def faults(self) -> list[InputError]:
-        return [self.error] if self.error else self.wrong
+    def faults(self) -> list[DeriveError]:
+        return [self.error] if self.error else [*self.wrong]
 
 
 @dataclass
@@ -43,8 +43,8 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        if any(each.error for each in self.handouts):
-            return UNUSABLE
+        if codes := [each.error.exit_code for each in self.handouts if each.error]:
+            return max(codes)
         return WRONG_EXPECTATION if any(each.wrong for each in self.handouts) else 0
 
     @property
@@ -52,9 +52,9 @@ class Report:
         return not self.exit_code
 
     @staticmethod
-    def of_refusal(error: InputError, path: Path) -> "Report":
+    def of_refusal(error: Exception, path: Path) -> "Report":
         """For a build of `path` that could not start, or go on."""
-        return Report([Built(path.name, path, error=as_fault(error, path))])
+        return Report([Built(path.name, path, error=explained(error, path))])
 
     def __str__(self) -> str:
         failed = sum(bool(each.faults) for each in self.handouts)
@@ -85,12 +85,3 @@ class Progress:
 
     def ended(self) -> None:
         """The build is over, however it ended."""
-
-
-def as_fault(error: BaseException, source: Path) -> InputError:
-    """Anything but an `InputError` is our own fault, and must not stop the other problems."""
-    if isinstance(error, InputError):
-        error.file = error.file or str(source)
-        return error
-    hint = "This is a fault in derive, not in your file. Please report it, with the file."
-    return InputError(f"derive failed: {type(error).__name__}: {error}", hint, str(source))

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from derive import limits
-from derive.course.cache import digest, file_digest
+from derive.course.cache import file_digest
 from derive.course.plan import CACHE_NAME
 from derive.errors import InputError
-from derive.files import PACKAGE, TEMPLATES, read_bytes
+from derive.files import PACKAGE, TEMPLATES, digest, read_bytes
 
 _QUOTED_FILE = re.compile(r'"([^"\n]+\.\w+)"')
 

@@ -91,7 +91,7 @@ class Watcher:
     def _report(self, options: Options, progress: Progress, solver: Solver) -> Report:
         try:
             report = build_course(self.paths, options, progress, solver)
-        except InputError as error:
+        except Exception as error:
             report = Report.of_refusal(error, self.paths[0])
             progress.finished(report.handouts[0])
         for built in report.handouts:

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from derive import processes
 from derive.course.make import Made, make
 from derive.course.plan import Job, Options
-from derive.course.results import as_fault
-from derive.errors import InputError
+from derive.errors import InputError, explained
 
 if TYPE_CHECKING:
     from derive.solve.worker import Solver
@@ -80,7 +79,7 @@ class _Pool:
                 assert job
                 hint = "Build again. If memory is short, use fewer workers: --jobs 1"
                 died = InputError("the process that was building this file ended early", hint)
-                made = Made(error=as_fault(died if isinstance(error, processes.DIED) else error, job.source))
+                made = Made(error=explained(died if isinstance(error, processes.DIED) else error, job.source))
                 if child:
                     processes.end(child)
                 child = None

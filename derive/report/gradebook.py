@@ -3,9 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from derive.check.batch import NotChecked
 from derive.check.result import Marked
+from derive.files import output_file
 from derive.report.junit import Case, suite_xml
 from derive.report.marks import harmless, message, verdict_of
 
@@ -25,7 +28,16 @@ COLUMNS = (
 )
 
 
+def gradebook_file(path: Path, inputs: Iterable[Path]) -> Path:
+    """An earlier gradebook is known by its header, also after a spreadsheet has saved it."""
+    return output_file(path, inputs, "gradebook", rb"\A[^\r\n]*\bverdict\b[^\r\n]*\bout_of\b")
+
+
 def gradebook_row(marked: Marked) -> dict[str, object]:
+    if isinstance(marked, NotChecked):
+        # A zero would count our fault against the student.
+        row = {"file": marked.file, "verdict": marked.verdict, "note": marked.error}
+        return {column: row.get(column, "") for column in COLUMNS}
     credit, out_of = marked.credit
     first = marked.first_mistake
     counts = [len(marked.having(status)) for status in ("correct", "carried", "wrong", "unread")]

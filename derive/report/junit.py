@@ -1,8 +1,11 @@
 """JUnit XML, which CI services show as a list of tests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
+
+from derive.files import output_file
 
 _COUNTED_AS = {"error": "errors", "failure": "failures", "skipped": "skipped"}
 
@@ -17,6 +20,10 @@ class Case(NamedTuple):
     seconds: float = 0.0
 
 
+def junit_file(path: Path, inputs: Iterable[Path]) -> Path:
+    return output_file(path, inputs, "JUnit report", rb'<testsuite [^>]*name="derive ')
+
+
 def suite_xml(command: str, cases: Sequence[Case]) -> bytes:
     counts = {word: str(sum(case.outcome == tag for case in cases)) for tag, word in _COUNTED_AS.items()}
     root = ElementTree.Element("testsuites")
@@ -25,9 +32,9 @@ def suite_xml(command: str, cases: Sequence[Case]) -> bytes:
         names = {"classname": f"derive.{command}", "name": _text(case.name), "file": _text(case.file)}
         element = ElementTree.SubElement(suite, "testcase", names, time=f"{case.seconds:.3f}")
         if case.outcome:
-            ElementTree.SubElement(element, case.outcome, message=_text(case.message)).text = _text(
-                case.details
-            )
+            outcome = ElementTree.SubElement(element, case.outcome, message=_text(case.message))
+            # GitLab shows the text, and not the message.
+            outcome.text = _text(case.details or case.message)
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from derive.descend.run import Stop
 from derive.errors import InputError
-from derive.files import write_files
+from derive.files import OutputFolder
 from derive.notation.tree import Node
 from derive.problem.model import Problem
 from derive.report.result import Outcome, Result
@@ -130,7 +130,8 @@ class Worked:
             files = {path.name: json.dumps(self.as_json()).encode()}
         else:
             files = render(documents[document](), path.stem, [form], Path(templates) if templates else None)
-        write_files({path.parent / name if "/" in name else path: content for name, content in files.items()})
+        placed = {path.parent / name if "/" in name else path: content for name, content in files.items()}
+        OutputFolder(path.parent).write(placed)
         return path
 
     def __str__(self) -> str:

@@ -73,6 +73,13 @@ def course(tmp_path):
 
 
 @pytest.fixture
+def here(course, monkeypatch):
+    """The course, as the working folder of calls in this process."""
+    monkeypatch.chdir(course.folder)
+    return course
+
+
+@pytest.fixture
 def page():
     from playwright.sync_api import sync_playwright
 

@@ -69,8 +69,8 @@ def test_a_missing_or_altered_output_is_made_again(course):
     course.run("build p.toml --format tex")
     assert course.files() == whole
     course.write("out/p.tex", "scribble")
-    course.run("build p.toml --format tex")
-    assert course.files() == whole
+    assert "kept as out/p.kept-by-derive-1.tex" in course.run("build p.toml --format tex").stderr
+    assert course.files() == whole | {"p.kept-by-derive-1.tex": b"scribble"}
 
 
 def test_templates_and_our_own_code_are_in_the_key(course, tmp_path):
@@ -200,7 +200,7 @@ def test_a_fault_of_our_own_stops_no_other_problem(course):
         "import derive.report.result as r; real = r.compute\n"
         "r.compute = lambda problem, *rest: real(problem, *rest) if problem.start else 1 / 0"
     )
-    said = course.run("build c --format json --jobs 1", code=2, before=broken).stderr
+    said = course.run("build c --format json --jobs 1", code=4, before=broken).stderr
     assert "a.toml" in said and "a fault in derive" in said
     assert minimiser(course, "b") == {"z": 2}
 

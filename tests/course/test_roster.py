@@ -1,10 +1,11 @@
 import csv
-from pathlib import Path
 
 import pytest
 
+import derive
 from derive import InputError
-from derive.course.roster import Student, assign, read_roster, whose
+from derive.course.enrolment import assign
+from derive.course.roster import Student, read_roster
 
 QUIZ = 'objective = "y = (z - h)^2"\nstart = { z = 0 }\nwhere.h = 2\nvary.h = [1, 2, 3, 4, 5, 6]\n'
 
@@ -50,12 +51,12 @@ def test_a_late_enrolment_changes_nobodys_exercise(course):
         }
 
     course.write("q.toml", QUIZ)
-    assert build("North", "South", "=1+1") == {"North": "q-1.toml", "South": "q-2.toml", "'=1+1": "q-3.toml"}
+    first = build("North", "South", "=1+1")
+    assert first == {"North": "q-1.toml", "South": "q-2.toml", "'=1+1": "q-3.toml"}
     sheet = course.read("q-2-worksheet.md")
     assert "South" in sheet
-    assert build("East", "=1+1", "South") == {"East": "q-4.toml", "South": "q-2.toml", "'=1+1": "q-3.toml"}
+    assert build("East", "=1+1", "South") == first | {"East": "q-4.toml"}
     assert course.read("q-2-worksheet.md") == sheet
-    assert "q-1.toml" not in course.files()
 
 
 @pytest.mark.parametrize(
@@ -82,44 +83,71 @@ def test_who_had_which_variant_is_never_lost_in_silence(course):
     course.write("class.csv", "name\nNorth\nSouth\n")
     course.run(line)
     course.write("class.csv", "name\nSouth\n")
-    assert "North had 1" in course.run(line).stderr
+    course.run(line)
     # As when another branch is checked out for a while.
     problem.rename(course.folder / "away.toml")
     course.parabola("c/other.toml")
     course.run(line)
     course.write("c/q.toml", QUIZ)
     course.run(line)
-    assert "2,q-2.toml,,South" in course.read("q-roster.csv")
-
-
-CLASS = [
-    Student("1", "Zoë North", "zn@example.edu"),
-    Student("s20417", "Zoë North West", ""),
-    Student("s20418", "South, Kit", ""),
-    Student("s20419", "South, Kit", ""),
-    Student("", "Ray O’East", ""),
-]
+    assert "1,q-1.toml,,North,\n2,q-2.toml,,South" in course.read("q-roster.csv")
 
 
 @pytest.mark.parametrize(
-    ("file", "row"),
+    ("first", "second"),
     [
-        ("1.txt", 0),
-        ("zn.txt", 0),
-        ("zoe-north.txt", 0),
-        ("northzoe_88123_5541_quiz.txt", 0),
-        ("Zoë North West_31_assignsubmission_file_/quiz 1.txt", 1),
-        ("quiz-1-S20418.md", 2),
-        ("kit south s20419.txt", 3),
-        ("ray_oeast.txt", 4),
-        ("ray.txt", 4),
+        ("s101,North\ns102,South", "s201,East\ns202,West"),
+        ("s101,North\ns102,South", "s201,South\ns202,West"),
+        ("1,North\n2,South", "1,East\n2,West"),
     ],
+    ids=["apart", "namesakes", "row numbers"],
 )
-def test_a_file_finds_its_student(file, row):
-    assert whose(Path("/work-in", file), CLASS) == CLASS[row]
+def test_two_sections_share_a_folder(here, first, second):
+    def build(section):
+        return derive.build("q.toml", roster=f"{section}.csv", formats="json", jobs=1)
+
+    here.write("q.toml", QUIZ)
+    here.write("a.csv", f"id,name\n{first}")
+    here.write("b.csv", f"id,name\n{second}")
+    build("a")
+    handed_out = {name: content for name, content in here.files().items() if name != "q-roster.csv"}
+    assert bool(build("b").warnings) == ("South" in second)
+    assert here.files().items() >= handed_out.items()
+    both = here.files()
+    for section in "ab":
+        report = build(section)
+        assert (str(report), report.warnings, here.files()) == ("2 unchanged", [], both)
+    for section, rows, variants in (("a", first, ["1", "2"]), ("b", second, ["3", "4"])):
+        here.write(f"{section}/{rows.partition(',')[0]}.txt", "z_0 = 0")
+        derive.mark_class("q.toml", section, roster=f"{section}.csv", gradebook="marks.csv")
+        marks = [*csv.DictReader((here.folder / "marks.csv").read_text("utf-8-sig").splitlines())]
+        assert [f"{row['id']},{row['name']}" for row in marks] == rows.split("\n")
+        assert [row["variant"] for row in marks] == variants
+        assert [row["verdict"] == "missing" for row in marks] == [False, True]
 
 
-@pytest.mark.parametrize("file", ["quiz-1.txt", "kit-south.txt", "zoe.txt", "s2041.txt", "s20417-s20418.txt"])
-def test_a_doubtful_file_is_never_guessed(file):
-    with pytest.raises(InputError, match="points to"):
-        whose(Path("/work-in", file), CLASS)
+def test_a_class_that_is_exported_with_other_ids_is_no_new_section():
+    earlier = [Student("zn", "North", "", 1), Student("ks", "South", "", 2)]
+    students, others = assign([Student("20418", "South", ""), Student("20417", "North", "")], earlier)
+    assert ([each.variant for each in students], others) == ([2, 1], [])
+
+
+def test_a_roster_cannot_take_a_variant_from_another_section():
+    with pytest.raises(InputError, match="variant 1 was given to North"):
+        assign([Student("", "South", "", 1)], [Student("", "North", "", 1)])
+
+
+def test_the_problem_that_sheets_were_drawn_from_is_kept_when_it_changes(here):
+    def build(**options):
+        return derive.build("q.toml", roster="class.csv", formats="json", jobs=1, **options).warnings
+
+    here.write("class.csv", "name\nNorth\nSouth\n")
+    here.write("q.toml", QUIZ)
+    build(seed=7)
+    handed_out = here.read("q-1.toml")
+    here.write("q.toml", QUIZ.replace("1, 2, 3, 4, 5, 6", "7, 8"))
+    (warning,) = build()
+    assert "seed 7" in warning and warning.endswith("q.kept-by-derive-1.toml")
+    here.write("q.toml", here.read("q.kept-by-derive-1.toml"))
+    build(seed=7)
+    assert here.read("q-1.toml") == handed_out

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from derive.files import fitted
 from derive.notation.layout import is_scientific
 from derive.notation.measure import is_tall, width
 from derive.notation.tree import Neg, Node, Number
@@ -40,7 +41,5 @@ def needs_room(node: Node) -> bool:
 
 def figure_folder(name: str) -> str:
     """A name that is safe in LaTeX and in a link, and differs for different handouts."""
-    return (
-        re.sub(r"[^A-Za-z0-9-]", lambda found: f"_{found[0].encode(errors='replace').hex()}", name)
-        + "-figures"
-    )
+    spelled = re.sub(r"[^A-Za-z0-9-]", lambda found: f"_{found[0].encode(errors='replace').hex()}", name)
+    return fitted(f"{spelled}-figures")

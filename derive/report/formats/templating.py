@@ -85,6 +85,8 @@ class Templates:
         except Exception as error:
             if not overrides:
                 raise
+            # If our own template fails too, the author's is not to blame.
+            self.render(file, None, **values)
             place = getattr(error, "filename", None) or overrides / self.folder / file
             hint = f'To change one block, extend "derive/{file}" and give only that block.'
             raise InputError(
