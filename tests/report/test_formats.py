@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from derive.errors import InputError
-from derive.files import write_files
+from derive.files import OutputFolder, write_files
 from derive.problem.load import load_problem
 from derive.report.formats import pdf
 from derive.report.formats.templating import Templates
@@ -52,7 +52,7 @@ descent = {{ method = "adam", steps = 60, worked = 1 }}
 
 def written(document, folder, *formats, templates=None):
     files = render(document, "p", formats, templates)
-    write_files({folder / name: content for name, content in files.items()})
+    OutputFolder(folder).write({folder / name: content for name, content in files.items()})
     return files
 
 
@@ -253,6 +253,27 @@ def test_one_block_of_a_template_can_be_overridden(tmp_path, form, file, marks):
     write_files({tmp_path / file: override.encode()})
     page = render(document_of(PARABOLA), "p", [form], tmp_path)[f"p.{form}"].decode()
     assert "Our footer" in page and "0.72" in page
+
+
+def test_a_typst_template_reads_from_the_present_working_folder(tool, tmp_path, monkeypatch):
+    footer = b'<% extends "derive/page.typ" %><% block footer %>#read("motto.txt")<% endblock %>'
+    write_files({tmp_path / "typst/page.typ": footer})
+    for motto in ("Autumnal", "Vernal"):
+        write_files({tmp_path / motto / "motto.txt": motto.encode()})
+        monkeypatch.chdir(tmp_path / motto)
+        written(document_of(PARABOLA), tmp_path / motto, "pdf", templates=tmp_path)
+        assert motto in pdf_text(tool, tmp_path / motto / "p.pdf")
+
+
+def test_the_markdowns_maths_is_latex_and_opens_no_tag(tool, tmp_path):
+    notes = r"notes = '$a<b>c$, $x \lt y$ and $$\begin{aligned} a &<b \\ &>c \end{aligned}$$'"
+    page = render(document_of(f"{notes}\n{PARABOLA}"), "p", ["md"])["p.md"].decode()
+    assert not re.search(r"<(?!br>)[A-Za-z/!?]", page)
+    formulas = [found[0] for found in re.finditer(r"(?s)\$\$.*?\$\$|\$.*?\$", page)]
+    preamble = r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}"
+    (tmp_path / "p.tex").write_text("\n\n".join([preamble, *formulas, r"\end{document}"]))
+    run(tool("pdflatex"), "-interaction=nonstopmode", "p.tex", cwd=tmp_path)
+    assert "a<b>c" in pdf_text(tool, tmp_path / "p.pdf")
 
 
 def test_a_misspelt_block_is_refused(tmp_path):

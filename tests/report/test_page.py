@@ -1,10 +1,12 @@
 """The HTML page in Chromium."""
 
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from derive.report.render import render
-from tests.report.test_formats import VOICE, WIDE
+from tests.report.test_formats import VOICE, WIDE, run
 from tests.support import LINE, PARABOLA, document_of
 
 COMPARISON = PARABOLA + "[[descent]]\nsteps = 5\n[[descent]]\nrate = 0.8\nsteps = 9"
@@ -49,6 +51,15 @@ def test_the_slider_does_not_cover_the_top_of_its_table(show):
     page = show(PARABOLA)
     slider, table = (page.locator(part).first.bounding_box() for part in (".slider", "table[data-run]"))
     assert slider["y"] + slider["height"] <= table["y"]
+
+
+def test_a_printed_table_that_crosses_pages_has_its_sums_once(show, tool, tmp_path):
+    page = show(LINE)
+    tables = page.locator("table:has(tfoot)").count()
+    page.add_style_tag(content="table:has(tfoot) tbody tr { height: 14cm }")
+    page.pdf(path=tmp_path / "p.pdf")
+    text = run(tool("pdftotext"), "-layout", "p.pdf", "-", cwd=tmp_path)
+    assert len(re.findall(r"(?m)^\s*Sum\b", text)) == tables > 0
 
 
 def test_the_page_is_whole_without_javascript(show):

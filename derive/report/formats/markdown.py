@@ -15,7 +15,8 @@ _MARKS = {"strong": "**", "emphasis": "*"}
 # Entities, unlike backslashes, work for these in every dialect.
 _ESCAPES = str.maketrans({c: f"\\{c}" for c in "\\`*_{}[]#|$"} | {c: f"&#{ord(c)};" for c in "&<>~^@"})
 # Markdown is read before the maths in it, so the maths must hold nothing that looks like Markdown.
-_SAFE_MATHS = {"*": r"\ast ", "<": r"\lt ", ">": r"\gt ", r"\operatorname": r"\mathrm"}
+# A space keeps < from opening a tag. LaTeX, which makes Quarto's PDF, has no \lt.
+_SAFE_MATHS = {"*": r"\ast ", "<": " < ", ">": " > ", r"\operatorname": r"\mathrm"}
 _SAFE_MATHS |= {
     r"\{": r"\lbrace ",
     r"\}": r"\rbrace ",
@@ -55,7 +56,12 @@ def text(spans: Text) -> str:
 
 
 def cell(lines: Cell) -> str:
-    return "<br>".join(((node := lone_formula(spans)) and digits(node)) or text(spans) for spans in lines)
+    def line(spans: Text) -> str:
+        number = (node := lone_formula(spans)) and digits(node)
+        # Outside maths, pdflatex has no minus sign.
+        return number.replace("−", "-") if number else text(spans)
+
+    return "<br>".join(map(line, lines))
 
 
 def display_lines(node: Node, room: float) -> list[str]:

@@ -1,6 +1,6 @@
 """A tagged PDF, set by the embedded Typst."""
 
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -123,16 +123,17 @@ templates = Templates(
 )
 
 
-@cache
-def _compiler(system_fonts: bool) -> Any:
+@lru_cache(4)
+def _compiler(system_fonts: bool, root: Path) -> Any:
+    """`root` is where a template's own files are read from. A compiler keeps the one that it began with."""
     from typst import Compiler
 
-    return Compiler(ignore_system_fonts=not system_fonts)
+    return Compiler(root=root, ignore_system_fonts=not system_fonts)
 
 
 def _compile(sources: dict[str, bytes], system_fonts: bool = False, **options: Any) -> bytes:
     with _ONE_AT_A_TIME:
-        return bytes(_compiler(system_fonts).compile(sources, **options))
+        return bytes(_compiler(system_fonts, Path.cwd()).compile(sources, **options))
 
 
 def picture(svg: str, form: str = "pdf") -> bytes:
@@ -159,6 +160,8 @@ def files(document: Document, name: str, overrides: Path | None) -> dict[str, by
             if not overrides and message.startswith("PDF/UA"):
                 raise InputError(f"a PDF cannot hold this text: {message}", "Reword it.") from None
             if overrides:
+                # If our own template fails too, the author's is not to blame.
+                files(document, name, None)
                 raise InputError(f"the template fails: {message}", file=str(overrides / "typst")) from None
             raise
     hint = "Install a font that has it, reword the text, or leave out pdf with --format."
