@@ -12,9 +12,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from derive import limits
+from derive.data.captions import may_hold_total
 from derive.data.grid import Block, Grid, Header, Row, blocks_of
 from derive.data.spelling import CELL_BYTES, STORED, spelling_of
-from derive.data.totals import may_hold_caption
+from derive.data.summaries import FOOT_ROWS
+from derive.data.table import Array
 from derive.errors import InputError
 from derive.files import decode
 
@@ -81,6 +83,13 @@ class Delimited(Grid):
             numeric = Counter(len(cells) for cells in spaced if any(map(spelling_of, cells)))
             return max((count for width, count in widths.items() if 2 * numeric[width] >= count), default=0)
         return max(widths.values(), default=0)
+
+    def has_row_names(self, header_line: int) -> bool:
+        """Whether each top row starts with its own name in quotes, as R writes a table."""
+        texts = "".join(islice(self._pieces(0), TOP_PIECES)).split("\n")
+        rows = [(line, cells) for line, cells in self.top if line > header_line]
+        is_distinct = len({cells[0] for _, cells in rows}) == len(rows)
+        return is_distinct and all(texts[line - 1].lstrip().startswith('"') for line, _ in rows)
 
     def blocks(self, header: Header) -> Iterator[Block]:
         if len(header.cells) == 1 and self.separator != NO_SEPARATOR:
@@ -150,7 +159,7 @@ class Delimited(Grid):
                 # A decimal comma pushes a row's last cell out, and that cell may be an empty one.
                 pushed = len(cells) > usual and self.separator == "," and width > max(header.places) + 1
                 if pushed or "".join(cells[width:]).strip() or max(header.places) < len(cells) < least:
-                    raise self._ragged(line, len(cells), width)
+                    raise self._ragged(line, len(cells), header)
             yield line, cells
 
     def _swallows_row(self, cells: list[str], header: Header) -> bool:
@@ -160,16 +169,18 @@ class Delimited(Grid):
             for row in inner
         )
 
-    def _ragged(self, line: int, count: int, width: int) -> InputError:
+    def _ragged(self, line: int, count: int, header: Header) -> InputError:
+        width = len(header.cells)
         hint = "Give every row one cell for each column."
         if self.separator == "," and count > width:
             hint += ' A comma in a number needs quotes, as in "1,5", or semicolons between the cells.'
-        return InputError(f"the row has {count} cells, but the header has {width}", hint, line=line)
+        others = "the header has" if any(header.cells) else "most rows have"
+        return InputError(f"the row has {count} cells, but {others} {width}", hint, line=line)
 
     def _regular_block(self, piece: str, first_line: int, header: Header) -> Block | None:
         """The fast way through lines that all have a cell for each column."""
         raw, width = piece.encode(errors="replace"), len(header.cells)
-        if not self.separator.isascii() or (width > len(header.places) and may_hold_caption(piece)):
+        if not self.separator.isascii() or (header.other_places and may_hold_total(piece)):
             return None
         data = np.frombuffer(raw + bytes(CELL_BYTES), np.uint8)
         breaks = data == ord("\n")
@@ -198,11 +209,20 @@ class Delimited(Grid):
             cells = sliding_window_view(data, size)[starts[place::width]]
             cells *= np.tri(size + 1, size, -1, np.uint8).take(length, axis=0)
             columns.append(cells)
-        # A row with no digit may be an empty one, which is skipped.
-        digits = (columns[0] - np.uint8(ord("0")) < 10).view(np.uint64)
-        if not np.logical_or.reduce(list(digits.T)).all():
-            return None
-        return Block(np.arange(first_line, first_line + count), columns, [])
+        # A row with no digit and no letter may be an empty one, which is skipped.
+        if not _holds(columns[0], "0", "9").all():
+            filled = [_holds(cells, "0", "9") | _holds(cells, "?", "z") for cells in columns]
+            if not np.logical_or.reduce(filled).all():
+                return None
+        lines = np.arange(first_line, first_line + count)
+        last = piece.rsplit("\n", FOOT_ROWS + 1)[-min(count, FOOT_ROWS) - 1 :]
+        return Block(lines, columns, [], list(self._split(["\n".join(last)], int(lines[-FOOT_ROWS:][0]))))
+
+
+def _holds(cells: Array, first: str, last: str) -> Array:
+    """Whether each cell has a character in this range."""
+    found = (cells - np.uint8(ord(first)) <= ord(last) - ord(first)).view(np.uint64)
+    return np.asarray(np.logical_or.reduce(list(found.T)))
 
 
 def _too_wide(line: int) -> InputError:

@@ -9,9 +9,10 @@ from itertools import islice
 import numpy as np
 
 from derive import limits
+from derive.data.captions import totals_among
 from derive.data.spelling import CELL_BYTES, STORED
+from derive.data.summaries import FOOT_ROWS
 from derive.data.table import Array
-from derive.data.totals import captions_among
 
 Row = tuple[int, list[str]]
 
@@ -20,7 +21,10 @@ BLOCK_CELLS = 20_000
 
 @dataclass(frozen=True)
 class Header:
-    """The row that names the columns, and the places of the wanted ones in it."""
+    """The row that names the columns, and the places of the wanted ones in it.
+
+    A table with no header has a blank one, on the line before its data.
+    """
 
     line: int
     cells: list[str]
@@ -38,11 +42,14 @@ class Header:
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows: their lines, the bytes of each wanted column, and their captions such as "Total"."""
+    """Some rows: their lines, the bytes of each wanted column, their captions such as "Total", and
+    the last few rows in full.
+    """
 
     lines: Array
     columns: list[Array]
     captions: list[tuple[int, str]]
+    foot: list[Row]
 
 
 class Grid(ABC):
@@ -73,9 +80,9 @@ def blocks_of(rows: Iterable[Row], header: Header) -> Iterator[Block]:
     while batch := list(islice(rows, header.block_rows)):
         columns = [padded(_encoded(_column(batch, place))) for place in header.places]
         texts = {cell for place in header.other_places for cell in _column(batch, place)}
-        summaries = captions_among(texts)
+        summaries = totals_among(texts)
         captions = [(line, cell) for line, cells in batch for cell in cells if cell in summaries]
-        yield Block(np.array([line for line, _ in batch]), columns, captions)
+        yield Block(np.array([line for line, _ in batch]), columns, captions, batch[-FOOT_ROWS:])
 
 
 def plain(cell: str) -> str:

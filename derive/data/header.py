@@ -1,13 +1,13 @@
-"""Finding the row that names the wanted columns."""
+"""The names in a header, and which of them a label means."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from derive.data.grid import Grid, Header, plain
+from derive.data.grid import Grid, plain
+from derive.data.layout import may_be_header, rows_below
 from derive.data.spelling import spelling_of
-from derive.errors import InputError
 
 LISTED_NAMES = 20
 _GREEK = {
@@ -20,54 +20,15 @@ _RAISED = re.compile("[⁰¹²³⁴-⁹]+")
 
 
 def labels_of(grid: Grid) -> list[str]:
-    """The text cells of the top rows."""
-    cells = (label_of(cell) for _, row in grid.top for cell in row if not spelling_of(cell))
+    """The text cells of those top rows that could be the header."""
+    rows = (row for line, row in grid.top if may_be_header(row, rows_below(grid, line)))
+    cells = (label_of(cell) for row in rows for cell in row if not spelling_of(cell))
     return list(dict.fromkeys(filter(None, cells)))
 
 
 def label_of(cell: str) -> str:
     """A header cell's text, without the mark that makes a header a comment."""
     return plain(cell).removeprefix("# ")
-
-
-def find_header(grid: Grid, wanted: Sequence[str]) -> Header | None:
-    """The first of the top rows that holds every wanted label."""
-    for line, cells in grid.top:
-        matches = _matches(cells, wanted)
-        if all(matches):
-            for label, places in zip(wanted, matches, strict=True):
-                if len(places) > 1:
-                    names = listed([label_of(cells[place]) for place in places])
-                    message = f'more than one column could be "{label}": {names}'
-                    raise InputError(message, "Give each column its own name.", line=line)
-            return Header(line, cells, [places[0] for places in matches])
-    return None
-
-
-def missing_columns(grids: Sequence[Grid], wanted: Sequence[str]) -> InputError:
-    """The error for a table with no header for the wanted labels, which lists the likeliest header."""
-
-    def likeness(cells: list[str]) -> tuple[int, int]:
-        names = sum(bool(plain(cell)) and not spelling_of(cell) for cell in cells)
-        return sum(map(bool, _matches(cells, wanted))), names
-
-    rows = [row for grid in grids for row in grid.top]
-    if not rows:
-        return InputError("the table is empty", f"Give it a header row that names {listed(wanted)}.")
-    line, cells = max(rows, key=lambda row: likeness(row[1]))
-    absent = [label for label, places in zip(wanted, _matches(cells, wanted), strict=True) if not places]
-    names = [label_of(cell) for cell in cells if plain(cell)]
-    if not likeness(cells)[1]:
-        return InputError(
-            "the table has no header", f"Add a first row that names {listed(wanted)}.", line=line
-        )
-    unused = [name for name in names if not any(_matches([name], wanted))]
-    example = f'{min(absent)} = "{_short(unused[0]) if unused else "Size (m²)"}"'
-    return InputError(
-        f"the table has no column {listed(absent)}; its columns are {listed(names)}",
-        f"Rename the column, or map its header to a symbol in the problem file: [columns] {example}",
-        line=line,
-    )
 
 
 def listed(names: Sequence[str]) -> str:
@@ -80,7 +41,7 @@ def _short(name: str) -> str:
     return "".join(c if c.isprintable() else " " for c in name[:80])
 
 
-def _matches(cells: Sequence[str], wanted: Sequence[str]) -> list[list[int]]:
+def matches(cells: Sequence[str], wanted: Sequence[str]) -> list[list[int]]:
     """For each wanted label, the places that could be it. No place serves two labels."""
     places: dict[str, list[int]] = {}
     for place, cell in enumerate(cells):

@@ -1,12 +1,15 @@
 """Turning the cells of a column into exact numbers, a block of rows at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
 from derive import limits
+from derive.data.codes import MOST_LABELS_IN_A_HINT, Codes
+from derive.data.missing import Reading, is_missing
 from derive.data.spelling import MARKS, STORED, Spelling, spelling_of
 from derive.data.table import Array, Column
 from derive.errors import InputError
@@ -24,26 +27,79 @@ class Sighting:
 
 
 class ColumnReader:
-    """Collects one column. Cells such as 1,234 stay open until `finish` is told the decimal mark."""
+    """Collects one column. Cells that cannot be read are noted, so that one hint can cover them all."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, position: int) -> None:
         self.label = label
+        self.title = f'column "{label}"' if label else f"column {position}"
+        self.gap: Sighting | None = None
+        """The first cell that has no value."""
+        self.words: dict[str, Sighting] = {}
+        """Where each text that has no number first stands."""
+
+    @property
+    def has_given_up(self) -> bool:
+        return len(self.words) > MOST_LABELS_IN_A_HINT
+
+    def _note_gap(self, cell: Sighting) -> None:
+        if not self.gap or cell.line < self.gap.line:
+            self.gap = cell
+
+
+class LabelReader(ColumnReader):
+    def __init__(self, label: str, position: int, codes: Mapping[str, Fraction]) -> None:
+        super().__init__(label, position)
+        self._codes = Codes(codes)
+        self._blocks: list[Array] = []
+
+    def add(self, cells: Array, lines: Array) -> None:
+        """Read a block of cells, as `NumberReader` does."""
+        firsts, which = _distinct(cells)
+        indices = np.zeros(len(firsts), np.int32)
+        for at, row in enumerate(firsts):
+            cell = _sighting(cells, lines, row)
+            if (index := self._codes.index_of(cell.text)) is None:
+                self.words.setdefault(cell.text, cell)
+            elif index == self._codes.missing:
+                self._note_gap(cell)
+            indices[at] = index or 0
+        self._blocks.append(indices[which])
+
+    def finish(self) -> Reading:
+        return self._codes.reading(np.concatenate(self._blocks), self.label)
+
+
+class NumberReader(ColumnReader):
+    """Cells such as 1,234 stay open until `finish` is told the decimal mark."""
+
+    def __init__(self, label: str, position: int) -> None:
+        super().__init__(label, position)
         self.proved_marks: dict[str, Sighting] = {}
         self.doubtful_marks: dict[str, Sighting] = {}
         self._units: dict[str, Sighting] = {}
-        self._blocks: list[tuple[Array, Array, Array, Array]] = []
+        self._blocks: list[tuple[Array, ...]] = []
         self._divisors: dict[int, int] = {}
         self._common_divisor = 1
         self._rows = 0
+
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self._units)
 
     def add(self, cells: Array, lines: Array) -> None:
         """Read a block of cells: a row of UTF-8 bytes each, padded with zeros to a multiple of 8."""
         count = len(cells)
         negative, doubt = np.zeros(count, bool), np.zeros(count, np.uint8)
         digits, exponents = np.zeros(count, np.uint64), np.zeros(count, np.int16)
+        missing = np.zeros(count, bool)
         for rows in _rows_of_one_shape(cells):
+            if self.has_given_up:
+                break
             group = cells.take(rows, axis=0)
-            spelling = self._spelling(group, lines[rows])
+            if not (spelling := self._spelling(group, lines[rows])):
+                self._note_unread(group, lines[rows])
+                missing[rows] = True
+                continue
             if len(spelling.digits) > UINT64_DIGITS and digits.dtype != object:
                 digits = digits.astype(object)
             power = _integers(group, spelling.power).astype(np.int16) if spelling.power else 0
@@ -57,23 +113,30 @@ class ColumnReader:
                 doubt[rows] = ord(spelling.doubtful_mark)
             if spelling.divisor:
                 self._add_divisors(group, lines[rows], spelling, rows)
-        self._blocks.append((negative, digits, exponents, doubt))
+        self._blocks.append((negative, digits, exponents, doubt, missing))
         self._rows += count
 
-    def finish(self, mark: str) -> Column:
+    def finish(self, mark: str) -> Reading:
         """The column, with `mark` as the decimal mark of its doubtful cells."""
-        negative, digits, exponents, doubt = map(np.concatenate, zip(*self._blocks, strict=True))
+        negative, digits, exponents, doubt, missing = map(np.concatenate, zip(*self._blocks, strict=True))
         self._blocks.clear()
         for separator in self.doubtful_marks.keys() - {mark}:
             exponents[doubt == ord(separator)] += 3
         column = Column.of_decimals(negative, digits, exponents, self.label)
         if not self._divisors:
-            return column
+            return Reading(column, missing)
         numbers = [number / self._divisors.get(row, 1) for row, number in enumerate(column.fractions())]
-        return Column.of(numbers, self.label)
+        return Reading(Column.of(numbers, self.label), missing)
 
-    def _spelling(self, group: Array, lines: Array) -> Spelling:
-        """The spelling that cells of one shape share."""
+    def _note_unread(self, group: Array, lines: Array) -> None:
+        for row in _distinct(group)[0]:
+            if is_missing((cell := _sighting(group, lines, row)).text):
+                self._note_gap(cell)
+            else:
+                self.words.setdefault(cell.text, cell)
+
+    def _spelling(self, group: Array, lines: Array) -> Spelling | None:
+        """The spelling that cells of one shape share, if they are numbers."""
         cell = _sighting(group, lines, 0)
         spelling = spelling_of(_text(group[0]))
         if spelling:
@@ -81,7 +144,7 @@ class ColumnReader:
             row = int(group[:, spelling.digits[0]].argmin())
             cell, spelling = _sighting(group, lines, row), spelling_of(_text(group[row]))
         if not spelling:
-            raise self._not_a_number(cell)
+            return None
         if max(len(spelling.digits), len(spelling.divisor)) > limits.NUMBER_DIGITS:
             raise self._refusal(
                 cell, f"has more digits than the limit of {limits.NUMBER_DIGITS}", "Round it."
@@ -117,19 +180,13 @@ class ColumnReader:
                 raise self._refusal(_sighting(group, lines, at), cause, "Write the column as decimals.")
             self._divisors[self._rows + int(rows[at])] = divisor
 
-    def _not_a_number(self, cell: Sighting) -> InputError:
-        if not cell.text:
-            hint = "Fill in the cell, or delete the whole row."
-            return InputError(f'the cell in column "{self.label}" is empty', hint, line=cell.line)
-        return self._refusal(cell, "is not a number", "Write a number there, or delete the whole row.")
-
     def _clash(self, sightings: dict[str, Sighting], what: str) -> InputError:
         first, *_, last = sorted(sightings.values(), key=lambda cell: cell.line)
         cause = f'has another {what} than "{first.text}" on line {first.line}'
         return self._refusal(last, cause, f"Use one {what} in the whole column.")
 
     def _refusal(self, cell: Sighting, cause: str, hint: str) -> InputError:
-        return InputError(f'"{cell.text}" in column "{self.label}" {cause}', hint, line=cell.line)
+        return InputError(f'"{cell.text}" in {self.title} {cause}', hint, line=cell.line)
 
 
 def _rows_of_one_shape(cells: Array) -> Iterator[Array]:
@@ -141,6 +198,13 @@ def _rows_of_one_shape(cells: Array) -> Iterator[Array]:
         yield rows[~differs]
         rest = np.flatnonzero(differs)
         rows, words = rows[rest], [word[rest] for word in words]
+
+
+def _distinct(cells: Array) -> tuple[list[int], Array]:
+    """The first row of each distinct cell, and which of those each row is."""
+    texts = np.ascontiguousarray(cells).view(np.uint64 if cells.shape[1] == 8 else f"S{cells.shape[1]}")
+    _, firsts, which = np.unique(texts.ravel(), return_index=True, return_inverse=True)
+    return firsts.tolist(), which
 
 
 def _integers(cells: Array, places: tuple[int, ...]) -> Array:

@@ -1,7 +1,8 @@
 """A table in a file: CSV, TSV, text or xlsx."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,13 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from derive import limits
+from derive.data.captions import caption_in
+from derive.data.codes import codes_hint
 from derive.data.delimited import text_grids
 from derive.data.grid import Grid, Header, Row, plain
-from derive.data.header import find_header, label_of, labels_of, listed, missing_columns
-from derive.data.numbers import ColumnReader
+from derive.data.header import label_of, labels_of, listed
+from derive.data.locate import likely, locate
+from derive.data.missing import Table, complete_rows
+from derive.data.numbers import ColumnReader, LabelReader, NumberReader
+from derive.data.request import Choice, Request
 from derive.data.spelling import spelling_of
-from derive.data.table import Column
-from derive.data.totals import refuse_totals
+from derive.data.summaries import FOOT_ROWS, refuse_summaries, summary_error
+from derive.data.table import Array
 from derive.errors import InputError
 from derive.files import read_bytes
 
@@ -34,37 +40,20 @@ class Sheet:
     def labels(self) -> list[str]:
         """The texts near the top, any of which could name a column."""
         with _placed(self.path):
-            return list(dict.fromkeys(label for grid in _likely(self.grids) for label in labels_of(grid)))
+            return list(dict.fromkeys(label for grid in likely(self.grids) for label in labels_of(grid)))
 
-    def columns(self, wanted: Sequence[str]) -> list[Column]:
-        """The numbers below each wanted label."""
-        distinct = list(dict.fromkeys(wanted))
-        if not distinct:
-            return []
+    def label_at(self, position: int) -> str:
+        """The header of the column at a position, if it has one."""
+        with suppress(InputError):
+            _, header = locate(self.grids, Request([Choice("", position)]))
+            return label_of(header.cells[position - 1])
+        return ""
+
+    def read(self, request: Request) -> Table:
         with _placed(self.path):
-            grid, header = self._locate(distinct)
+            grid, header = locate(self.grids, request)
         with _placed(self.path, grid.name if len(self.grids) > 1 else ""):
-            found = dict(zip(distinct, _read_columns(grid, header), strict=True))
-        return [found[label] for label in wanted]
-
-    def _locate(self, wanted: Sequence[str]) -> tuple[Grid, Header]:
-        found = []
-        for grid in self.grids:
-            if header := find_header(grid, wanted):
-                if not grid.name:
-                    return grid, header
-                found.append((grid, header))
-        found = [(grid, header) for grid, header in found if not grid.hidden] or found
-        if len(found) > 1:
-            names = [grid.name for grid, _ in found]
-            hint = f'Choose one in the problem file: sheet = "{names[0]}"'
-            raise InputError(f"several worksheets have these columns: {listed(names)}", hint)
-        if not found:
-            for grid in _likely(self.grids):
-                # A fault in the top rows may be what hides the header.
-                list(islice(grid.rows(), limits.TABLE_HEADER_ROWS))
-            raise missing_columns(_likely(self.grids), wanted)
-        return found[0]
+            return _read_table(grid, header, request)
 
 
 def open_sheet(path: Path, sheet: str | None = None) -> Sheet:
@@ -79,16 +68,11 @@ def read_cells(path: Path, sheet: str | None = None) -> list[Row]:
     In a workbook it reads `sheet`, or else the first visible worksheet that holds anything.
     """
     with _placed(path):
-        grids = _likely(_grids(path, sheet, limits.SMALL_TABLE_BYTES, limits.SMALL_TABLE_CELLS))
+        grids = likely(_grids(path, sheet, limits.SMALL_TABLE_BYTES, limits.SMALL_TABLE_CELLS))
         for grid in sorted(grids, key=lambda grid: grid.hidden):
             if rows := [(line, [plain(cell) for cell in cells]) for line, cells in grid.rows()]:
                 return rows
         return []
-
-
-def _likely(grids: list[Grid]) -> list[Grid]:
-    """Every worksheet, or the likeliest way to split a text."""
-    return [grid for grid in grids if grid.name] or grids[:1]
 
 
 def _grids(path: Path, sheet: str | None, byte_limit: int, cell_limit: int) -> list[Grid]:
@@ -113,9 +97,35 @@ def _grids(path: Path, sheet: str | None, byte_limit: int, cell_limit: int) -> l
     raise InputError(f'the workbook has no worksheet "{sheet}"', f"Its worksheets are {names}.")
 
 
-def _read_columns(grid: Grid, header: Header) -> list[Column]:
-    readers = [ColumnReader(label_of(header.cells[place])) for place in header.places]
-    lines, captions, count = [], [], 0
+def _read_table(grid: Grid, header: Header, request: Request) -> Table:
+    readers: list[LabelReader | NumberReader] = []
+    for choice, place in zip(request.choices, header.places, strict=True):
+        label = label_of(header.cells[place])
+        readers.append(
+            LabelReader(label, place + 1, choice.codes) if choice.codes else NumberReader(label, place + 1)
+        )
+    lines, captions = _read_blocks(grid, header, readers)
+    if any(reader.words for reader in readers):
+        pairs = zip(readers, request.choices, strict=True)
+        faults = [_word_error(reader, choice, request) for reader, choice in pairs if reader.words]
+        raise _earliest([*faults, *_gap_errors(readers, request)])
+    numeric = [reader for reader in readers if isinstance(reader, NumberReader)]
+    numbers = {reader: reader.finish(_decimal_mark(reader, numeric, grid, header)) for reader in numeric}
+    if numbers:
+        refuse_summaries(list(numbers.values()), lines, captions)
+    if faults := _gap_errors(readers, request):
+        raise _earliest(faults)
+    return complete_rows(
+        [numbers[each] if isinstance(each, NumberReader) else each.finish() for each in readers]
+    )
+
+
+def _read_blocks(
+    grid: Grid, header: Header, readers: Sequence[LabelReader | NumberReader]
+) -> tuple[Array, set[tuple[int, str]]]:
+    """Feed the readers. Returns the line of each row, and the cells that may be captions."""
+    lines, captions, count = [], set(), 0
+    foot: deque[Row] = deque(maxlen=FOOT_ROWS)
     for block in grid.blocks(header):
         count += len(block.lines)
         if count > limits.TABLE_ROWS:
@@ -127,17 +137,54 @@ def _read_columns(grid: Grid, header: Header) -> list[Column]:
             except InputError as fault:
                 faults.append(fault)
         if faults:
-            raise min(faults, key=lambda fault: fault.line or 0)
+            raise _earliest(faults)
         lines.append(block.lines)
-        captions += block.captions
+        captions.update(block.captions)
+        foot.extend(block.foot)
+        if any(reader.has_given_up for reader in readers):
+            break
     if not count:
         raise InputError("the table has no rows below its header", "Add the data.", line=header.line)
-    columns = [reader.finish(_decimal_mark(reader, readers, grid, header)) for reader in readers]
-    refuse_totals(columns, np.concatenate(lines), captions)
-    return columns
+    # Statistics other than totals are sought only near the ends, which keeps a long table quick to read.
+    others = header.other_places
+    for line, row in (*grid.top, *foot):
+        if line > header.line:
+            texts = (row[place] for place in others if place < len(row))
+            captions.update((line, text) for text in texts if "%" in text or not spelling_of(text))
+    return np.concatenate(lines), captions
 
 
-def _decimal_mark(reader: ColumnReader, readers: Sequence[ColumnReader], grid: Grid, header: Header) -> str:
+def _earliest(faults: Sequence[InputError]) -> InputError:
+    return min(faults, key=lambda fault: fault.line or 0)
+
+
+def _gap_errors(readers: Sequence[ColumnReader], request: Request) -> list[InputError]:
+    errors = []
+    for reader in readers:
+        if (gap := reader.gap) and not request.drop_missing:
+            message = f"the cell in {reader.title} is empty"
+            if gap.text:
+                message = f'"{gap.text}" in {reader.title} is not a number: the value is missing'
+            errors.append(InputError(message, request.drop_hint(), line=gap.line))
+    return errors
+
+
+def _word_error(reader: ColumnReader, choice: Choice, request: Request) -> InputError:
+    """For a column that has text where a number or a label with a code should be."""
+    cell = min(reader.words.values(), key=lambda each: each.line)
+    among_numbers = isinstance(reader, NumberReader) and reader.has_numbers
+    if among_numbers and (caption := caption_in(cell.text)) and len(cell.text) > 2:
+        return summary_error(
+            caption.text, sorted(each.line for each in reader.words.values() if caption_in(each.text))
+        )
+    hint = "Write a number there, or delete the whole row."
+    if not among_numbers:
+        hint = codes_hint(request, choice, list(reader.words))
+    cause = "has no code" if choice.codes else "is not a number"
+    return InputError(f'"{cell.text}" in {reader.title} {cause}', hint, line=cell.line)
+
+
+def _decimal_mark(reader: NumberReader, readers: Sequence[NumberReader], grid: Grid, header: Header) -> str:
     """The mark that the column proves, or else the other wanted columns, or else the rest of the table."""
     if not reader.doubtful_marks:
         return "."
@@ -150,7 +197,7 @@ def _decimal_mark(reader: ColumnReader, readers: Sequence[ColumnReader], grid: G
     mark, cell = min(reader.doubtful_marks.items(), key=lambda item: item[1].line)
     whole, decimal = cell.text.replace(mark, ""), cell.text.replace(mark, ".")
     raise InputError(
-        f'"{cell.text}" in column "{reader.label}" is ambiguous: it could be {decimal} or {whole}',
+        f'"{cell.text}" in {reader.title} is ambiguous: it could be {decimal} or {whole}',
         f'If "{mark}" is the decimal mark, add a 0 to the decimals of one number. If it separates '
         "thousands, remove it from the column. An xlsx file that stores numbers needs neither.",
         line=cell.line,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -23,19 +23,24 @@ EXACT_POWERS_OF_TEN = np.array([float(10**k) for k in range(23)])
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i is exactly ±digits[i] * 10^exponents[i] / denominator, with the sign of values[i]."""
+    """Row i is exactly ±digits[i] * 10^exponents[i] / denominator, with the sign of values[i].
+
+    A standardised column may be irrational: row i is ±digits[i] / √radicand, and the form above has 80 of
+    its digits. Any other column has no radicand.
+    """
 
     label: str
     values: NDArray[np.float64]
     digits: Array
     exponents: NDArray[np.int16]
     denominator: int = 1
+    radicand: int = 0
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
 
     def __reduce__(self) -> tuple[type["Column"], tuple[object, ...]]:
-        return Column, (self.label, self.values, self.digits, self.exponents, self.denominator)
+        return Column, (self.label, self.values, self.digits, self.exponents, self.denominator, self.radicand)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,6 +60,12 @@ class Column:
         values = _nearest_doubles(digits, exponents)
         np.negative(values, out=values, where=negative & (digits != 0))
         return Column(label, values, _narrowed(digits), exponents.astype(np.int16))
+
+    def take(self, rows: Array) -> "Column":
+        """The rows at some indices, or under a mask."""
+        return replace(
+            self, values=self.values[rows], digits=self.digits[rows], exponents=self.exponents[rows]
+        )
 
     def exact(self, row: int) -> Fraction:
         """The number in a row, exactly as it was typed."""

@@ -12,10 +12,11 @@ import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from derive import limits
+from derive.data.captions import totals_among
 from derive.data.grid import Block, Grid, Header, Row, blocks_of, padded
 from derive.data.spelling import STORED
+from derive.data.summaries import FOOT_ROWS
 from derive.data.survey import SAVE_AGAIN, survey_workbook, too_large
-from derive.data.totals import captions_among
 from derive.errors import InputError
 
 Values = list[object]
@@ -87,7 +88,7 @@ def _block_of_numbers(rows: list[Values], first_line: int, header: Header) -> Bl
     columns = list(zip(*rows, strict=True))
     wanted = [columns[place] for place in header.places]
     texts = {cell for place in header.other_places for cell in columns[place] if isinstance(cell, str)}
-    if any({*map(type, column)} - {float, int} for column in wanted) or captions_among(texts):
+    if any({*map(type, column)} - {float, int} for column in wanted) or totals_among(texts):
         return None
     # A JSON encoder writes the shortest decimals of doubles several times as fast as `repr`.
     lists = [msgspec.json.encode(column)[1:-1] + b"," for column in wanted]
@@ -97,7 +98,9 @@ def _block_of_numbers(rows: list[Values], first_line: int, header: Header) -> Bl
     cells = [
         (mark + each.replace(b".0,", b",").replace(b",", b"," + mark)).split(b",")[:-1] for each in lists
     ]
-    return Block(np.arange(first_line, first_line + len(rows)), [*map(padded, cells)], [])
+    lines = np.arange(first_line, first_line + len(rows))
+    foot = _filled(rows[-FOOT_ROWS:], int(lines[-FOOT_ROWS:][0]))
+    return Block(lines, [*map(padded, cells)], [], list(foot))
 
 
 def _text(value: object) -> str:

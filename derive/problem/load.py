@@ -13,11 +13,12 @@ from derive.data.frame import Frame
 from derive.data.table import Column
 from derive.errors import InputError
 from derive.files import decode, read_bytes
-from derive.notation.names import read_name, spelling, unused
+from derive.notation.names import spelling, unused
 from derive.notation.parser import ROW_COUNT, Parser
 from derive.notation.tree import PI, Apply, E, Name, Node, Number, Sum, depth, names_in, walk, written_size
 from derive.problem import formulas
-from derive.problem.model import Problem, Quantity
+from derive.problem.columns import Data
+from derive.problem.model import Preparation, Problem, Quantity
 from derive.problem.scope import Scope, declared_name, sum_labels
 from derive.problem.settings import read_descents, read_domain
 from derive.problem.source import Source, read_toml, to_spec
@@ -72,7 +73,8 @@ class _Loader:
     def problem(self) -> Problem:
         spec, source, scope = self.spec, self.source, self.scope
         with source.at("data"):
-            sheet = self._offer_columns()
+            data = Data(spec, source, self.frame)
+            scope.headers, scope.open_columns = data.headers(), isinstance(spec.data, str)
         where = self._declare("where", spec.where)
         start = self._declare("start", spec.start or {})
         self._declare_counts()
@@ -91,7 +93,7 @@ class _Loader:
             name: node for name, node in definitions.items() if name in needed and name not in constants
         }
         with source.at("data"):
-            columns = self._columns(sheet, needed, definitions)
+            columns, preparation = self._columns(data, needed, definitions)
         with source.at("objective"):
             objective = self._objective(formula, intermediates, columns, list(start), set(where))
             self._check_sums(objective, columns)
@@ -110,6 +112,7 @@ class _Loader:
             conditions=conditions,
             constants=constants,
             columns=columns,
+            preparation=preparation,
             index=scope.index,
             counts=tuple(self.counts) if columns else (),
             descents=read_descents(spec, source, constants, bool(columns)),
@@ -172,54 +175,31 @@ class _Loader:
         values = {}
         for name, number in start.items():
             with self.source.at("start", self.scope.typed[name]):
-                values[name] = formulas.read_quantity(number, constants)
+                try:
+                    values[name] = formulas.read_quantity(number, constants)
+                except InputError as error:
+                    error.message = f"in the start of {self.scope.typed[name]}, {error.message}"
+                    raise
         return values or None
 
-    def _offer_columns(self) -> Any:
-        """Tell the scope which columns there are. Returns the open sheet, if the data is in a file."""
-        data, sheet = self.spec.data, None
-        if isinstance(data, str):
-            from derive.data.sheet import open_sheet
-
-            sheet = self.frame or open_sheet(self.source.folder / data, self.spec.sheet)
-            self.scope.open_columns = True
-            self.scope.headers = {name: label for label in sheet.labels() if (name := read_name(label))}
-        elif data is not None:
-            mapped = set(self.spec.columns.values())
-            self.scope.headers = {declared_name(key): key for key in data if key not in mapped}
-        self.scope.headers |= {declared_name(key): header for key, header in self.spec.columns.items()}
-        return sheet
-
-    def _columns(self, sheet: Any, needed: set[Name], defined: Mapping[Name, Node]) -> dict[Name, Column]:
+    def _columns(
+        self, data: Data, needed: set[Name], defined: Mapping[Name, Node]
+    ) -> tuple[dict[Name, Column], Preparation]:
         by_row = self.scope.by_row
-        order = [column for column in self.scope.headers if column in by_row]
-        headers = {
-            by_row[c]: self.scope.headers[c]
-            for c in order
-            if by_row[c] in needed and by_row[c] not in defined
+        wanted = {
+            by_row[column]: (column, header)
+            for column, header in self.scope.headers.items()
+            if column in by_row and by_row[column] in needed and by_row[column] not in defined
         }
-        if self.spec.data is not None and not headers:
+        if self.spec.data is not None and not wanted:
             raise InputError("the objective uses none of the data", "Write column x as x_i, inside sum(...).")
-        if sheet:
-            columns = dict(zip(headers, sheet.columns(list(headers.values())), strict=True))
-        else:
-            columns = {name: self._inline_column(header) for name, header in headers.items()}
-        if len({len(column) for column in columns.values()}) > 1:
-            lengths = ", ".join(f"{column.label} has {len(column)}" for column in columns.values())
-            raise InputError(
-                f"the columns differ in length: {lengths}", "Give each row a value in every column."
-            )
+        if self.spec.data is None and wanted:
+            raise InputError("there is [columns], but no data", 'Name the file: data = "table.csv"')
+        columns, preparation = data.read(wanted) if wanted else ({}, Preparation())
         if self.scope.index in needed and self.scope.index not in self.scope.declared:
             numbers = range(1, len(next(iter(columns.values()))) + 1)
             columns[self.scope.index] = Column.of([Fraction(n) for n in numbers], self.scope.index.stem)
-        return columns
-
-    def _inline_column(self, header: str) -> Column:
-        data = self.spec.data
-        with self.source.at("data", header):
-            if not isinstance(data, dict) or not data.get(header):
-                raise InputError(f"the column {header} has no rows", f"Give its values: {header} = [1, 2, 3]")
-            return Column.of([formulas.read_cell(cell) for cell in data[header]], header)
+        return columns, preparation
 
     def _objective(
         self,

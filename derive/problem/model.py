@@ -1,13 +1,15 @@
 """A problem whose names are all resolved and whose formulas are trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from math import inf
 from typing import NamedTuple, overload
 
 from derive.calculus.gradient import Gradient, Objective, work_gradient
+from derive.data.request import Choice
+from derive.data.standardize import Scaling
 from derive.data.table import Column
 from derive.notation.evaluate import Bindings, Value
 from derive.notation.tree import Name, Node, Relation
@@ -65,6 +67,15 @@ class Descent:
     rate_symbol: Name
 
 
+@dataclass(frozen=True)
+class Preparation:
+    """What was done to the data, which a page must say. Columns go by the names that formulas use."""
+
+    choices: dict[Name, Choice] = field(default_factory=dict)
+    scalings: dict[Name, Scaling] = field(default_factory=dict)
+    dropped: int = 0
+
+
 class _ExactCells(Sequence[Fraction]):
     """A column's exact numbers, made only when they are asked for."""
 
@@ -101,6 +112,7 @@ class Problem:
     """The `[where]` names that depend on no variable and no data."""
     columns: dict[Name, Column]
     """The data, by the name that the formulas use, such as `x_i`."""
+    preparation: Preparation
     index: Name
     counts: tuple[Name, ...]
     """The names for the number of rows. The first is the one to print."""

@@ -10,6 +10,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from derive.data.frame import Frame
 from derive.errors import InputError
 from derive.notation.names import spelling, unused
@@ -22,6 +24,8 @@ from derive.problem.source import Source, key_hint, read_toml
 from derive.problem.spec import DescentSpec, ProblemSpec
 
 _FILE_NAME = re.compile(r"(?is).*\.toml|[\w ./\\:-]+\.[a-z]{3,4}")
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_DATE_OR_RANGE = re.compile(r"\s*\d[\d.]*(?:\s*[-–]\s*\d[\d.]*|/\d+/\d+|-\d+-\d+)\s*")
 
 
 def problem_of(given: Any, keys: Mapping[str, Any]) -> Problem:
@@ -92,6 +96,13 @@ def _as_toml_value(value: Any) -> Any:
 
 
 def _exact_cell(cell: Any) -> Fraction:
+    if isinstance(cell, complex | np.complexfloating):
+        raise InputError(f"{cell} is complex")
+    # Read as a formula, the date 2024-01-05 would be 2018, and the range 10-20 would be -10.
+    if isinstance(cell, _TIMES) or (
+        not isinstance(cell, numbers.Number) and _DATE_OR_RANGE.fullmatch(str(cell))
+    ):
+        raise InputError(f"{cell} is a date, a time or a range")
     return read_cell(_as_toml_value(int(cell) if isinstance(cell, bool) else cell))
 
 

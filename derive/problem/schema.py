@@ -15,7 +15,8 @@ _PROBLEM = {
     "maximize": "Seek the maximum, by gradient ascent.",
     "domain": "Bounds on single variables: x > 0, or 0 <= x <= 3.",
     "data": "A table of columns, or the path of a CSV, TSV or xlsx file. Column x is x_i in a sum.",
-    "columns": "For a name in the formula, the header of its column.",
+    "columns": "For a name in the formula, its column: a header, a position from 1, or a table of options.",
+    "missing": "With drop, a row is left out if a column in use has an empty cell, NA, NaN, ? or the like.",
     "sheet": "The worksheet of an xlsx file that holds the data.",
     "where": "Named constants and intermediates.",
     "descent": "One run, or several to compare.",
@@ -28,6 +29,11 @@ _PROBLEM = {
     "introduction": "Markdown with $maths$, before the problem.",
     "notes": "Markdown with $maths$, at the end. A worksheet leaves it out.",
     "omit": "The parts to leave out.",
+}
+_COLUMN = {
+    "column": "The header, or the position from 1. The default is the name itself.",
+    "codes": "The number for each label: { No = 0, Yes = 1 }.",
+    "standardize": "Subtract the mean, and divide by the population standard deviation.",
 }
 _DESCENT = {
     "method": "The update rule. The default is gd.",
@@ -71,12 +77,13 @@ def schema() -> dict[str, Any]:
         "anyOf": [runs, {"type": "array", "items": runs}],
     }
     problem["properties"]["date"]["type"] = ["string", "integer"]
+    column = _described(types["ColumnSpec"], _COLUMN) | {"title": "A column", "additionalProperties": False}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         **problem,
         "title": "A derive problem file",
         "additionalProperties": False,
-        "definitions": {"DescentSpec": descent | {"additionalProperties": number}},
+        "definitions": {"ColumnSpec": column, "DescentSpec": descent | {"additionalProperties": number}},
     }
 
 

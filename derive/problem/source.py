@@ -12,7 +12,7 @@ from typing import Any, get_args
 import msgspec
 
 from derive.errors import InputError, did_you_mean
-from derive.problem.spec import DescentSpec, Method, Paper, Part, ProblemSpec
+from derive.problem.spec import ColumnSpec, DescentSpec, Method, Missing, Paper, Part, ProblemSpec
 
 _QUOTE_HINT = r"Put LaTeX in single quotes, where a backslash is itself: '\frac{1}{2} z^2'."
 _EATEN_BACKSLASH = re.compile(
@@ -34,11 +34,15 @@ _TOP_LEVEL = (
 )
 _TYPE_WORDS = {"int": "a whole number", "str": "text in quotes", "array": "a list", "object": "a table"}
 _TYPE_WORDS |= {"float": "a number", "bool": "true or false"}
-_EXAMPLES = {"start": "Give each variable its first value by name: start = { x = 1, y = 2 }"}
+_EXAMPLES = {
+    "start": "Give each variable its first value by name: start = { x = 1, y = 2 }",
+    "codes": "Give each label its number: codes = { No = 0, Yes = 1 }",
+}
 _CHOICES = {
     "method": get_args(Method),
     "carry": ("full", "rounded"),
     "iterates": ("subscript", "superscript"),
+    "missing": get_args(Missing),
     "paper": get_args(Paper),
     "omit": get_args(Part),
 }
@@ -134,6 +138,14 @@ def to_spec(table: Mapping[str, Any], source: Source) -> ProblemSpec:
         for inner in runs if name == "descent" else [table.get(name)]:
             for key in [key for key in _TOP_LEVEL if isinstance(inner, dict) and key in inner]:
                 raise source.error(f"{key} is inside [{name}]", "Move it above the first [table].", name, key)
+            # Only its value tells this key from a column or a constant of that name.
+            if isinstance(inner, dict) and inner.get("missing") == "drop":
+                raise source.error(
+                    f"missing is inside [{name}]", "Move it above the first [table].", name, "missing"
+                )
+    if isinstance(columns := table.get("columns"), dict):
+        for symbol, entry in columns.items():
+            _check_column(symbol, entry, source)
     if isinstance(day := table.get("date"), datetime.date | int):
         table = {**table, "date": str(day)}
     if "objective" not in table:
@@ -142,6 +154,24 @@ def to_spec(table: Mapping[str, Any], source: Source) -> ProblemSpec:
         return msgspec.convert({**table, "descent": [*map(_with_settings, runs)]}, ProblemSpec, strict=False)
     except msgspec.ValidationError as error:
         raise _type_error(str(error), source) from None
+
+
+def _check_column(symbol: str, entry: Any, source: Source) -> None:
+    options = entry if isinstance(entry, dict) else {"column": entry}
+    if isinstance(options.get("column"), list) or {"columns", "intercept"} & options.keys():
+        hint = (
+            'Give each column its own name, as in x1 = "Size" and x2 = "Rooms", and write the intercept out.'
+        )
+        raise source.error(f"{symbol} cannot be a matrix of several columns", hint, "columns", symbol)
+    for key in options:
+        if key not in ColumnSpec.__struct_fields__:
+            hint = key_hint(key, ColumnSpec.__struct_fields__)
+            if key == "missing":
+                hint = 'Put missing = "drop" above the first [table]. It holds for every column.'
+            raise source.error(f"{key} is not a key of a column", hint, "columns", symbol)
+    if type(position := options.get("column")) is int and position < 1:
+        hint = "Positions count from 1, so the first column is 1."
+        raise source.error(f"there is no column {position} for {symbol}", hint, "columns", symbol)
 
 
 def _with_settings(run: Any) -> Any:

@@ -25,6 +25,19 @@ Part = Literal[
     "conclusion",
 ]
 Count = Annotated[int, Meta(ge=0)]
+Position = Annotated[int, Meta(ge=1)]
+Missing = Literal["error", "drop"]
+
+
+class ColumnSpec(Struct, frozen=True, eq=False):
+    """A column, and what to do to it."""
+
+    column: str | Position | None = None
+    codes: dict[str, Numeric] = {}
+    standardize: bool = False
+
+    # A page gathers the entries of `[columns]` into a set, and `codes` cannot be hashed.
+    __hash__ = object.__hash__
 
 
 class DescentSpec(Struct, frozen=True):
@@ -57,7 +70,8 @@ class ProblemSpec(Struct, frozen=True):
     maximize: bool = False
     domain: list[str] | str = []
     data: dict[str, list[Numeric]] | str | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str | Position | ColumnSpec] = {}
+    missing: Missing = "error"
     sheet: str | None = None
     where: dict[str, Numeric] = {}
     descent: list[DescentSpec] = []

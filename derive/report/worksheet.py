@@ -10,15 +10,13 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
-import msgspec
-
 from derive.descend.rules import G, X
 from derive.descend.setup import count_of, decimals_of, setup_items
 from derive.descend.surface import as_number
 from derive.notation.names import iterate
-from derive.notation.numbers import decimal
 from derive.notation.tree import Name, Number
-from derive.report.answer import answer_in_brief, problem_items
+from derive.report.answer import answer_in_brief
+from derive.report.data import problem_and_data
 from derive.report.document import Block, Callout, Document, Section, Space
 from derive.report.handout import Content, Handout
 from derive.report.iterations import Iterations
@@ -26,7 +24,7 @@ from derive.report.phrases import Span
 from derive.report.result import Result
 from derive.report.typeset import tables
 from derive.steps.arithmetic import shown
-from derive.steps.working import Gap, Grid, Heading, Inline, Item, Paragraph, Remark, say
+from derive.steps.working import Grid, Heading, Inline, Item, Paragraph, Remark, say
 
 MOST_STEPS, FEWEST_STEPS = 10, 3
 MOST_COLUMNS, MOST_VALUES = 7, 12
@@ -79,15 +77,10 @@ class Exercise(Handout):
     def _problem_in_full(self) -> Content:
         """A handout may leave rows of the data out, but a student needs them all."""
         problem = self.problem
-        *items, data = problem_items(problem)
-        if not (isinstance(data, Grid) and any(isinstance(row, Gap) for row in data.rows)):
-            return [*items, data]
-        if problem.rows > MOST_DATA_ROWS:
-            file = PurePath(problem.spec.data).name if isinstance(problem.spec.data, str) else ""
-            return [*items, data, *[say("sheet.data-file", file=file)] * bool(file)]
-        columns = [column.fractions() for name, column in problem.columns.items() if name != problem.index]
-        rows = ((Number(str(i)), *map(decimal, row)) for i, row in enumerate(zip(*columns, strict=True), 1))
-        return [*items, msgspec.structs.replace(data, rows=tuple(rows))]
+        items = problem_and_data(problem, MOST_DATA_ROWS)
+        if problem.rows > MOST_DATA_ROWS and isinstance(problem.spec.data, str) and problem.spec.data:
+            items.append(say("sheet.data-file", file=PurePath(problem.spec.data).name))
+        return items
 
     def _questions(self) -> Iterator[_Question]:
         problem, count = self.problem, len(self.problem.variables)

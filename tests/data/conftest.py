@@ -4,6 +4,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from derive.data.request import Choice, Request
 from derive.data.sheet import open_sheet
 
 MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
@@ -66,8 +67,14 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def read(saved):
-    def read_exactly(content, wanted=("x", "y"), sheet=None):
-        return [column.fractions() for column in open_sheet(saved(content), sheet).columns(wanted)]
+def columns_of(saved):
+    def read_columns(content, wanted=("x", "y"), sheet=None):
+        request = Request([Choice(str(column), column) for column in wanted])
+        return open_sheet(saved(content), sheet).read(request).columns
 
-    return read_exactly
+    return read_columns
+
+
+@pytest.fixture
+def read(columns_of):
+    return lambda *args, **options: [column.fractions() for column in columns_of(*args, **options)]

@@ -147,14 +147,14 @@ def test_too_many_rows(read, monkeypatch):
         ("Size (m²),Cafe\u0301", ["size(m²)", "café"], ["Size (m²)", "Cafe\u0301"]),
     ],
 )
-def test_labels_match_exactly_and_then_loosely(saved, header, wanted, labels):
-    assert [column.label for column in open_sheet(saved(f"{header}\n1,2\n")).columns(wanted)] == labels
+def test_labels_match_exactly_and_then_loosely(columns_of, header, wanted, labels):
+    assert [column.label for column in columns_of(f"{header}\n1,2\n", wanted)] == labels
 
 
 def test_one_column_does_not_serve_two_symbols(read):
     with pytest.raises(InputError, match='no column "X"') as caught:
         read("x,Size (m²)\n1,2\n", ["x", "X"])
-    assert '[columns] X = "Size (m²)"' in caught.value.hint
+    assert '[columns]\n    X = "Size (m²)"' in caught.value.hint
 
 
 def test_labels_are_the_texts_near_the_top(saved):

@@ -5,7 +5,6 @@ from fractions import Fraction
 
 import pytest
 
-from derive.data.sheet import open_sheet
 from derive.data.table import Column, power_sum
 
 WRITERS = {
@@ -22,11 +21,11 @@ WRITERS = {
 
 @pytest.mark.parametrize("rows", [3, 9000])
 @pytest.mark.parametrize("style", WRITERS)
-def test_columns_and_sums_agree_with_fractions(saved, style, rows):
+def test_columns_and_sums_agree_with_fractions(columns_of, style, rows):
     rng = random.Random(rows)
     rows = min(rows, 500) if style == "extreme" else rows
     cells = [(WRITERS[style](rng), WRITERS["fixed"](rng)) for _ in range(rows)]
-    columns = open_sheet(saved("x,y\n" + "\n".join(map(",".join, cells)))).columns(["x", "y"])
+    columns = columns_of("x,y\n" + "\n".join(map(",".join, cells)))
     exact = [tuple(map(Fraction, row)) for row in cells]
     assert columns[0].fractions() == [x for x, _ in exact]
     assert columns[0].values.tolist() == [float(x) for x, _ in exact]
@@ -35,9 +34,9 @@ def test_columns_and_sums_agree_with_fractions(saved, style, rows):
         assert power_sum(list(zip(columns, powers, strict=True))) == expected
 
 
-def test_nearest_double_at_halfway_points(saved):
+def test_nearest_double_at_halfway_points(columns_of):
     cells = [str(2**53 + 1), str(2**53 + 3), "4503599627370497.5", "4503599627370496.5", "1e23", "8.41e21"]
-    (column,) = open_sheet(saved("x\n" + "\n".join(cells))).columns(["x"])
+    (column,) = columns_of("x\n" + "\n".join(cells), ["x"])
     assert column.values.tolist() == [float(cell) for cell in cells]
 
 

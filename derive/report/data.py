@@ -1,0 +1,101 @@
+"""The data on a page: what was done to it, and its table."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from derive.data.request import Choice
+from derive.data.standardize import Scaling
+from derive.data.table import Column
+from derive.descend.worked_pass import in_part
+from derive.notation.evaluate import Value, evaluate
+from derive.notation.numbers import decimal, fraction
+from derive.notation.tree import Call, Name, Number
+from derive.problem.model import Problem
+from derive.report.answer import problem_items
+from derive.report.formats.common import printable
+from derive.steps.arithmetic import shown
+from derive.steps.working import Gap, Grid, Inline, Item, Paragraph, Remark, say
+
+MOST_DATA_ROWS = 16
+MOST_ROWS_ACROSS = 10
+
+
+class _Listed(NamedTuple):
+    heading: Inline
+    column: Column
+    is_rounded: bool = False
+
+
+def problem_and_data(problem: Problem, most_rows: int = MOST_DATA_ROWS) -> list[Item]:
+    """The problem as it was set. A table of more than `most_rows` has its middle left out."""
+    if not problem.columns:
+        return problem_items(problem)
+    *items, _ = problem_items(problem)
+    if notes := tuple(_notes(problem)):
+        items.append(Paragraph(notes))
+    return [*items, _table(problem, most_rows)]
+
+
+def _notes(problem: Problem) -> Iterator[Remark]:
+    preparation = problem.preparation
+    if preparation.dropped:
+        yield say(
+            "data.dropped-one" if preparation.dropped == 1 else "data.dropped", count=preparation.dropped
+        )
+    for name, choice in preparation.choices.items():
+        scaling = preparation.scalings.get(name)
+        label = printable((scaling.raw if scaling else problem.columns[name]).label)
+        column = say("data.named", label=label) if label else say("data.placed", position=choice.column)
+        if choice.codes:
+            codes = tuple(
+                say("data.code", code=decimal(code), label=printable(label))
+                for label, code in choice.codes.items()
+            )
+            yield say("data.coded-first" if scaling else "data.coded", name=name, column=column, codes=codes)
+        if scaling:
+            mean = _stated(Value(scaling.mean), problem.decimals)
+            deviation = _stated(evaluate(Call("sqrt", (fraction(scaling.variance),))), problem.decimals)
+            yield say("data.standardized", name=name, column=column, mean=mean, deviation=deviation)
+
+
+def _stated(value: Value, decimals: int) -> Inline:
+    link = shown(value, decimals)
+    return link.side if link.sign == "=" else say("data.about", number=link.side)
+
+
+def _table(problem: Problem, most_rows: int) -> Grid:
+    listed = [each for name in problem.preparation.choices for each in _listed(problem, name)]
+
+    def cells(row: int) -> Iterator[Inline]:
+        yield Number(str(row + 1))
+        for _, column, is_rounded in listed:
+            amount = column.exact(row)
+            yield shown(Value(amount), problem.decimals).side if is_rounded else decimal(amount)
+
+    layout = range(problem.rows) if problem.rows <= most_rows else in_part(problem.rows, MOST_DATA_ROWS)
+    rows = tuple(row if isinstance(row, Gap) else tuple(cells(row)) for row in layout)
+    header = (problem.index, *(each.heading for each in listed))
+    rounded = tuple(each.heading for each in listed if each.is_rounded)
+    caption = say("data.rounded", names=rounded) if rounded else say("problem.data")
+    if problem.rows > MOST_ROWS_ACROSS:
+        return Grid(caption, header, rows)
+    first, *across = zip(header, *(row for row in rows if not isinstance(row, Gap)), strict=True)
+    return Grid(caption, first, tuple(across))
+
+
+def _listed(problem: Problem, name: Name) -> list[_Listed]:
+    """A column, after the values as they were read if it is standardised."""
+    column, choice = problem.columns[name], problem.preparation.choices[name]
+    if scaling := problem.preparation.scalings.get(name):
+        is_rounded = any(
+            shown(Value(column.exact(row)), problem.decimals).sign != "=" for row in range(problem.rows)
+        )
+        return [_Listed(_raw_heading(choice, scaling), scaling.raw), _Listed(name, column, is_rounded)]
+    is_renamed = choice.symbol in problem.spec.columns and column.label not in ("", choice.symbol)
+    return [_Listed(say("problem.column", name=name, label=column.label) if is_renamed else name, column)]
+
+
+def _raw_heading(choice: Choice, scaling: Scaling) -> Remark:
+    if label := printable(scaling.raw.label):
+        return say("data.raw-named", label=label)
+    return say("data.raw-placed", position=choice.column)
