@@ -10,17 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from derive import limits
-from derive.data.captions import caption_in
 from derive.data.codes import codes_hint
 from derive.data.delimited import text_grids
 from derive.data.grid import Grid, Header, Row, plain
 from derive.data.header import label_of, labels_of, listed
 from derive.data.locate import likely, locate
-from derive.data.missing import Table, complete_rows
+from derive.data.missing import Reading, Table, complete_rows
 from derive.data.numbers import ColumnReader, LabelReader, NumberReader
 from derive.data.request import Choice, Request
 from derive.data.spelling import spelling_of
-from derive.data.summaries import FOOT_ROWS, refuse_summaries, summary_error
+from derive.data.summaries import FOOT_ROWS, refuse_summaries
 from derive.data.table import Array
 from derive.errors import InputError
 from derive.files import read_bytes
@@ -105,15 +104,15 @@ def _read_table(grid: Grid, header: Header, request: Request) -> Table:
             LabelReader(label, place + 1, choice.codes) if choice.codes else NumberReader(label, place + 1)
         )
     lines, captions = _read_blocks(grid, header, readers)
-    if any(reader.words for reader in readers):
-        pairs = zip(readers, request.choices, strict=True)
-        faults = [_word_error(reader, choice, request) for reader, choice in pairs if reader.words]
-        raise _earliest([*faults, *_gap_errors(readers, request)])
     numeric = [reader for reader in readers if isinstance(reader, NumberReader)]
-    numbers = {reader: reader.finish(_decimal_mark(reader, numeric, grid, header)) for reader in numeric}
-    if numbers:
-        refuse_summaries(list(numbers.values()), lines, captions)
-    if faults := _gap_errors(readers, request):
+    numbers: dict[NumberReader, Reading] = {}
+    if not any(reader.has_given_up for reader in readers):
+        numbers = {reader: reader.finish(_decimal_mark(reader, numeric, grid, header)) for reader in numeric}
+        # This comes first, so that no hint offers a code for the label "Total".
+        refuse_summaries([numbers[reader] for reader in numeric if reader.has_numbers], lines, captions)
+    pairs = zip(readers, request.choices, strict=True)
+    faults = [_word_error(reader, choice, request) for reader, choice in pairs if reader.words]
+    if faults := [*faults, *_gap_errors(readers, request)]:
         raise _earliest(faults)
     return complete_rows(
         [numbers[each] if isinstance(each, NumberReader) else each.finish() for each in readers]
@@ -147,10 +146,12 @@ def _read_blocks(
         raise InputError("the table has no rows below its header", "Add the data.", line=header.line)
     # Statistics other than totals are sought only near the ends, which keeps a long table quick to read.
     others = header.other_places
+    unread = {word for reader in readers for word in reader.words}
     for line, row in (*grid.top, *foot):
         if line > header.line:
             texts = (row[place] for place in others if place < len(row))
             captions.update((line, text) for text in texts if "%" in text or not spelling_of(text))
+            captions.update((line, text) for text in row if unread and text.strip() in unread)
     return np.concatenate(lines), captions
 
 
@@ -172,13 +173,9 @@ def _gap_errors(readers: Sequence[ColumnReader], request: Request) -> list[Input
 def _word_error(reader: ColumnReader, choice: Choice, request: Request) -> InputError:
     """For a column that has text where a number or a label with a code should be."""
     cell = min(reader.words.values(), key=lambda each: each.line)
-    among_numbers = isinstance(reader, NumberReader) and reader.has_numbers
-    if among_numbers and (caption := caption_in(cell.text)) and len(cell.text) > 2:
-        return summary_error(
-            caption.text, sorted(each.line for each in reader.words.values() if caption_in(each.text))
-        )
-    hint = "Write a number there, or delete the whole row."
-    if not among_numbers:
+    if isinstance(reader, NumberReader) and reader.has_numbers:
+        hint = "Write a number there, or delete the whole row."
+    else:
         hint = codes_hint(request, choice, list(reader.words))
     cause = "has no code" if choice.codes else "is not a number"
     return InputError(f'"{cell.text}" in {reader.title} {cause}', hint, line=cell.line)

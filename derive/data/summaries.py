@@ -55,10 +55,10 @@ def refuse_summaries(readings: Sequence[Reading], lines: Array, cells: Iterable[
         rows = _Search(readings, len(lines), captions).summaries()
     if rows:
         caption = captions.get(rows[0])
-        raise summary_error(caption.text if caption else "", lines[rows].tolist())
+        raise _refusal(caption.text if caption else "", lines[rows].tolist())
 
 
-def summary_error(caption: str, lines: Sequence[int]) -> InputError:
+def _refusal(caption: str, lines: Sequence[int]) -> InputError:
     listed = ", ".join(map(str, lines[:MOST_LISTED_LINES])) + " and the like" * (
         len(lines) > MOST_LISTED_LINES
     )

@@ -80,6 +80,12 @@ def test_a_caption_may_stand_in_a_column_in_use(read):
     assert after_the_hint(read, [*rows, ["Median", 13.14], ["Max", 19.04]]) == [X, Y]
 
 
+@pytest.mark.parametrize("last", [["Total", 31.7], ["Max", 7.9]])
+def test_no_hint_offers_a_code_for_a_caption(read, last):
+    with pytest.raises(InputError, match="sums up"):
+        read(text([["y", "x"], *(["Yes", x] for x in X), last]))
+
+
 def test_a_pupil_called_max_is_kept_above_the_maximum(read):
     data = [*DATA, ["Max", 5.5, 20]]
     assert after_the_hint(read, [HEADER, *data, summary("Max", max, data)]) == [[*X, 5.5], [*Y, 20]]
