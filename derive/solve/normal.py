@@ -28,7 +28,7 @@ from derive.solve.linear import Affine, Row
 from derive.solve.page import Page, remark
 from derive.solve.result import Answer
 from derive.steps.equations import deduce, equation, joined
-from derive.steps.working import Gap, Grid, Inline, Line, Link
+from derive.steps.working import Gap, Grid, Inline, Line, Link, say
 
 MOST_ROWS, FIRST_ROWS, LAST_ROWS = 12, 6, 2
 
@@ -136,10 +136,14 @@ class NormalEquations:
         if count > MOST_ROWS:
             rows.append(Gap(remark("table.left-out", rows=count - FIRST_ROWS - LAST_ROWS)))
             rows += map(row, range(count - LAST_ROWS, count))
-        footer = (remark("table.sum"), *[""] * len(plain), *map(cell, totals.values()))
+        footer = (remark("table.sum"), *[""] * len(plain), *(cell(self._known(total)) for total in totals))
         return Grid(remark("table.sums"), (self.problem.index, *plain, *bodies), tuple(rows), footer)
 
     def _known(self, letter: Node) -> Value:
+        # A standardised column's squares add up to N, which its rounded values just miss.
+        standardized = self.problem.preparation.scalings
+        if isinstance(letter, Sum) and any(letter.body == Pow(name, TWO) for name in standardized):
+            return Value(Fraction(self.problem.rows))
         return self.totals[letter] if letter in self.totals else evaluate(letter, self.problem.bindings)
 
     def _fill_in(self, formulas: dict[Name, Node], answers: dict[Name, Answer]) -> None:
@@ -210,7 +214,8 @@ class NormalEquations:
             page.say("normal.numbers-table")
             page.add(*systems.as_table(page, rows, quadratic.sums.exact))
         if answers:
-            page.say("normal.eliminated")
+            is_rounded = any(column.radicand for column in self.problem.columns.values())
+            page.run_on(say("data.eliminated") if is_rounded else remark("normal.eliminated"))
             page.add(page.state_all(answers))
 
 

@@ -80,6 +80,18 @@ def test_a_rounded_answer_is_not_called_equal():
     assert "b* ≈" in text and "b* =" not in text
 
 
+def test_the_squares_of_a_standardised_column_add_up_to_the_number_of_rows():
+    line = PREPARED.replace(" + c z_i", "").replace(", c = 0", "").replace(", nan, 1]", ", nan, nan]")
+    assert re.search(r"\| Sum \| 52.43 \| 0 \| ≈ -28.1847 \| 5 \|", text_of(line))
+
+
+def test_dependent_columns_still_have_many_minimisers():
+    data = {"x": [1, 2, 4, 7, 3], "z": [3, 1, 1, 2, 9], "w": [4, 3, 5, 9, 12], "y": PRICES}
+    columns = {name: {"standardize": True} for name in "xzw"}
+    fit = derive.handout("sum((a + b x_i + c z_i + d w_i - y_i)^2)", data=data, columns=columns)
+    assert fit.kind == "global" and fit.infinite
+
+
 def test_variants_keep_the_preparation(tmp_path):
     (tmp_path / "p.toml").write_text(PREPARED + "[vary]\na = [0, 1, 2]\n", "utf-8")
     assert derive.build(tmp_path / "p.toml", out=tmp_path / "out", formats="json", variants=1).ok
