@@ -129,7 +129,7 @@ class _Loop:
     def _start(self) -> Iterate:
         problem, state = self.surface.problem, self.updater.first_state()
         try:
-            self.surface.refuse_pole({name: first.amount for name, first in (problem.start or {}).items()})
+            self.surface.refuse_pole({name: first.value for name, first in (problem.start or {}).items()})
             state, arithmetic = self._shortened(state, 0)
             return Iterate(0, self.surface.value(state[OLD_X]), state, arithmetic)
         except Undefined as error:

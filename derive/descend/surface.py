@@ -111,7 +111,7 @@ class Surface:
                 raise Undefined("outside the domain")
         return self._derivatives(0, point, batch)[0]
 
-    def refuse_pole(self, point: dict[Name, Fraction]) -> None:
+    def refuse_pole(self, point: dict[Name, Value]) -> None:
         """In floats, tan(π/2) and 1/sin(π) are merely large."""
         formula = self._formulas[0][0]
         waves = any(isinstance(p, Call) and FUNCTIONS[p.function].trigonometric for p in walk(formula))

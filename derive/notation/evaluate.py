@@ -1,13 +1,21 @@
-"""The value of a formula: exact where it is rational, and otherwise to about 75 digits."""
+"""The value of a formula: exact where it is rational, and otherwise right to 72 digits at any scale.
+
+An irrational number is held as an interval. Where digits cancel, the calculation is done again with more.
+"""
 
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+from derive.notation.dual import Dual, level_of, parts_of, sign_of, value_of
+from derive.notation.enclosure import FIRST_BITS, MOST_BITS, Enclosure, Imprecise, Precision, reals
+from derive.notation.enclosure import OutOfRange as OutOfRange
+from derive.notation.enclosure import Undefined as Undefined
 from derive.notation.functions import FUNCTIONS
 from derive.notation.parser import pattern
 from derive.notation.tree import (
@@ -26,35 +34,25 @@ from derive.notation.tree import (
     Pow,
     Relation,
     Sum,
-    names_in,
+    children,
 )
 
-PRECISION_BITS = 256
 LARGEST_BITS = 12_000
-LONGEST_INEXACT_BITS = 2_500
-LONG_SUM = 8
-_NUDGE = Fraction(1, 2**70)
-_SLOPE_DIGITS = 2 ** (PRECISION_BITS - 66)
-_WAVES = ("sin", "cos", "tan")
-_RESIDUE = Fraction(1, 2 ** (PRECISION_BITS - 16))
-_FASTEST_WAVE = 10**11
-_U = Name("u")
-_COMPARISONS: dict[str, Callable[[Fraction], bool]] = {
-    "=": lambda gap: gap == 0,
-    "≠": lambda gap: gap != 0,
-    "<": lambda gap: gap < 0,
-    "≤": lambda gap: gap <= 0,
-    ">": lambda gap: gap > 0,
-    "≥": lambda gap: gap >= 0,
+RESULT_BITS = 240
+ROUNDED_INPUT_BITS = 210
+"""How much of a `Value` that is not exact is relied on."""
+MOST_ROWS_KEPT = 16
+_U, _ZERO, _ONE = Name("u"), Fraction(0), Fraction(1)
+_COMPARISONS: dict[str, Callable[[Any, int], bool]] = {
+    "=": operator.eq,
+    "≠": operator.ne,
+    "<": operator.lt,
+    "≤": operator.le,
+    ">": operator.gt,
+    "≥": operator.ge,
 }
-
-
-class Undefined(ArithmeticError):
-    """The formula has no real value here."""
-
-
-class OutOfRange(Undefined):
-    """The value exists, but is too large or too small to compute."""
+Real: TypeAlias = Any
+"""A `Fraction`, an `Enclosure`, or a `Dual` of those."""
 
 
 class Unbound(LookupError):
@@ -62,51 +60,104 @@ class Unbound(LookupError):
 
 
 class Value(NamedTuple):
+    """A number, and whether it is exact. A zero that is not exact is one that cannot be told from zero."""
+
     amount: Fraction
     exact: bool = True
 
 
 @dataclass(frozen=True)
 class Bindings:
-    """What names stand for. `values` may also give a whole part, such as one Σ, its value."""
+    """What names stand for. `values` may also give a whole part, such as one Σ, its value.
 
-    values: Mapping[Any, Fraction] = field(default_factory=dict)
+    A fraction is taken as exact. Give a rounded number as a `Value`, so that its error counts for nothing.
+    """
+
+    values: Mapping[Any, Fraction | Value] = field(default_factory=dict)
     definitions: Mapping[Name, Node] = field(default_factory=dict)
     columns: Mapping[Name, Sequence[Fraction]] = field(default_factory=dict)
 
-    def at(self, values: Mapping[Any, Fraction]) -> "Bindings":
+    def at(self, values: Mapping[Any, Fraction | Value]) -> "Bindings":
         return replace(self, values={**self.values, **values})
 
 
 def evaluate(node: Node, bindings: Bindings | None = None, row: int | None = None) -> Value:
     """`row` is the row of the data that a name such as `x_i` means outside any sum."""
-    evaluator = Evaluator(bindings or Bindings())
-    return Value(evaluator.value(node, row), evaluator.exact)
+    return as_value(approximate(node, bindings, row))
 
 
-def compare(gap: Fraction, sign: str) -> bool:
+def approximate(
+    node: Node, bindings: Bindings | None = None, row: int | None = None, most_bits: int = MOST_BITS
+) -> Any:
+    """As `evaluate`, but a `Fraction` or an mpmath float, which may be as small as e^(-10^9)."""
+    precision = Precision()
+    while True:
+        try:
+            return _settled(Evaluator(bindings or Bindings(), precision).value(node, row), precision)
+        except Imprecise as error:
+            needed = precision.spread + FIRST_BITS
+            if needed > most_bits or precision.bits >= most_bits:
+                raise OutOfRange(*error.args) from None
+            precision = Precision(min(most_bits, max(4 * precision.bits, -(-needed // 1024) * 1024)))
+
+
+def _settled(number: Real, precision: Precision) -> Any:
+    if isinstance(number, Fraction):
+        return as_real(number) if precision.has_assumed_zero else number
+    if number.is_within(RESULT_BITS):
+        return number.middle
+    if not number.sign():
+        return reals().zero
+    # More digits of working cannot make up for the digits that an input lacks.
+    if precision.has_rounded_input and (number.is_within(RESULT_BITS - 70) or precision.bits > FIRST_BITS):
+        return number.middle
+    raise Imprecise("too many digits cancel")
+
+
+def as_real(number: Any) -> Any:
+    return reals().mpf(number.numerator) / number.denominator if isinstance(number, Fraction) else number
+
+
+def as_value(number: Any) -> Value:
+    if isinstance(number, Fraction):
+        return Value(number)
+    negative, mantissa, exponent, bits = number._mpf_
+    if abs(exponent + bits) > LARGEST_BITS - 2 * FIRST_BITS:
+        raise OutOfRange("a number is too large or too small")
+    return Value(
+        Fraction(-int(mantissa) if negative else int(mantissa)) * Fraction(2) ** int(exponent), False
+    )
+
+
+def compare(gap: Any, sign: str) -> bool:
     """Whether `left sign right` holds, given left - right."""
-    return _COMPARISONS[sign](gap)
+    return _COMPARISONS[sign](gap, 0)
 
 
 def holds(condition: Relation, bindings: Bindings | None = None) -> bool:
-    amounts = [evaluate(side, bindings).amount for side in condition.sides]
-    return all(map(compare, (a - b for a, b in pairwise(amounts)), condition.signs))
+    gaps = (approximate(Add((a, Neg(b))), bindings) for a, b in pairwise(condition.sides))
+    return all(map(compare, gaps, condition.signs))
 
 
 class Evaluator:
-    def __init__(
-        self, bindings: Bindings, nudges: tuple[tuple[Name, int | None, Fraction], ...] = ()
-    ) -> None:
-        self.bindings, self.nudges = bindings, nudges
-        self.exact, self.rounded = True, False
-        """A difference quotient is not exact, but it need not have been rounded."""
-        self.known: dict[tuple[Node, int | None], Fraction] = {}
+    """One pass over a formula at one precision."""
 
-    def value(self, node: Node, row: int | None) -> Fraction:
+    level = 0
+
+    def __init__(self, bindings: Bindings, precision: Precision) -> None:
+        self.bindings, self.precision = bindings, precision
+        self.known: dict[int | None, dict[Node, Real]] = {}
+
+    def value(self, node: Node, row: int | None) -> Real:
+        if type(node) is Number:
+            return node.value
+        known = self.known.setdefault(None if type(node) is Sum else row, {})
+        if (found := known.get(node)) is None:
+            found = known[node] = self._compute(node, row)
+        return found
+
+    def _compute(self, node: Node, row: int | None) -> Real:
         match node:
-            case Number():
-                return node.value
             case Name():
                 return self._name(node, row)
             case Group(inner):
@@ -114,130 +165,188 @@ class Evaluator:
             case Neg(operand):
                 return -self.value(operand, row)
             case Add(terms):
-                return self._total([self.value(term, row) for term in terms])
+                total = self.value(terms[0], row)
+                for term in terms[1:]:
+                    total = self._bounded(total + self.value(term, row))
+                return total
             case Mul(factors):
                 total = self.value(factors[0], row)
                 for factor in factors[1:]:
                     total = self._bounded(total * self.value(factor, row))
                 return total
             case Div(top, bottom):
-                above, below = self.value(top, row), self.value(bottom, row)
-                if not below:
-                    raise Undefined("division by zero")
-                return self._bounded(above / below)
+                return self._bounded(self.value(top, row) * self._reciprocal(self.value(bottom, row)))
             case Pow(base, exponent):
                 if base == E:
                     return self._call("exp", [self.value(exponent, row)])
-                return self._power(self.value(base, row), self.value(exponent, row))
+                return self._bounded(self._power(self.value(base, row), self.value(exponent, row)))
             case Call(function, args):
-                if (node, row) not in self.known:
-                    self.known[node, row] = self._call(function, [self.value(arg, row) for arg in args])
-                return self.known[node, row]
+                return self._call(function, [self.value(arg, row) for arg in args])
             case Constant("e" | "pi" as name):
-                self.exact, self.rounded = False, True
-                return _to_fraction(+getattr(_context(), name))
+                return self.precision.constant(name)
             case _ if node in self.bindings.values:
-                return self.bindings.values[node]
+                return self._given(node)
             case Sum(body) if self.bindings.columns:
-                if (node, None) not in self.known:
-                    rows = len(next(iter(self.bindings.columns.values())))
-                    self.known[node, None] = self._total([self.value(body, each) for each in range(rows)])
-                return self.known[node, None]
-            case Derivative():
-                return self._slope(node, row)
+                return self._sum(body)
+            case Derivative(of, (name, *rest)):
+                tangent = _Tangent(self, name, row if self._varies_by_row(name) else None)
+                moved = tangent.value(Derivative(of, tuple(rest)) if rest else of, row)
+                return moved.slope if level_of(moved) == tangent.level else _ZERO
         raise Unbound(node)
 
-    def _name(self, name: Name, row: int | None) -> Fraction:
-        if (name, row) not in self.known:
-            if name in self.bindings.values:
-                amount = self.bindings.values[name]
-            elif name in self.bindings.definitions:
-                amount = self.value(self.bindings.definitions[name], row)
-            elif name in self.bindings.columns and row is not None:
-                amount = self.bindings.columns[name][row]
-            else:
-                raise Unbound(name)
-            for nudged, nudged_row, by in self.nudges:
-                if nudged == name and nudged_row in (None, row):
-                    amount += by
-            self.known[name, row] = amount
-        return self.known[name, row]
+    def _name(self, name: Name, row: int | None) -> Real:
+        if name in self.bindings.values:
+            return self._given(name)
+        if name in self.bindings.definitions:
+            return self.value(self.bindings.definitions[name], row)
+        if name in self.bindings.columns and row is not None:
+            return self.bindings.columns[name][row]
+        raise Unbound(name)
 
-    def _slope(self, node: Derivative, row: int | None) -> Fraction:
-        """A central difference, which owes nothing to the rules that it is used to check."""
-        name, rest = node.by[0], node.by[1:]
-        inner = Derivative(node.of, rest) if rest else self._terms_with(name, node.of)
-        nudged_row = row if self._varies_by_row(name) else None
-        sides = [Evaluator(self.bindings, (*self.nudges, (name, nudged_row, by))) for by in (_NUDGE, -_NUDGE)]
-        above, below = (side.value(inner, row) for side in sides)
-        self.exact, self.rounded = False, self.rounded or sides[0].rounded
-        if sides[0].rounded and abs(above) > _SLOPE_DIGITS * max(abs(above - below), _NUDGE):
-            raise OutOfRange("the value is too large for its slope to show")
-        return (above - below) / (2 * _NUDGE)
+    def _given(self, node: Node) -> Real:
+        given = self.bindings.values[node]
+        if isinstance(given, Value):
+            return given.amount if given.exact else self.precision.around(given.amount, ROUNDED_INPUT_BITS)
+        return Fraction(given) if isinstance(given, int) else given
 
-    def _terms_with(self, name: Name, node: Node) -> Node:
-        """Terms that cannot depend on the name cancel in a difference, so a long sum drops them."""
-        definitions = self.bindings.definitions
-        plain = node != name and node not in self.bindings.values and not self.nudges
-        whole = definitions.get(node) if isinstance(node, Name) and plain else node
-        if not isinstance(whole, Add) or len(whole.terms) <= LONG_SUM:
-            return node
-        kept = [t for t in whole.terms if name in _names(t) or not _names(t).isdisjoint(definitions)]
-        return Add(tuple(kept or whole.terms[:1]))
+    def _sum(self, body: Node) -> Real:
+        total, rows = _ZERO, len(next(iter(self.bindings.columns.values())))
+        for row in range(rows):
+            total = self._bounded(total + self.value(body, row))
+            if rows > MOST_ROWS_KEPT:
+                self.forget(row)
+        return total
+
+    def forget(self, row: int) -> None:
+        self.known.pop(row, None)
 
     def _varies_by_row(self, name: Name) -> bool:
         try:
-            Evaluator(self.bindings).value(name, None)
+            self.value(name, None)
         except Unbound:
             return True
         return False
 
-    def _total(self, amounts: list[Fraction]) -> Fraction:
-        total = amounts[0]
-        for amount in amounts[1:]:
-            total = self._bounded(total + amount)
-        return total
-
-    def _bounded(self, amount: Fraction) -> Fraction:
+    def _bounded(self, number: Real) -> Real:
         """Round a fraction whose digits would otherwise grow without limit."""
-        most = LARGEST_BITS if self.exact else LONGEST_INEXACT_BITS
-        if amount.numerator.bit_length() <= most >= amount.denominator.bit_length():
-            return amount
-        self.exact, self.rounded = False, True
-        return _to_fraction(_to_real(amount))
+        if type(number) is Fraction:
+            is_short = number.numerator.bit_length() <= LARGEST_BITS >= number.denominator.bit_length()
+            return number if is_short else self.precision.enclose(number)
+        if type(number) is Dual:
+            return Dual(number.level, self._bounded(number.value), self._bounded(number.slope))
+        return number
 
-    def _call(self, name: str, args: list[Fraction]) -> Fraction:
-        function = FUNCTIONS[name]
-        if function.domain and not _in_domain(function.domain, args[0]):
+    def _reciprocal(self, number: Real) -> Real:
+        if isinstance(number, Dual):
+            inverse = self._reciprocal(number.value)
+            return Dual(number.level, inverse, -number.slope * inverse * inverse)
+        if not sign_of(number):
+            raise Undefined("division by zero")
+        return number.reciprocal() if isinstance(number, Enclosure) else 1 / number
+
+    def _at(self, formula: Node, u: Real) -> Real:
+        """One of the formulas in a function's row."""
+        return Evaluator(Bindings({_U: u}), self.precision).value(formula, None)
+
+    def _call(self, name: str, args: list[Real]) -> Real:
+        function, u = FUNCTIONS[name], args[0]
+        if function.domain and not self._in_domain(function.domain, value_of(u)):
             raise Undefined(f"{name} of a number outside its domain")
-        if function.rational and (amount := function.rational(*args)) is not None:
+        is_rational = function.rational and (function.kinked or isinstance(u, Fraction))
+        if function.rational and is_rational and (amount := function.rational(*args)) is not None:
             return amount
-        if function.definition:
-            amount, exact = evaluate(pattern(function.definition), Bindings({_U: args[0]}))
-            self.exact, self.rounded = self.exact and exact, self.rounded or not exact
-            return amount
-        if self.nudges and function.trigonometric and abs(args[0]) > _FASTEST_WAVE:
-            raise OutOfRange("the angle turns too fast for its slope to show")
-        self.exact, self.rounded = False, True
-        return _transcendental(function.library, args[0])
+        if formula := function.definition or function.in_exponentials:
+            return self._at(pattern(formula), u)
+        if isinstance(u, Dual):
+            slope = self._at(pattern(function.derivative), u.value)
+            return Dual(u.level, self._call(name, [u.value]), slope * u.slope)
+        return (self.precision.enclose(u) if isinstance(u, Fraction) else u).call(function.library)
 
-    def _power(self, base: Fraction, exponent: Fraction) -> Fraction:
-        if exponent == 2:
-            return self._bounded(base * base)
-        if not base:
-            if exponent < 0:
+    def _in_domain(self, condition: str, u: Real) -> bool:
+        domain = pattern(condition)
+        assert isinstance(domain, Relation)
+        left, right = (self._at(side, u) for side in domain.sides)
+        return compare(sign_of(left + -right), domain.signs[0])
+
+    def _power(self, base: Real, exponent: Real) -> Real:
+        if level := max(level_of(base), level_of(exponent)):
+            return self._moving_power(base, exponent, level)
+        is_whole = isinstance(exponent, Fraction) and exponent.denominator == 1
+        if is_whole and isinstance(base, Enclosure) and 0 < exponent <= LARGEST_BITS:
+            return base.power(exponent)
+        if not (side := sign_of(base)):
+            if sign_of(exponent) < 0:
                 raise Undefined("division by zero")
-            return Fraction(not exponent)
+            return _ZERO if sign_of(exponent) else _ONE
         # An exponent with a huge denominator stands for an irrational one.
-        if base < 0 and (exponent.denominator % 2 == 0 or exponent.denominator > 10**9):
+        is_odd_root = (
+            isinstance(exponent, Fraction) and exponent.denominator % 2 and exponent.denominator < 10**9
+        )
+        if side < 0 and not is_odd_root:
             raise Undefined("an even root of a negative number")
-        sign, size = (-1 if base < 0 and exponent.numerator % 2 else 1), abs(base)
-        if (root := exact_root(size, exponent.denominator)) is not None:
+        raised = self._positive_power(abs(base), exponent)
+        return -raised if side < 0 and exponent.numerator % 2 else raised
+
+    def _positive_power(self, base: Real, exponent: Real) -> Real:
+        if isinstance(exponent, Fraction) and not exponent:
+            return _ONE
+        if isinstance(base, Enclosure):
+            return base.power(exponent)
+        if isinstance(exponent, Fraction) and (root := exact_root(base, exponent.denominator)) is not None:
             bits = max(root.numerator.bit_length(), root.denominator.bit_length()) - 1
             if bits * abs(exponent.numerator) <= LARGEST_BITS:
-                return Fraction(sign * root**exponent.numerator)
-        self.exact, self.rounded = False, True
-        return sign * _real_power(size, exponent)
+                return root**exponent.numerator
+        return self.precision.enclose(base).power(exponent)
+
+    def _moving_power(self, base: Real, exponent: Real, level: int) -> Dual:
+        (u, du), (v, dv) = parts_of(base, level), parts_of(exponent, level)
+        raised, slope = self._power(u, v), _ZERO
+        if du is not None and not (isinstance(v, Fraction) and not v):
+            slope = v * self._power(u, v + -_ONE) * du
+        if dv is not None and (du is not None or sign_of(value_of(u))):
+            slope = slope + raised * self._call("log", [u]) * dv
+        return Dual(level, raised, slope)
+
+
+class _Tangent(Evaluator):
+    """The same pass with ε added to one name, in one row or in all. It owes nothing to the printed rules."""
+
+    def __init__(self, base: Evaluator, name: Name, row: int | None) -> None:
+        super().__init__(base.bindings, base.precision)
+        self.base, self.level = base, base.level + 1
+        self.nudges: list[tuple[Name, int | None]] = [*getattr(base, "nudges", ()), (name, row)]
+        self._moving = {name: True}
+
+    def value(self, node: Node, row: int | None) -> Real:
+        return super().value(node, row) if self._moves(node) else self.base.value(node, row)
+
+    def _moves(self, node: Node) -> bool:
+        names, definitions = _names(node), self.bindings.definitions
+        if self.nudges[-1][0] in names:
+            return True
+        for name in names.intersection(definitions) if len(names) > len(definitions) else names:
+            if name in definitions:
+                if name not in self._moving:
+                    self._moving[name] = name not in self.bindings.values and self._moves(definitions[name])
+                if self._moving[name]:
+                    return True
+        return False
+
+    def _name(self, name: Name, row: int | None) -> Real:
+        number = super()._name(name, row)
+        for level, (nudged, nudged_row) in enumerate(self.nudges, 1):
+            if nudged == name and nudged_row in (None, row):
+                number = number + Dual(level, _ZERO, _ONE)
+        return number
+
+    def forget(self, row: int) -> None:
+        super().forget(row)
+        self.base.forget(row)
+
+
+@lru_cache(maxsize=16_384)
+def _names(node: Node) -> frozenset[Name]:
+    return frozenset([node]) if isinstance(node, Name) else frozenset().union(*map(_names, children(node)))
 
 
 def exact_root(value: Fraction, degree: int) -> Fraction | None:
@@ -253,56 +362,3 @@ def exact_root(value: Fraction, degree: int) -> Fraction | None:
             return None
         roots.append(root)
     return Fraction(*roots)
-
-
-def _in_domain(condition: str, argument: Fraction) -> bool:
-    domain = pattern(condition)
-    assert isinstance(domain, Relation)
-    return holds(domain, Bindings({_U: argument}))
-
-
-@lru_cache(maxsize=4096)
-def _names(node: Node) -> frozenset[Name]:
-    return frozenset(names_in(node))
-
-
-@cache
-def _context() -> Any:
-    import mpmath
-
-    context = mpmath.mp.clone()
-    context.prec = PRECISION_BITS
-    return context
-
-
-@lru_cache(maxsize=4096)
-def _transcendental(name: str, argument: Fraction) -> Fraction:
-    if name == "log" and abs(argument - 1) < 0.5:
-        name, argument = "log1p", argument - 1
-    if name in ("exp", "sinh", "cosh") and abs(argument) > LARGEST_BITS:
-        raise OutOfRange("a number is too large or too small")
-    if name in _WAVES and abs(argument) > 2 ** (PRECISION_BITS // 2):
-        raise OutOfRange("an angle is too large")
-    value = _to_fraction(getattr(_context(), name)(_to_real(argument)))
-    # What is left of sin(π) is only the rounding of π, and to divide by it would hide a pole.
-    return Fraction(0) if name in _WAVES and abs(value) < abs(argument) * _RESIDUE else value
-
-
-@lru_cache(maxsize=4096)
-def _real_power(size: Fraction, exponent: Fraction) -> Fraction:
-    """A large number's root gets more digits, as sqrt(1 + x^2) - x needs them."""
-    if abs(exponent * _transcendental("log", size)) > LARGEST_BITS:
-        raise OutOfRange("a number is too large or too small")
-    with _context().extraprec(min(max(size.numerator.bit_length() - size.denominator.bit_length(), 0), 700)):
-        return _to_fraction(_to_real(size) ** _to_real(exponent))
-
-
-def _to_real(amount: Fraction) -> Any:
-    return _context().mpf(amount.numerator) / amount.denominator
-
-
-def _to_fraction(real: Any) -> Fraction:
-    negative, mantissa, exponent, bits = real._mpf_
-    if abs(exponent + bits) > LARGEST_BITS - 2 * PRECISION_BITS:
-        raise OutOfRange("a number is too large or too small")
-    return Fraction(-int(mantissa) if negative else int(mantissa)) * Fraction(2) ** int(exponent)

@@ -22,6 +22,8 @@ class Function:
     domain: str = ""
     library: str = ""
     definition: str = ""
+    in_exponentials: str = ""
+    """A library function by way of exp, in which form intervals can hold it to any precision."""
     rational: Callable[..., Fraction | None] | None = None
     """The exact value at rational arguments, or None where it is irrational."""
     variadic: bool = False
@@ -46,15 +48,17 @@ _ROWS = (
     Function("exp", "exp(u)", library="exp", rational=_ONE_AT_ZERO),
     Function("log", "1/u", domain="u > 0", library="log", rational=_only_at(1, 0)),
     Function("ln", "1/u", domain="u > 0", definition="log(u)"),
-    Function("log10", "1/(u ln(10))", (), "u > 0", "", "log(u)/log(10)", _whole_logarithm(10)),
-    Function("log2", "1/(u ln(2))", (), "u > 0", "", "log(u)/log(2)", _whole_logarithm(2)),
+    Function("log10", "1/(u ln(10))", (), "u > 0", "", "log(u)/log(10)", rational=_whole_logarithm(10)),
+    Function("log2", "1/(u ln(2))", (), "u > 0", "", "log(u)/log(2)", rational=_whole_logarithm(2)),
     Function("sqrt", "1/(2 sqrt(u))", domain="u >= 0", definition="u^(1/2)"),
     Function("sin", "cos(u)", library="sin", rational=_ZERO_AT_ZERO, trigonometric=True),
     Function("cos", "-sin(u)", library="cos", rational=_ONE_AT_ZERO, trigonometric=True),
     Function("tan", "1/cos(u)^2", (), "cos(u) ≠ 0", "tan", rational=_ZERO_AT_ZERO, trigonometric=True),
-    Function("sinh", "cosh(u)", library="sinh", rational=_ZERO_AT_ZERO),
-    Function("cosh", "sinh(u)", library="cosh", rational=_ONE_AT_ZERO),
-    Function("tanh", "1 - tanh(u)^2", library="tanh", rational=_ZERO_AT_ZERO),
+    Function("sinh", "cosh(u)", library="sinh", in_exponentials="(e^u - e^(-u))/2", rational=_ZERO_AT_ZERO),
+    Function("cosh", "sinh(u)", library="cosh", in_exponentials="(e^u + e^(-u))/2", rational=_ONE_AT_ZERO),
+    Function(
+        "tanh", "1 - tanh(u)^2", library="tanh", in_exponentials="1 - 2/(e^(2u) + 1)", rational=_ZERO_AT_ZERO
+    ),
     Function("atan", "1/(1 + u^2)", ("arctan",), library="atan", rational=_ZERO_AT_ZERO),
     Function("sigmoid", "sigmoid(u)(1 - sigmoid(u))", ("sigma", "expit"), definition="1/(1 + exp(-u))"),
     Function("softplus", "sigmoid(u)", definition="log(1 + exp(u))"),

@@ -1,8 +1,8 @@
 """The check that every chain passes before it can be printed.
 
-Numbers are compared exactly, or to the digits shown. An identity is evaluated at seeded points in exact
-or 75-digit arithmetic, with each derivative taken numerically, so no check can hang or lean on the
-rules that produced the step.
+Numbers are compared exactly, or to the digits shown. An identity is evaluated at seeded points, with each
+derivative carried through the calculation by dual numbers, so no check can hang or lean on the rules that
+produced the step. A point at which a side cannot be computed accurately is passed over.
 """
 
 import random
@@ -11,8 +11,20 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
-from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, compare, evaluate
+from derive.notation.enclosure import MOST_BITS
+from derive.notation.evaluate import (
+    Bindings,
+    OutOfRange,
+    Undefined,
+    Value,
+    approximate,
+    as_real,
+    as_value,
+    compare,
+    evaluate,
+)
 from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import last_place
 from derive.notation.printers import plain
@@ -33,8 +45,10 @@ from derive.notation.tree import (
 from derive.steps.working import Chain, Link
 
 SMOOTH_PROBES, KINKED_PROBES, ATTEMPTS = 2, 8, 200
+QUICK_BITS = 1_280
+"""The most precision that a test point is worth while there are many others to try."""
 _SAME = Fraction(1, 10**45)
-_SAME_SLOPE = Fraction(1, 10**16)
+_TIE = Fraction(1, 10**16)
 
 
 class FalseStep(Exception):
@@ -62,7 +76,7 @@ class Checker:
     bindings: Bindings = field(default_factory=Bindings)
     near: Sequence[Mapping[Name, Fraction]] = ()
 
-    def at(self, values: Mapping[Name, Fraction] | Mapping[Node, Fraction]) -> "Checker":
+    def at(self, values: Mapping[Any, Fraction | Value]) -> "Checker":
         return replace(self, bindings=self.bindings.at(values))
 
     def chain(self, start: Node, *links: Link) -> Chain:
@@ -79,19 +93,17 @@ class Checker:
         return self.chain(left, Link(sign, right))
 
     def _check(self, sides: Sequence[Node], signs: Sequence[str]) -> None:
-        parts = self.parts(sides)
-        slopes = any(isinstance(part, Derivative) for part in parts)
-        for values in self.sample(sides, parts):
+        for values in self._sample(sides):
             for (left, right), sign, pair in zip(pairwise(values), signs, pairwise(sides), strict=True):
-                if sign != "≈" and not _holds(left, sign, right, _SAME_SLOPE if slopes else _SAME):
+                if sign != "≈" and not _holds(left, sign, right):
                     raise FalseStep(plain(relation(pair[0], sign, pair[1])))
             if "≈" in signs:
                 last = signs.index("≈") + len(list(_leading(signs[signs.index("≈") :])))
                 for side, value in zip(sides[: last + 1], values, strict=False):
-                    if not rounds_to(value.amount, sides[last]):
+                    if not rounds_to(as_value(value).amount, sides[last]):
                         raise FalseStep(plain(relation(side, "≈", sides[last])))
 
-    def parts(self, nodes: Sequence[Node]) -> list[Node]:
+    def _parts(self, nodes: Sequence[Node]) -> list[Node]:
         """Every part that the nodes' values depend on, through definitions too."""
         found: dict[Node, None] = {}
         waiting = list(nodes)
@@ -106,9 +118,9 @@ class Checker:
                         waiting.append(self.bindings.definitions[part])
         return list(found)
 
-    def sample(self, sides: Sequence[Node], parts: list[Node] | None = None) -> Iterator[list[Value]]:
+    def _sample(self, sides: Sequence[Node]) -> Iterator[list[Any]]:
         """The sides' values at each test point. Where the first side is defined, all must be."""
-        parts = self.parts(sides) if parts is None else parts
+        parts = self._parts(sides)
         bound = (self.bindings.values, self.bindings.definitions, self.bindings.columns)
         covered = {name for node in self.bindings.values if not isinstance(node, Name) for name in walk(node)}
         free = [
@@ -120,10 +132,11 @@ class Checker:
         rows = len(next(iter(self.bindings.columns.values()), ()))
         for attempt, probe in enumerate(self._probes(free, landmarks) if free else [{}]):
             bindings, row = self.bindings.at(probe), attempt % rows if rows else None
-            values: list[Value] = []
+            bits = QUICK_BITS if free and attempt < ATTEMPTS - 10 else MOST_BITS
+            values: list[Any] = []
             try:
-                values += (evaluate(side, bindings, row) for side in sides[:1])
-                values += (evaluate(side, bindings, row) for side in sides[1:])
+                for side in sides:
+                    values.append(approximate(side, bindings, row, bits))
             except Undefined as error:
                 # The rules say nothing where they divide by zero, as for sqrt(relu(x)) below 0.
                 if values and not isinstance(error, OutOfRange) and not isinstance(sides[0], Derivative):
@@ -144,7 +157,7 @@ class Checker:
             return Fraction(draw.randint(1, 10006), 10007)
 
         for attempt in range(ATTEMPTS):
-            scale = Fraction(10) ** draw.randint(-(attempt // 16), attempt // 16) * (3 if attempt % 2 else 1)
+            scale = _scale(attempt, draw) * (3 if attempt % 2 else 1)
             signs = (1,) if attempt % 4 == 0 else (-1,) if attempt == 1 else (-1, 1)
             probe = {name: draw.choice(signs) * scale * unit() for name in free}
             if landmarks and attempt % 3 == 2:
@@ -153,6 +166,13 @@ class Checker:
                 centre, spread = draw.choice(self.near), Fraction(1, 10 ** draw.randint(1, 9))
                 probe |= {name: centre[name] + spread * (unit() - unit()) for name in free if name in centre}
             yield probe
+
+
+def _scale(attempt: int, draw: random.Random) -> Fraction:
+    """Large data saturate an exponential unless the weights are small, so small points come early."""
+    if KINKED_PROBES <= attempt < 5 * KINKED_PROBES and attempt % 2 == 0:
+        return Fraction(1, 10 ** (attempt - KINKED_PROBES + 2))
+    return Fraction(10) ** draw.randint(-(attempt // 16), attempt // 16)
 
 
 def _leading(signs: Sequence[str]) -> Iterator[str]:
@@ -169,14 +189,14 @@ def _has_branches(part: Node) -> bool:
     return isinstance(part, Pow) and not (isinstance(part.exponent, Number) and part.exponent.text.isdigit())
 
 
-def _holds(left: Value, sign: str, right: Value, tolerance: Fraction) -> bool:
-    gap = left.amount - right.amount
-    if not (left.exact and right.exact):
-        size = max(abs(left.amount), abs(right.amount))
-        # An inequality between two tiny numbers stands, but an equation may miss zero by rounding.
-        floor = Fraction(1, 10**10) if sign in "=≤≥" else 0
-        gap = Fraction(0) if abs(gap) <= tolerance * max(size, floor) else gap
-    return compare(gap, sign)
+def _holds(left: Any, sign: str, right: Any) -> bool:
+    if isinstance(left, Fraction) and isinstance(right, Fraction):
+        return compare(left - right, sign)
+    left, right = as_real(left), as_real(right)
+    # An inequality between two tiny numbers stands, but an equation may miss zero at a rounded point.
+    floor = 1e-10 if sign in "=≤≥" and not (left and right) else 0
+    is_same = abs(left - right) <= max(abs(left), abs(right), floor) * as_real(_SAME)
+    return compare(0 if is_same else left - right, sign)
 
 
 def rounds_to(amount: Fraction, written: Node) -> bool:
@@ -192,4 +212,4 @@ def rounds_to(amount: Fraction, written: Node) -> bool:
 
 @cache
 def _half_unit(place: int) -> Fraction:
-    return Fraction(10) ** -place * (1 + _SAME_SLOPE) / 2
+    return Fraction(10) ** -place * (1 + _TIE) / 2

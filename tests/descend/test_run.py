@@ -163,7 +163,7 @@ def test_large_arguments(objective, value, gradient):
     ("objective", "stop"),
     [
         ("sum(exp(w x_i) - 9w x_i)", "diverged"),
-        ("sum(9w x_i + log(exp(-w x_i)^2))", "diverged"),
+        ("sum(9w x_i + log(exp(-exp(w x_i))^2))", "diverged"),
         ("sum(log(2 - w x_i))", "undefined"),
         ("sum(exp(-w x_i) + sqrt(2 - w x_i))", "undefined"),
     ],

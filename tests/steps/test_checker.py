@@ -36,6 +36,10 @@ def check(text):
         "sin(x)^2 + cos(x)^2 = 1",
         "sqrt(x - 500)^2 = x - 500",
         "(1/3, 2) ≈ (0.33, 2)",
+        "1 - tanh(150) = 2/(e^300 + 1)",
+        "1 - tanh(150) > 0",
+        "ln(1 - sigmoid(1e6 x)) = -softplus(1e6 x)",
+        "exp(-1e6(x - 3)^2)^2 = exp(-2e6(x - 3)^2)",
     ],
 )
 def test_true_steps_pass(claim):
@@ -59,6 +63,10 @@ def test_true_steps_pass(claim):
         "x + 1e-30 = x",
         "(1, 2) = (1, 2, 3)",
         "1/3 > 0.4",
+        "1 - tanh(150) = 2/(e^301 + 1)",
+        "cos(1e-100) ≥ 1 + 1e-30",
+        "ln(1 - sigmoid(1e6 x)) = -softplus(-1e6 x)",
+        "exp(-1e6(x - 3)^2)^2 = 2exp(-2e6(x - 3)^2)",
     ],
 )
 def test_planted_false_steps_are_rejected(claim):

@@ -107,7 +107,7 @@ class Algebra:
         view, calculate = self.books.right.exact, self.quantities.calculate
         for left, sign, right in self.conditions:
             low, high = (calculate(self.meaning.of(side, Place(k))[0], view) for side in (left, right))
-            if math.isnan(low - high) or not compare(low - high, sign):  # type: ignore[arg-type]
+            if math.isnan(low - high) or not compare(low - high, sign):
                 return False
         return True
 

@@ -48,7 +48,7 @@ class Asides:
             self.quantities.calculate(values[0], v) - self.quantities.calculate(values[1], v)
             for v in (self.books.current.latest, self.books.right.exact)
         ]
-        if any(gap != gap or compare(gap, right.sign) or (not gap and right.sign != "≠") for gap in gaps):  # type: ignore[arg-type]
+        if any(gap != gap or compare(gap, right.sign) or (not gap and right.sign != "≠") for gap in gaps):
             self.findings.note(sides, right, "correct")
         elif not self._is_a_test(statement):
             self.findings.wrong_formula(sides, right, say("check.wrong.inequality"), None, None, "")
