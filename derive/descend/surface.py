@@ -88,7 +88,7 @@ class Surface:
                 return None
         sums = DataSums(problem)
         try:
-            return sums.polynomial(problem.inlined), sums.exact
+            return sums.polynomial(problem.inlined), sums.exact and not problem.has_rounded_data
         except NotPolynomial:
             return None
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from derive.descend.passes import Pass, operands_of
 from derive.notation.evaluate import Value
 from derive.notation.numbers import literal, round_half_away
-from derive.notation.tree import Name, Node, Number, Sum, bare
+from derive.notation.tree import Node, Number, Sum, bare
 from derive.steps.arithmetic import shown, worked
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Remark, Stack, say
 
@@ -71,7 +71,7 @@ def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Rem
         places = (
             _places_that_add_up(values, total, decimals) if total and len(rows) == len(at.rows) else decimals
         )
-        as_typed = isinstance(column, Name) and column in problem.columns
+        as_typed = column in problem.columns and column not in problem.preparation.scalings
         cells.append([shown(v, max(places, 12 * as_typed)).side for v in values])
         footer.append(shown(total, decimals).side if total else "")
     numbered = iter((Number(str(row + 1)), *row_cells) for row, *row_cells in zip(rows, *cells, strict=True))

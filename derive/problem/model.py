@@ -131,6 +131,11 @@ class Problem:
         return len(next(iter(self.columns.values()), ()))
 
     @property
+    def has_rounded_data(self) -> bool:
+        """Whether a standardised column is irrational, so that its fractions are only very close."""
+        return any(column.radicand for column in self.columns.values())
+
+    @property
     def decimals(self) -> int:
         return max((descent.spec.decimals for descent in self.descents), default=DescentSpec().decimals)
 

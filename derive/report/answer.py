@@ -1,17 +1,14 @@
 """The problem as it was set, and its answer in brief."""
 
-from derive.descend.worked_pass import in_part
 from derive.notation.names import starred
-from derive.notation.numbers import decimal, literal
+from derive.notation.numbers import literal
 from derive.notation.tree import Node, Number, Relation, names_in, relation
 from derive.problem.model import Problem
 from derive.solve.result import Answer, Point, Solution
 from derive.steps.arithmetic import shown, stated_exactly, stated_point
 from derive.steps.checker import Checker
-from derive.steps.working import Chain, Gap, Grid, Inline, Item, Link, Paragraph, Remark, given, say
+from derive.steps.working import Chain, Inline, Item, Link, Paragraph, Remark, given, say
 
-MOST_DATA_ROWS = 16
-MOST_ROWS_ACROSS = 10
 MOST_POINTS = 6
 MOST_IN_A_SENTENCE = 4
 
@@ -40,33 +37,7 @@ def problem_items(problem: Problem) -> list[Item]:
         used = [name for name in problem.counts if name in names_in(problem.inlined)] or problem.counts[:1]
         count = Relation((*used, Number(str(problem.rows))), ("=",) * len(used))
         sentences.append(say("problem.row" if problem.rows == 1 else "problem.rows", count=count))
-    return [
-        *items,
-        *([Paragraph(tuple(sentences))] if sentences else []),
-        *([_data(problem)] if problem.columns else []),
-    ]
-
-
-def _data(problem: Problem) -> Grid:
-    columns = {name: column for name, column in problem.columns.items() if name != problem.index}
-    mapped = set(problem.spec.columns.values())
-    labels = [
-        say("problem.column", name=name, label=c.label) if c.label in mapped else name
-        for name, c in columns.items()
-    ]
-    layout = in_part(problem.rows, MOST_DATA_ROWS)
-    rows: list[tuple[Inline, ...] | Gap] = [
-        row
-        if isinstance(row, Gap)
-        else (Number(str(row + 1)), *(decimal(c.exact(row)) for c in columns.values()))
-        for row in layout
-    ]
-    if problem.rows > MOST_ROWS_ACROSS:
-        return Grid(say("problem.data"), (problem.index, *labels), tuple(rows))
-    header, *across = zip(
-        (problem.index, *labels), *(row for row in rows if not isinstance(row, Gap)), strict=True
-    )
-    return Grid(say("problem.data"), header, tuple(across))
+    return [*items, Paragraph(tuple(sentences))] if sentences else items
 
 
 def stated_answer(problem: Problem, name: Node, answer: Answer) -> Chain:

@@ -28,9 +28,9 @@ class _Listed(NamedTuple):
 
 def problem_and_data(problem: Problem, most_rows: int = MOST_DATA_ROWS) -> list[Item]:
     """The problem as it was set. A table of more than `most_rows` has its middle left out."""
+    items = problem_items(problem)
     if not problem.columns:
-        return problem_items(problem)
-    *items, _ = problem_items(problem)
+        return items
     if notes := tuple(_notes(problem)):
         items.append(Paragraph(notes))
     return [*items, _table(problem, most_rows)]

@@ -172,7 +172,8 @@ class Worked:
         import sympy
 
         amount = sympy.Rational(answer.value.amount.numerator, answer.value.amount.denominator)
-        if answer.value.exact:
+        is_rounded = answer.form is None and self._result.problem.has_rounded_data
+        if answer.value.exact and not is_rounded:
             return amount
         return sympy.Float(amount, KNOWN_DIGITS) if answer.form is None else self._to_sympy(answer.form)
 

@@ -214,7 +214,7 @@ class NormalEquations:
             page.say("normal.numbers-table")
             page.add(*systems.as_table(page, rows, quadratic.sums.exact))
         if answers:
-            is_rounded = any(column.radicand for column in self.problem.columns.values())
+            is_rounded = self.problem.has_rounded_data
             page.run_on(say("data.eliminated") if is_rounded else remark("normal.eliminated"))
             page.add(page.state_all(answers))
 

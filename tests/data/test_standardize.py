@@ -92,6 +92,15 @@ def test_dependent_columns_still_have_many_minimisers():
     assert fit.kind == "global" and fit.infinite
 
 
+def test_the_rounding_of_the_root_shows_nowhere():
+    data, columns = {"x": SIZES, "y": PRICES}, {"x": {"standardize": True}}
+    fit = derive.handout(
+        "mean((a + b x_i - y_i)^2)/2", data=data, columns=columns, start={"a": 0, "b": 0}, rate=1
+    )
+    assert not re.search(r"e-[2-9]\d|\.\d{10}", str(fit))
+    assert fit.points[0]["a"] == Fraction("10.486") and fit.points[0]["b"].is_Float
+
+
 def test_variants_keep_the_preparation(tmp_path):
     (tmp_path / "p.toml").write_text(PREPARED + "[vary]\na = [0, 1, 2]\n", "utf-8")
     assert derive.build(tmp_path / "p.toml", out=tmp_path / "out", formats="json", variants=1).ok
