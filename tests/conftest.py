@@ -1,9 +1,12 @@
-"""Outside tools, and the rule that CI allows no skipped test."""
+"""Outside tools, and the rules that no proof may be refuted and that CI allows no skipped test."""
 
 import os
 import shutil
 
 import pytest
+
+# A proof that the audit refutes is then a fault, in child processes too.
+os.environ["DERIVE_STRICT"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -41,6 +41,8 @@ LARGEST_BITS = 12_000
 RESULT_BITS = 240
 ROUNDED_INPUT_BITS = 210
 """How much of a `Value` that is not exact is relied on."""
+FEWEST_RESULT_BITS = 80
+"""How much of a result is right, at the least, if an input was rounded."""
 MOST_ROWS_KEPT = 16
 _U, _ZERO, _ONE = Name("u"), Fraction(0), Fraction(1)
 _COMPARISONS: dict[str, Callable[[Any, int], bool]] = {
@@ -108,10 +110,15 @@ def _settled(number: Real, precision: Precision) -> Any:
         return number.middle
     if not number.sign():
         return reals().zero
+    if not precision.has_rounded_input:
+        raise Imprecise("too many digits cancel")
     # More digits of working cannot make up for the digits that an input lacks.
-    if precision.has_rounded_input and (number.is_within(RESULT_BITS - 70) or precision.bits > FIRST_BITS):
+    is_final = precision.bits >= precision.bits_to_see_zero
+    if number.is_within(FEWEST_RESULT_BITS):
         return number.middle
-    raise Imprecise("too many digits cancel")
+    if is_final and not number.is_within(0):
+        return reals().zero
+    raise (OutOfRange if is_final else Imprecise)("too many digits cancel")
 
 
 def as_real(number: Any) -> Any:

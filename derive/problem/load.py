@@ -1,6 +1,5 @@
 """From a problem file, or the same keys in a dictionary, to a `Problem`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -23,6 +22,7 @@ from derive.problem.scope import Scope, declared_name, sum_labels
 from derive.problem.settings import read_descents, read_domain
 from derive.problem.source import Source, read_toml, to_spec
 from derive.problem.spec import Numeric, ProblemSpec
+from derive.problem.variables import variables_of
 
 
 def read_source(path: Path) -> Source:
@@ -82,6 +82,7 @@ class _Loader:
             with source.at("objective"):
                 scope.declared |= {name: name for name in self.arguments if scope.find(name) in (None, E, PI)}
                 scope.discover(self.texts)
+                scope.note_spellings(spec.objective)
         formula = self._parse(self.text, "objective")
         with source.at("where"):
             definitions = formulas.in_order(
@@ -119,10 +120,6 @@ class _Loader:
         )
 
     def _head(self, objective: Objective) -> Node:
-        listed = set(objective.variables) & set(self.arguments)
-        # f(x) would hide that a and b are varied too. J(θ) for θ_0 and θ_1 hides nothing.
-        if listed and listed != set(objective.variables):
-            return Apply(objective.label, tuple(dict.fromkeys((*self.arguments, *objective.variables))))
         if self.arguments:
             return Apply(objective.label, tuple(self.arguments))
         short = not self.label and len(objective.variables) <= 4
@@ -225,9 +222,12 @@ class _Loader:
                 f"written out, the [where] names pass the limit of {limits.WRITTEN_PARTS:,} parts"
             )
         free = [name for name in names_in(inlined) if name not in {*defined, *columns, *self.counts}]
-        variables = variables or [*(name for name in self.arguments if name in free), *free]
-        variables = list(dict.fromkeys(variables))
-        self._refuse_lost_powers(variables)
+        if self.spec.start is None:
+            try:
+                variables = variables_of(inlined, free, self.label, self.arguments, self.scope.typed)
+            except InputError as error:
+                error.text = self.spec.objective
+                raise
         if not free:
             raise InputError("the objective has no variable", "Write a formula in a variable: (z - 2)^2.")
         if len(variables) > limits.VARIABLES:
@@ -244,16 +244,6 @@ class _Loader:
             )
         label = self.label or unused(taken, *(("J", "L", "f") if columns else ("f", "J", "L")))
         return replace(objective, label=label, variables=tuple(variables))
-
-    def _refuse_lost_powers(self, variables: list[Name]) -> None:
-        """Copied from a PDF, f(x) = x² - 4x arrives as f(x) = x2 - 4x."""
-        for name in variables if self.spec.start is None else ():
-            typed, stem = self.scope.typed.get(name, ""), name.stem
-            numbered = {Name(stem, "0"), Name(stem, "1")} & set(variables)
-            unlisted = Name(stem) in self.arguments and name not in self.arguments
-            if unlisted and not numbered and re.fullmatch(r"[^\W\d_]+[2-9]", typed):
-                hint = f"Write {stem}^{name.sub} for a power, or {stem}_{name.sub} for another variable."
-                raise InputError(f"{typed} is ambiguous", hint, text=self.spec.objective)
 
     def _check_sums(self, objective: Objective, columns: Mapping[Name, Column]) -> None:
         rows = len(next(iter(columns.values()), ()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from math import inf
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
 from derive.calculus.gradient import Gradient, Objective, work_gradient
 from derive.data.request import Choice
@@ -44,7 +44,7 @@ class Bounds:
     def floats(self) -> tuple[float, float]:
         return float(self.low.amount) if self.low else -inf, float(self.high.amount) if self.high else inf
 
-    def __contains__(self, x: Fraction | float) -> bool:
+    def __contains__(self, x: Any) -> bool:
         # Comparing a float with a fraction is slow, and matters only at an end.
         if isinstance(x, float) and self.floats[0] < x < self.floats[1]:
             return True

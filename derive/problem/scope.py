@@ -132,6 +132,13 @@ class Scope(Vocabulary):
                 raise InputError(f"{word} could be one name or a product", hint, text=word)
             self.declared[name], self.typed[name] = name, word
 
+    def note_spellings(self, objective: str) -> None:
+        """A name from the left side keeps the first spelling that the objective gives it."""
+        for word, index in words(normalise(objective)):
+            for typed in (word + index, word):
+                if (name := read_name(typed)) in self.declared:
+                    self.typed.setdefault(name, typed)
+
     def _discover_coefficient(self, word: str, index: str) -> None:
         """In `ax_i`, where x is a column and ax is not, `a` is a name. So is `θ₁` in `θ₁xᵢ`."""
         for cut in range(1, len(word)):

@@ -4,8 +4,18 @@ from fractions import Fraction
 
 from derive.data.table import power_sum
 from derive.notation.evaluate import evaluate
-from derive.notation.polynomial import CONSTANT, Monomial, Polynomial, TooManyTerms, expand, letter, plus
-from derive.notation.tree import Mul, Name, Node, Number, Pow, Sum, names_in
+from derive.notation.numbers import fraction
+from derive.notation.polynomial import (
+    CONSTANT,
+    Monomial,
+    Polynomial,
+    TooManyTerms,
+    degree,
+    expand,
+    letter,
+    plus,
+)
+from derive.notation.tree import Add, Mul, Name, Node, Number, Pow, Sum, names_in
 from derive.problem.model import Problem
 
 MOST_ROWS_ONE_BY_ONE = 5_000
@@ -18,7 +28,7 @@ class NotPolynomial(Exception):
 class DataSums:
     """Multiplies formulas out, with each Σ replaced by numbers. The variables stay as letters.
 
-    `exact` turns false once an irrational number, such as Σ ln(x_i), has been taken to 75 digits.
+    `exact` turns false once an irrational number, such as Σ ln(x_i), has been rounded.
     """
 
     def __init__(self, problem: Problem, keep_constants: bool = False) -> None:
@@ -28,12 +38,32 @@ class DataSums:
 
     def polynomial(self, node: Node) -> Polynomial:
         try:
-            polynomial = expand(self.problem.objective.inline(node), self._part)
+            polynomial = self._with_numbers(expand(self.problem.objective.inline(node), self._part))
         except (TooManyTerms, ArithmeticError):
             raise NotPolynomial from None
         if any(base not in self.letters or power < 0 for monomial in polynomial for base, power in monomial):
             raise NotPolynomial
         return polynomial
+
+    def _is_constant(self, node: Node) -> bool:
+        names = names_in(node)
+        return self.letters.isdisjoint(names) and self.problem.columns.keys().isdisjoint(names)
+
+    def _with_numbers(self, polynomial: Polynomial) -> Polynomial:
+        """Irrational constants go in last, so that a coefficient such as 1 - tanh(100) keeps its digits."""
+        constants = {base for base in {b for m in polynomial for b, _ in m} if self._is_constant(base)}
+        if not constants:
+            return polynomial
+        coefficients: dict[Monomial, list[Node]] = {}
+        for monomial, number in polynomial.items():
+            fixed = {(base, power) for base, power in monomial if base in constants}
+            term = Mul((fraction(number), *(Pow(base, fraction(power)) for base, power in fixed)))
+            coefficients.setdefault(monomial - fixed, []).append(term)
+        found = {monomial: self._value(Add(tuple(terms))) for monomial, terms in coefficients.items()}
+        if any(not amount and degree(monomial) > 2 for monomial, amount in found.items()):
+            # A coefficient that cannot be told from zero may still decide what happens far out.
+            raise NotPolynomial
+        return plus(found)
 
     def _part(self, node: Node) -> Polynomial:
         if isinstance(node, Sum):
@@ -44,10 +74,14 @@ class DataSums:
             return letter(node)
         if names & self.letters:
             raise NotPolynomial
-        return plus({CONSTANT: self._value(node)})
+        amount, exact = evaluate(node, self.problem.bindings)
+        self.exact &= exact
+        return plus({CONSTANT: amount}) if exact else letter(node)
 
     def _summed(self, monomial: Monomial, coefficient: Fraction) -> Polynomial:
-        outside = frozenset(item for item in monomial if item[0] in self.letters)
+        outside = frozenset(
+            item for item in monomial if item[0] in self.letters or self._is_constant(item[0])
+        )
         return {outside: coefficient * self.total(monomial - outside)}
 
     def total(self, monomial: Monomial) -> Fraction:

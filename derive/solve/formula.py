@@ -210,6 +210,8 @@ def stable(node: Node) -> Node:
                 if exponent_of(top) == u:
                     return Call("sigmoid", (u,))
                 return multiply([top, Call("sigmoid", (negate(u),))])
+            case Div(top, Call("exp", (u,))):
+                return multiply([top, Call("exp", (negate(u),))])
             case Add((first, Neg(Call("sigmoid", (u,))))) if first == ONE:
                 return Call("sigmoid", (negate(u),))
             case Call("log", (Call("sigmoid", (u,)),)):

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, cast
@@ -18,8 +19,9 @@ from derive.solve.numeric.scouting import is_refuted, local_minima
 from derive.solve.page import remark
 from derive.solve.result import Solution
 from derive.solve.search import quick_minimum
-from derive.solve.several import convex, kinks, orthants, reduce, symmetry
+from derive.solve.several import convex, kinks, logarithms, orthants, reduce, symmetry
 from derive.solve.several.study import Study
+from derive.steps.checker import FalseStep
 from derive.steps.working import Grid
 
 Technique = Callable[[Study], Solution]
@@ -32,6 +34,8 @@ def _techniques(study: Study) -> Iterator[Technique]:
     problem, size = study.problem, len(study.variables)
     if has_jumps(study.formula):
         return
+    if problem.columns:
+        yield logarithms.by_splitting_logarithms
     for_data = (kinks.by_subgradient, convex.by_convexity, orthants.by_orthants, convex.by_separation)
     if problem.columns and (size > 1 or problem.rows > MOST_ROWS_TABULATED or study.is_smooth):
         yield from for_data
@@ -64,6 +68,7 @@ def _techniques(study: Study) -> Iterator[Technique]:
         yield from (fit.by_exact_fit, symmetry.by_level_direction, reduce.by_inner_parabola)
         yield from (convex.by_separation, rational.by_factoring, rational.by_sweep, symmetry.by_scale)
     yield from (escape.by_steady_slope, boxes.by_boxes, reduce.by_wider_domain)
+    yield logarithms.by_splitting_logarithms
     if size > 1:
         yield from (parts.by_each_term, reduce.by_implied_domain)
 
@@ -90,7 +95,7 @@ class _Search:
 
     def proved(self, study: Study) -> Solution:
         """A problem is not tried again while it is being tried, or once it has failed."""
-        key, tried = (study.land.formula, *study.land.region.items()), set()
+        key, tried = (study.formula, study.land.sign, *study.land.region.items()), set()
         if key in self.unproved:
             raise Undecided
         self.unproved.add(key)
@@ -101,6 +106,9 @@ class _Search:
                     if not is_refuted(study.land, solution := technique(study)):
                         self.unproved.remove(key)
                         return solution
+                    # A user is better served by the next technique, but no test may pass like this.
+                    if os.environ.get("DERIVE_STRICT"):
+                        raise FalseStep(f"a sample point refutes the proof of {technique}")
         raise Undecided
 
 

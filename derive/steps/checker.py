@@ -6,7 +6,7 @@ produced the step. A point at which a side cannot be computed accurately is pass
 """
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache
@@ -70,11 +70,12 @@ def components(node: Node) -> list[Node]:
 class Checker:
     """Checks claims under `bindings`. A name without a value stands for any number.
 
-    `near` holds points at which the formulas are likely to be defined.
+    `near` holds points at which the formulas are likely to be defined. A claim need hold only in `domain`.
     """
 
     bindings: Bindings = field(default_factory=Bindings)
     near: Sequence[Mapping[Name, Fraction]] = ()
+    domain: Mapping[Name, Container[Fraction]] = field(default_factory=dict)
 
     def at(self, values: Mapping[Any, Fraction | Value]) -> "Checker":
         return replace(self, bindings=self.bindings.at(values))
@@ -131,6 +132,8 @@ class Checker:
         landmarks = [part.value for part in parts if isinstance(part, Number)] if kinked else []
         rows = len(next(iter(self.bindings.columns.values()), ()))
         for attempt, probe in enumerate(self._probes(free, landmarks) if free else [{}]):
+            if any(at not in self.domain[name] for name, at in probe.items() if name in self.domain):
+                continue
             bindings, row = self.bindings.at(probe), attempt % rows if rows else None
             bits = QUICK_BITS if free and attempt < ATTEMPTS - 10 else MOST_BITS
             values: list[Any] = []

@@ -20,6 +20,12 @@ DATA = "[data]\nx = [1, 2, 3]\ny = [2, 3, 5]\n"
         ("(price - 3)^2 + theta0", ["price", "theta0"]),
         ("N^2 + E^2 + lambda + sigma^2", ["N", "E", "lambda", "sigma"]),
         ("xe^x + pi", ["x"]),
+        ("f(x) = 100(x_2 - x_1^2)^2 + (1 - x_1)^2", ["x_1", "x_2"]),
+        ("x_10^2 + y^2 + x_2^2", ["x_2", "x_10", "y"]),
+        ("J(w, b) = (b - w2)^2 + w1^2", ["w1", "w2", "b"]),
+        ("f(w1, θ₀) = (w1 - 2)^2 + θ₀^2", ["w1", "θ₀"]),
+        ("f(x, T) = x^T", ["x", "T"]),
+        ("2^T - T", ["T"]),
     ],
 )
 def test_without_a_start_every_free_name_is_a_variable(objective, variables):
@@ -150,6 +156,9 @@ def test_a_date_in_the_data_is_not_arithmetic(date):
     [
         ('objective = "f(x) = x2 − 4x"', "Write x^2 for a power"),
         ('objective = "f(x, y) = x2 + y2"', "x2 is ambiguous"),
+        ('objective = "g(v) = a v + b/v"', "write g(v, a, b) on the left"),
+        ('objective = "f(x) = 1/2 x^T A x - b^T x"', "transpose"),
+        ('objective = "(A x - b)^T (A x - b)"', "transpose"),
         ('objective = "np.exp(x) - x"', "not Python"),
         (r"objective = '\lVert x \rVert^2'", "norms are not supported"),
         ('objective = "x^2"\nstart = [1, 2]', "by name"),
@@ -166,3 +175,8 @@ def test_the_message_names_what_was_pasted(toml, words):
 @pytest.mark.parametrize("objective", ["f(x) = x1^2 + x2^2", r"\bm{a}^2 + b^2 \tag{1} \label{eq:a}"])
 def test_numbered_names_and_equation_labels_are_read(objective):
     assert len(problem_of(f"objective = '{objective}'").variables) == 2
+
+
+def test_a_left_side_is_never_rewritten():
+    problem = problem_of('objective = "f(x) = a x^2"\nstart = { x = 1, a = 2 }')
+    assert plain(problem.head) == "f(x)"

@@ -82,6 +82,9 @@ def _by_laws(expr: Expr, t: Expr) -> Expr | None:
 
 def _settled(number: Expr) -> Expr:
     """SymPy does not always see that a number is zero, and would go on to divide by it."""
+    if number.has(sympy.oo, -sympy.oo) and not number.is_Atom:
+        # SymPy could not find the sign of a factor beside an infinity.
+        raise Undecided
     if number.is_Atom or abs(evaluate(as_tree(number)).amount) > CLOSE or not number.has(sympy.Add):
         return number
     if is_zero(number.rewrite([sympy.sinh, sympy.cosh, sympy.tanh], sympy.exp)):
@@ -97,10 +100,19 @@ def _by_degrees(expr: Expr, t: Expr) -> Expr:
     require_small(masked(expr, (t,)).expr)
     top, bottom = (sympy.Poly(part, t) for part in expr.as_numer_denom())
     excess, ratio = top.degree() - bottom.degree(), top.LC() / bottom.LC()
-    found = ratio * sympy.oo if excess > 0 else sympy.radsimp(ratio) if excess == 0 else sympy.S.Zero
+    side = _sign(top.LC()) * _sign(bottom.LC())
+    if not (side or top.is_zero):
+        raise Undecided
+    found = side * sympy.oo if excess > 0 else sympy.radsimp(ratio) if excess == 0 else sympy.S.Zero
     if not found.is_extended_real:
         raise Undecided
     return _settled(found)
+
+
+def _sign(number: Expr) -> int:
+    """0 if the number cannot be told from zero. SymPy's own test gives up once 100 digits cancel."""
+    amount = number if number.is_Rational else evaluate(as_tree(number)).amount
+    return 1 if amount > 0 else -1 if amount < 0 else 0
 
 
 def _by_series(expr: Expr, t: Expr) -> Expr:

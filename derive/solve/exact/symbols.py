@@ -9,7 +9,7 @@ import sympy
 from derive.errors import InputError
 from derive.notation.algebra import negate
 from derive.notation.bridge import Expr, from_sympy, symbol, to_sympy
-from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.evaluate import FEWEST_RESULT_BITS, Undefined, Value, evaluate
 from derive.notation.measure import width
 from derive.notation.names import spelling
 from derive.notation.numbers import fraction
@@ -39,6 +39,13 @@ def are_close(a: Answer, b: Answer) -> bool:
     """Equal, or too close for the digits that we hold to tell apart."""
     x, y = a.value.amount, b.value.amount
     return x == y or (not (a.value.exact and b.value.exact) and abs(x - y) <= CLOSE * max(abs(x), abs(y)))
+
+
+def may_tie(a: Answer, b: Answer) -> bool:
+    """As `are_close`, for values of the objective. One taken at a rounded point has fewer digits right."""
+    x, y = a.value.amount, b.value.amount
+    is_rough = any(not each.value.exact and each.form is None for each in (a, b))
+    return are_close(a, b) or (is_rough and abs(x - y) * 2 ** (FEWEST_RESULT_BITS - 2) <= max(abs(x), abs(y)))
 
 
 def cancels(terms: Sequence[Fraction]) -> bool:
@@ -119,44 +126,31 @@ class Symbols:
         """The formula's value, in closed form if the point has one. Raises Undefined."""
         used = names_in(node)
         where = {x: answer for x, answer in where.items() if x in used}
-        bindings = self.problem.bindings.at({x: answer.value.amount for x, answer in where.items()})
+        bindings = self.problem.bindings.at({x: answer.value for x, answer in where.items()})
         amount, exact = evaluate(node, bindings)
-        exact &= all(answer.value.exact for answer in where.values())
         forms = [answer.form for answer in where.values() if answer.form is not None]
         has_letters = any(name in self.letters for part in (node, *forms) for name in names_in(part))
         if exact and not has_letters:
             return exactly(amount)
         is_small = size(node) <= LARGEST_SIMPLIFIED and not any(isinstance(part, Sum) for part in walk(node))
-        is_noise = not exact and self._is_noise(node, where, amount)
         if is_small and all(a.value.exact or a.form for a in where.values()):
             points = {x: self.lettered(a.form) if a.form else self.expr(a) for x, a in where.items()}
             try:
                 closed = self.answer(shortest(to_sympy(node, self.letters | points)))
-                if abs(closed.value.amount - amount) <= (1 + abs(amount)) / 10**30 and (
-                    closed.value.exact or not is_noise
-                ):
+                is_same = abs(closed.value.amount - amount) <= (1 + abs(amount)) / 10**30
+                if is_same and (closed.value.exact or closed.value.amount):
                     return closed
             except (Undefined, Undecided):
                 pass
-        return Answer(Value(Fraction(0) if is_noise else amount, exact))
+        return Answer(Value(amount, exact))
 
     def value_of(self, expr: Expr, where: Mapping[Expr, Answer]) -> Answer:
         names = dict(zip(self.variables, self.problem.variables, strict=True))
         return self.value_at(as_tree(expr), {names[x]: answer for x, answer in where.items()})
 
-    def _is_noise(self, node: Node, where: Mapping[Name, Answer], amount: Fraction) -> bool:
-        """Whether a tiny value is only what is left of terms that cancel."""
-        if abs(amount) > CLOSE:
-            return False
-        nudged = {x: a.value.amount + Fraction(k + 1, 1009) for k, (x, a) in enumerate(where.items())}
-        try:
-            return abs(amount) <= CLOSE * abs(evaluate(node, self.problem.bindings.at(nudged)).amount)
-        except Undefined:
-            return False
-
     def compare(self, a: Answer, b: Answer, tied: Callable[[], bool] = lambda: False) -> int:
         """The sign of a - b. Numbers that agree to every digit held are equal only if that is proved."""
-        if not are_close(a, b):
+        if not may_tie(a, b):
             return 1 if a.value.amount > b.value.amount else -1
         x, y = self.expr(a), self.expr(b)
         if (x is not None and y is not None and is_zero(x - y)) or tied():

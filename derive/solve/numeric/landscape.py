@@ -95,7 +95,7 @@ class Landscape:
         known = {x: Interval(low[:, [k]], high[:, [k]]) for k, x in enumerate(self.variables)}
         return Intervals(known | self._columns, self.problem.rows)
 
-    def exact(self, node: Node, point: Sequence[Fraction]) -> Value:
+    def exact(self, node: Node, point: Sequence[Fraction | Value]) -> Value:
         return evaluate(node, self.problem.bindings.at(dict(zip(self.variables, point, strict=True))))
 
     @property

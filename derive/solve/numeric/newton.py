@@ -123,17 +123,21 @@ class Basin:
             )
         return bool((off.sum(axis=1) < 0.7).all())
 
+    def reach(self) -> Array:
+        """How far the stationary point can lie from this one, if the Hessian keeps its signs that far."""
+        intervals = self.land.intervals(self.point[None], self.point[None])
+        slopes = np.array([np.max(intervals(slope).size.high) for slope in self.land.slopes])
+        reach = np.full(len(self.point), 0 if np.isfinite(slopes).all() else np.inf, float)
+        if np.isfinite(slopes).all():
+            residual = (np.abs(self.frame).T @ slopes[self.free]).max(initial=0)
+            reach[self.free] = np.abs(self.frame).sum(axis=1) * (4 * residual + TINY)
+        return reach
+
     def role(self) -> Role | None:
         """What kind of point is proved to lie within rounding distance, if one is."""
         if not self.valid:
             return None
-        intervals = self.land.intervals(self.point[None], self.point[None])
-        slopes = np.array([np.max(intervals(slope).size.high) for slope in self.land.slopes])
-        if not np.isfinite(slopes).all():
-            return None
-        residual = (np.abs(self.frame).T @ slopes[self.free]).max(initial=0)
-        reach = np.zeros(len(self.point))
-        reach[self.free] = np.abs(self.frame).sum(axis=1) * (4 * residual + TINY)
+        reach = self.reach()
         room = np.minimum(self.point - self.land.low, self.land.high - self.point)
         close = (reach <= 1e-5 * (1 + np.abs(self.point).max())) & (reach <= room)
         if not (close.all() and self.holds_alone(reach)):
@@ -157,9 +161,7 @@ def polished(land: Landscape, point: Array, role: Role) -> Point | None:
     if not land.contains(exact):
         return None
     if digits == FLOAT_DIGITS:
-        value = Value(Fraction(land.sign * float(land.values(point[None])[0])), False)
-        place = (Answer(Value(x, k not in places and land.has_exact_bounds)) for k, x in enumerate(exact))
-        return Point(role, tuple(place), Answer(value))
+        return _in_floats(land, point, exact, role)
     try:
         for _ in range(digits // 3):
             slopes = np.array([to_float(land.exact(land.slopes[k], exact).amount) for k in places])
@@ -178,6 +180,18 @@ def polished(land: Landscape, point: Array, role: Role) -> Point | None:
     noise = min(1, np.abs(hessian).max()) / 10**digits
     amount = amount if whole or abs(amount) > noise else Fraction(0)
     return Point(role, tuple(map(Answer, values)), Answer(Value(amount, whole)))
+
+
+def _in_floats(land: Landscape, point: Array, exact: list[Fraction], role: Role) -> Point:
+    """A number that rounding cannot tell from zero is given as zero."""
+    basin, ends = Basin(land, point), land.intervals(point[None], point[None])(land.formula)
+    reach = basin.reach() if basin.valid else np.zeros(len(point))
+    place = (
+        Value(Fraction(0) if abs(x) < doubt else x, not free and land.has_exact_bounds)
+        for x, doubt, free in zip(exact, reach, basin.free, strict=True)
+    )
+    value = 0 if ends.has_zero else land.sign * float(land.values(point[None])[0])
+    return Point(role, tuple(map(Answer, place)), Answer(Value(Fraction(value), False)))
 
 
 def _simplest(land: Landscape, point: Sequence[Fraction], places: list[int], digits: int) -> list[Value]:

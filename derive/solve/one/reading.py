@@ -11,7 +11,7 @@ from derive.calculus.rules import differentiate
 from derive.notation.bridge import Expr
 from derive.notation.tree import ONE
 from derive.solve.exact.factors import rational_polynomial
-from derive.solve.exact.symbols import CLOSE, are_close, as_rational, exactly, is_zero
+from derive.solve.exact.symbols import CLOSE, are_close, as_rational, exactly, is_zero, may_tie
 from derive.solve.exact.zeros import is_between, zeros
 from derive.solve.formula import Undecided
 from derive.solve.one.chart import Cell, Chart, Mark
@@ -112,12 +112,12 @@ class Reading:
         if not values and not limits:
             raise Undecided
         best = min([*values, *limits], key=lambda value: self.sign * value.value.amount)
-        if not any(are_close(value, best) for value in values):
+        if not any(may_tie(value, best) for value in values):
             return falling[limits.index(best)]
-        tied = [mark for mark in minima if mark.value and are_close(mark.value, best)]
+        tied = [mark for mark in minima if mark.value and may_tie(mark.value, best)]
         self._name_value(tied)
-        levels = [level for level in self.levels if are_close(level.value, best)]
-        others = [*(level.value for level in levels), *(limit for limit in limits if are_close(limit, best))]
+        levels = [level for level in self.levels if may_tie(level.value, best)]
+        others = [*(level.value for level in levels), *(limit for limit in limits if may_tie(limit, best))]
         first = (tied[0].value if tied else None) or others[0]
         for mark in tied[1:]:
             assert mark.value

@@ -197,6 +197,7 @@ def by_separation(study: Study) -> Solution:
         raise Undecided
     early = settle(land, np.zeros(len(study.variables)), steps=12)
     late = settle(land, early, steps=3)
+    found = []
     for guess in (late - early, late):
         for most in (1, 2, 5, 12, 100, 10**3, 10**4, 10**6) if np.abs(guess).max() > 0 else ():
             direction = linear.primitive(
@@ -206,24 +207,47 @@ def by_separation(study: Study) -> Solution:
                 direction if np.dot(guess, np.array(direction, float)) > 0 else [-x for x in direction]
             )
             if (final := _final_slope(study, direction)) is not None:
-                return _no_minimum(study, reasons, direction, _levels_off_in_each_row(study, final))
-    raise Undecided
+                found.append((direction, separation := _separation(study, direction, final)))
+                if separation != "partly-separable":
+                    return _no_minimum(study, reasons, *found[-1])
+    if not found:
+        raise Undecided
+    return _no_minimum(study, reasons, *found[0])
 
 
 def _no_minimum(
-    study: Study, reasons: list[tuple[Node, str]], direction: linear.Row, is_separated: bool
+    study: Study, reasons: list[tuple[Node, str]], direction: linear.Row, separation: str
 ) -> Solution:
     page, names = Page(study.problem), study.variables
     _write_equations(page)
     write_convexity(page, study, reasons)
-    is_fit = is_separated and any(why == "softplus" for _, why in reasons)
+    is_fit = separation != "recedes" and any(why == "softplus" for _, why in reasons)
     move = "convex.move" if len(names) > 1 else "convex.increase" if direction[0] > 0 else "convex.decrease"
-    key = "separable" if is_fit else "recedes"
+    key = separation if is_fit else "recedes"
     page.say(
         f"convex.{key}",
         move=remark(move, names=point(names), direction=point(list(map(fraction, direction)))),
     )
     return replace(page.solution("none", verdict=remark(f"verdict.{key}", f=page.label)), complete=True)
+
+
+def _separation(study: Study, direction: linear.Row, final: list[Node]) -> str:
+    """The wording's key. A row that the direction does not move lies on the dividing line."""
+    if not _levels_off_in_each_row(study, final):
+        return "recedes"
+    arguments = [
+        part.args[0]
+        for _, part, summed in terms(study.land.formula, study.variables)
+        if summed and isinstance(part, Call) and part.function == "softplus"
+    ]
+    speed = add(Call("abs", (_rate(study, argument, direction),)) for argument in arguments)
+    moved = evaluate(Sum(Call("sign", (speed,))), study.problem.bindings).amount
+    return "separable" if moved == study.problem.rows else "partly-separable"
+
+
+def _rate(study: Study, affine: Node, direction: linear.Row) -> Node:
+    pairs = zip(study.variables, direction, strict=True)
+    return add(multiply([fraction(step), differentiate(affine, x)]) for x, step in pairs)
 
 
 def _levels_off_in_each_row(study: Study, final: list[Node]) -> bool:
@@ -240,19 +264,13 @@ def _final_slope(study: Study, direction: linear.Row) -> list[Node] | None:
     """The terms of the slope's limit along the direction, if the slope rises strictly to at most zero."""
     land, names = study.land, study.variables
 
-    def rate(affine: Node) -> Node:
-        return add(
-            multiply([fraction(step), differentiate(affine, x)])
-            for x, step in zip(names, direction, strict=True)
-        )
-
     final, bending, blocked = list[Node](), list[Node](), list[Node]()
     for weight, part, summed in terms(land.formula, names):
         inner = part.args[0] if isinstance(part, Call) else part.base if isinstance(part, Pow) else part
         if not is_affine(inner, names) or (isinstance(part, Pow) and varies(part.exponent, names)):
             return None
         speed, function = (
-            rate(inner),
+            _rate(study, inner, direction),
             part.function if isinstance(part, Call) else "" if inner == part else "power",
         )
         bends, rises = Call("abs", (speed,)), Call("relu", (speed,))

@@ -6,10 +6,12 @@ from fractions import Fraction
 
 import sympy
 
-from derive.notation.evaluate import Value
+from derive.notation.algebra import subtract
+from derive.notation.evaluate import Bindings, Value, evaluate
 from derive.notation.measure import width
+from derive.notation.tree import TWO, Mul, Name, Pow
 from derive.solve import linear, systems
-from derive.solve.exact.symbols import CLOSE, Symbols, as_tree, shortest
+from derive.solve.exact.symbols import Symbols, as_tree, shortest
 from derive.solve.formula import Undecided, lettered_formula
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.page import Page, remark
@@ -19,16 +21,12 @@ from derive.steps.working import Gap, Grid, Inline
 MOST_ROWS, WIDEST_HESSIAN, LONGEST_FORMULA, LONGEST_ENTRY = 16, 28, 30, 70
 NOISE = Fraction(1, 10**40)
 Hessian = list[list[Value]]
+_DETERMINANT = subtract(Mul((Name("a"), Name("c"))), Pow(Name("b"), TWO))
 
 
 def hessian_at(land: Landscape, point: Sequence[Answer]) -> Hessian:
-    """Of the formula to be minimised, with rounding noise removed."""
-    whole, size = all(x.value.exact for x in point), len(point)
-    entries = [land.exact(node, [x.value.amount for x in point]) for node in land.curvatures]
-    values = [
-        Value(a if (exact and whole) or abs(a) > CLOSE else Fraction(0), exact and whole)
-        for a, exact in entries
-    ]
+    """Of the formula to be minimised."""
+    values, size = [land.exact(node, [x.value for x in point]) for node in land.curvatures], len(point)
     return [values[k : k + size] for k in range(0, len(values), size)]
 
 
@@ -82,13 +80,9 @@ def _write_hessian(page: Page, symbols: Symbols) -> None:
 def _tests(page: Page, symbols: Symbols, point: Point, hessian: Hessian, closed: bool) -> list[Answer]:
     """The first second derivative and the determinant, with `closed` in closed form where the point is."""
     (a, b), (_, c) = hessian
-    exact, gap = a.exact and b.exact and c.exact, a.amount * c.amount - b.amount**2
-    if closed and not exact and point.is_closed_form:
+    if closed and not (a.exact and b.exact and c.exact) and point.is_closed_form:
         expr, (x, y) = symbols.numeric(lettered_formula(page.problem)), symbols.variables
         tests = (expr.diff(x, x), expr.diff(x, x) * expr.diff(y, y) - expr.diff(x, y) ** 2)
         return [symbols.value_of(test, dict(zip((x, y), point.coordinates, strict=True))) for test in tests]
-    is_noise = not exact and abs(gap) <= CLOSE * b.amount**2
-    return [
-        page.answer(Value(page.sign * a.amount, a.exact)),
-        page.answer(Value(gap * (not is_noise), exact)),
-    ]
+    entries = Bindings({Name("a"): a, Name("b"): b, Name("c"): c})
+    return [page.answer(Value(page.sign * a.amount, a.exact)), page.answer(evaluate(_DETERMINANT, entries))]

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.notation.algebra import add, multiply, negate
-from derive.notation.evaluate import Value
+from derive.notation.evaluate import Value, evaluate
 from derive.notation.functions import has_kinks
 from derive.notation.measure import width
 from derive.notation.numbers import fraction
 from derive.notation.tree import ONE, ZERO, Call, Neg, Node, Sum, relation
 from derive.solve import linear
+from derive.solve.cones import direction_in_cone
 from derive.solve.forms import Quadratic, read_quadratic
 from derive.solve.formula import Undecided, at_row, rational, smaller_problem, summands, weighted
 from derive.solve.linear import Row, dot
@@ -74,12 +75,13 @@ def _pieces(node: Node, study: Study) -> list[Row]:
     return [list(piece) for piece in dict.fromkeys(map(tuple, total))]
 
 
-def _read(study: Study, page: Page) -> tuple[Quadratic, list[Kink]]:
-    problem, smooth, kinks = study.problem, [], []
+def _read(study: Study, page: Page) -> tuple[Quadratic, list[Kink], Value]:
+    """The smooth terms, the kinked ones, and the constant, which may be irrational."""
+    problem, smooth, kinks, constant = study.problem, list[Node](), [], list[Node]()
     for weight, part, summed in terms(study.land.formula, study.variables):
         term = multiply([weight, part])
         if not has_kinks(part):
-            smooth.append(Sum(term) if summed else term)
+            (constant if part == ONE else smooth).append(Sum(term) if summed else term)
         elif not summed:
             typed = weighted(negate(weight) if problem.maximize else weight, part)
             kinks.append(
@@ -96,7 +98,7 @@ def _read(study: Study, page: Page) -> tuple[Quadratic, list[Kink]]:
     quadratic = read_quadratic(smaller_problem(problem, page.label, add(smooth), study.variables))
     if not quadratic or not quadratic.sums.exact or linear.curvature(quadratic.hessian).falling:
         raise Undecided
-    return quadratic, kinks
+    return quadratic, kinks, evaluate(add(constant), problem.bindings)
 
 
 def _bounds(study: Study, penalty: Fraction) -> Iterator[Kink]:
@@ -110,6 +112,15 @@ def _bounds(study: Study, penalty: Fraction) -> Iterator[Kink]:
                 yield Kink(name, [[Fraction(0)] * (size + 1), beyond])
 
 
+def _units(table: Array, bend: Array) -> Array:
+    """A unit for each variable in which the slopes are within a factor of 1,000 of the offsets."""
+    sizes = np.abs(np.where(np.isfinite(table), table, 0)).max(axis=(0, 1))
+    height = sizes[-1] or 1
+    slopes = np.maximum(sizes[:-1], np.sqrt(np.diag(bend) * height))
+    units: Array = 1000.0 ** np.trunc(np.log10(height / np.where(slopes > 0, slopes, height)) / 3)
+    return units
+
+
 def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Array, Array]]:
     """The minimiser and each piece's weight, as the corners are rounded less and less."""
     size, depth = len(quadratic.pull), max(len(kink.pieces) for kink in kinks)
@@ -117,8 +128,11 @@ def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Arra
     table[:, :, size] = -np.inf
     for place, kink in enumerate(kinks):
         table[place, : len(kink.pieces)] = kink.pieces
-    slopes, offsets = table[:, :, :size], table[:, :, size]
     bend, pull, x = np.array(quadratic.hessian, float), np.array(quadratic.pull, float), np.zeros(size)
+    units = _units(table, bend)
+    table[:, :, :size] *= units
+    slopes, offsets = table[:, :, :size], table[:, :, size]
+    bend, pull = bend * units * units[:, None], pull * units
     # A pull towards the origin that fades with the blur picks small numbers out of a flat region.
     leash = np.eye(size) * 1e-3
 
@@ -153,7 +167,7 @@ def _rounded_off(quadratic: Quadratic, kinks: list[Kink]) -> Iterator[tuple[Arra
             x = x + stride * step
         if not np.abs(x).max() < 1e13:
             return
-        yield x, softened(x, blur)[1]
+        yield x * units, softened(x, blur)[1]
 
 
 def _verified(quadratic: Quadratic, kinks: list[Kink], near: Array, weights: Array) -> Optimum | None:
@@ -212,39 +226,22 @@ def _value(quadratic: Quadratic, kinks: list[Kink], x: Row) -> Fraction:
 
 def _second_minimiser(study: Study, quadratic: Quadratic, kinks: list[Kink], best: Optimum) -> Row | None:
     """Every minimiser keeps the quadratic's gradient, and stays on each piece that has weight."""
-    size = len(best.x)
-
-    def keeping(weighted: bool) -> list[Row]:
-        rows = [[*row, Fraction(0)] for row in quadratic.hessian]
-        for kink, shares in zip(kinks, best.shares, strict=True):
-            first, *rest = (kink.pieces[j] for j, share in shares.items() if share or not weighted)
-            rows += [
-                [*(a - b for a, b in zip(first[:size], piece, strict=False)), Fraction(0)] for piece in rest
-            ]
-        return (linear.solve(rows, size) or linear.Affine([], [])).directions
-
-    free, value = keeping(weighted=True), _value(quadratic, kinks, best.x)
-    blocked = 0
-    outwards = [best.x] * (len(free) > 1 and any(best.x))
-    for direction, side in product([*outwards, *free, *keeping(weighted=False)] if free else [], (1, -1)):
-        rises = (
-            len(
-                {dot(kink.pieces[j][:size], direction) * side for j, share in shares.items() if share}
-                | {max(dot(kink.pieces[j][:size], direction) * side for j in shares)}
+    size, level, limits = len(best.x), list(quadratic.hessian), list[Row]()
+    for kink, shares in zip(kinks, best.shares, strict=True):
+        first = kink.pieces[max(shares, key=shares.__getitem__)]
+        for j, share in shares.items():
+            (level if share else limits).append(
+                [a - b for a, b in zip(kink.pieces[j], first[:size], strict=False)]
             )
-            > 1
-            for kink, shares in zip(kinks, best.shares, strict=True)
-        )
-        if any(rises):
-            blocked += 1
-            continue
-        for power in range(60):
-            other = [x + side * d / 2**power for x, d in zip(best.x, direction, strict=True)]
-            if _value(quadratic, kinks, other) == value and study.land.contains(other):
-                return other
-    if len(free) > 1 or (free and blocked < 2):
-        raise Undecided
-    return None
+    direction = direction_in_cone(level, limits, size, preferred=best.x)
+    if direction is None:
+        return None
+    value = _value(quadratic, kinks, best.x)
+    for power in range(200):
+        other = [x + d / 2**power for x, d in zip(best.x, direction, strict=True)]
+        if _value(quadratic, kinks, other) == value and study.land.contains(other):
+            return other
+    raise Undecided
 
 
 def by_subgradient(study: Study) -> Solution:
@@ -256,7 +253,7 @@ def by_subgradient(study: Study) -> Solution:
     ):
         raise Undecided
     page = Page(study.problem)
-    quadratic, own = _read(study, page)
+    quadratic, own, constant = _read(study, page)
     steepest = max(
         abs(entry)
         for row in (*quadratic.rows, *(p for kink in own for p in kink.pieces), [Fraction(1)])
@@ -270,7 +267,9 @@ def by_subgradient(study: Study) -> Solution:
         raise Undecided
     other = _second_minimiser(study, quadratic, kinks, best)
     place = tuple(page.answer(x) for x in best.x)
-    value = page.answer(Value(page.sign * _value(quadratic, kinks, best.x)))
+    value = page.answer(
+        Value(page.sign * (_value(quadratic, kinks, best.x) + constant.amount), constant.exact)
+    )
     page.say("kinks.convex" if own else "kinks.convex-quadratic")
     page.say("kinks.condition" if own else "kinks.condition-bounds")
     page.add(page.state_all(place))

@@ -9,9 +9,9 @@ import sympy
 from derive.notation.algebra import split_product
 from derive.notation.bridge import Expr
 from derive.notation.measure import width
-from derive.notation.tree import Node
+from derive.notation.tree import Div, Node, walk
 from derive.solve.exact.factors import factored
-from derive.solve.exact.symbols import CLOSE, Symbols, as_tree
+from derive.solve.exact.symbols import Symbols, as_tree
 from derive.solve.numeric.landscape import Landscape
 from derive.solve.page import Page, remark
 from derive.solve.result import Point
@@ -44,10 +44,13 @@ def write_solving(
         printed = page.problem.gradient.partials[x]
         if dropped[k].is_number and len(split_product(printed)[1]) == len(sympy.Mul.make_args(equations[k])):
             sides[k], system[k] = printed, typed[k]
+    partials = [page.problem.gradient.partials[x] for x in page.variables]
     if all(each.is_number for each in dropped):
         why = "factor"
     else:
-        why = "clear" if all(sympy.numer(each).is_number for each in dropped) else "simplify"
+        # SymPy takes e^(-u) for a fraction, but a reader sees none.
+        are_fractions = all(sympy.numer(each).is_number and not each.has(sympy.exp) for each in dropped)
+        why = "clear" if are_fractions and all(map(_has_fraction, partials, dropped)) else "simplify"
     substitution, divisors = _substitution(symbols, system, sides) if len(system) == 2 else ([], [])
     steps = [Line(joined("and", list(map(equation, sides))), remark(f"step.{why}")), *substitution]
     shown = [*lines, *(line for line in steps if width(line.statement) <= WIDEST_LINE)]
@@ -55,6 +58,11 @@ def write_solving(
     page.add(deduce_where_checked(page.checker, page.variables, shown, [*scales, *divisors]))
     if not substitution:
         _write_cases(page, symbols, equations, points)
+
+
+def _has_fraction(partial: Node, dropped: Expr) -> bool:
+    """Whether the derivative as printed shows a denominator, where one is cleared."""
+    return dropped.is_number or any(isinstance(part, Div) for part in walk(partial))
 
 
 def _substitution(symbols: Symbols, system: list[Expr], sides: list[Node]) -> tuple[list[Line], list[Node]]:
@@ -94,7 +102,7 @@ def _write_cases(page: Page, symbols: Symbols, equations: list[Expr], points: Se
 
     def solves(point: Point, factor: Expr) -> bool:
         where = dict(zip(symbols.variables, point.coordinates, strict=True))
-        return abs(symbols.value_of(factor, where).value.amount) <= CLOSE
+        return not symbols.value_of(factor, where).value.amount
 
     rows: list[tuple[Inline, ...]] = []
     for case in product(*factors):

@@ -10,7 +10,7 @@ from derive.notation.bridge import Expr, symbol
 from derive.notation.evaluate import Undefined
 from derive.solve.exact.algebraic import real_solutions, with_letters
 from derive.solve.exact.factors import factored, rational_polynomial
-from derive.solve.exact.symbols import CLOSE, Symbols, as_rational, as_tree, end_of
+from derive.solve.exact.symbols import Symbols, as_rational, as_tree, end_of
 from derive.solve.exact.zeros import is_between
 from derive.solve.formula import Undecided, lettered_formula
 from derive.solve.numeric.landscape import Landscape
@@ -79,12 +79,10 @@ def _is_inside(land: Landscape, point: Sequence[Answer]) -> bool:
     for x, bounds in zip(point, land.region.values(), strict=True):
         if not is_between(x, bounds.low and end_of(bounds.low), bounds.high and end_of(bounds.high)):
             return False
-    amounts, whole = [x.value.amount for x in point], all(x.value.exact for x in point)
-    guards = [] if whole else land.conditions.nonzero
     try:
         for node in (land.formula, *land.slopes):
-            land.exact(node, amounts)
-        return all(abs(land.exact(g, amounts).amount) > CLOSE for g in guards)
+            land.exact(node, [x.value for x in point])
+        return True
     except Undefined as error:
         if type(error) is not Undefined:
             raise Undecided from None

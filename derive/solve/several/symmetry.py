@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from derive.calculus.rules import differentiate
-from derive.notation.algebra import add, multiply, tidy
+from derive.notation.algebra import add, exponent_of, multiply, subtract, terms_of, tidy
 from derive.notation.evaluate import OutOfRange, Undefined, Value, evaluate
 from derive.notation.functions import has_kinks
 from derive.notation.numbers import fraction
@@ -45,7 +45,9 @@ def by_level_direction(study: Study) -> Solution:
     land, problem, size = study.land, study.problem, len(study.variables)
     if problem.domain or problem.rows > MOST_ROWS or size < 2:
         raise Undecided
-    slopes = land.floats(land.slopes, land.starts(3 * size + 6) / 4)
+    # Large data would saturate an exponential at any but small weights.
+    largest = max([1, *(np.abs(column.values).max() for column in problem.columns.values())])
+    slopes = land.floats(land.slopes, land.starts(3 * size + 6) / 4 / largest)
     slopes = slopes[np.isfinite(slopes).all(axis=1) & slopes.any(axis=1)]
     slopes /= np.abs(slopes).max(axis=1, keepdims=True)
     for place in range(size) if len(slopes) > size else ():
@@ -91,9 +93,11 @@ def _is_level(study: Study, node: Node, direction: linear.Row) -> bool:
     """Whether the variables enter only through affine parts that the direction leaves alone."""
     names, rates = study.variables, []
     for weight, part, summed in terms(node, names):
-        if is_affine(part, names):
+        # A shift that all the exponents of a softmax share comes out of its logarithm.
+        first, *others = _exponents(part) or [part]
+        if is_affine(first, names) and all(_is_level(study, subtract(first, u), direction) for u in others):
             rate = add(
-                multiply([weight, fraction(step), differentiate(part, x)])
+                multiply([weight, fraction(step), differentiate(first, x)])
                 for x, step in zip(names, direction, strict=True)
             )
             rates.append(Sum(rate) if summed else rate)
@@ -103,6 +107,13 @@ def _is_level(study: Study, node: Node, direction: linear.Row) -> bool:
     outside_sums = rewrite(drift, lambda part: ZERO if isinstance(part, Sum) else part)
     is_by_row = varies(outside_sums, list(study.problem.columns))
     return not evaluate(Sum(drift) if is_by_row else drift, study.problem.bindings).amount
+
+
+def _exponents(node: Node) -> list[Node]:
+    """The u, v, ... of ln(e^u + e^v + ...)."""
+    inside = terms_of(node.args[0]) if isinstance(node, Call) and node.function == "log" else ()
+    exponents = [exponent for term in inside if (exponent := exponent_of(term)) is not None]
+    return exponents if len(exponents) == len(inside) else []
 
 
 def _has_no_slope(study: Study, direction: linear.Row) -> bool:

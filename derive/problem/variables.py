@@ -1,0 +1,68 @@
+"""Which names are the variables, and in what order, where `start` does not say."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from derive.errors import InputError
+from derive.notation.names import spelling
+from derive.notation.tree import Name, Node, Pow, bare, names_in, walk
+
+_TRANSPOSE = Name("T")
+
+
+def variables_of(
+    formula: Node,
+    free: Sequence[Name],
+    label: Name | None,
+    arguments: Sequence[Name],
+    typed: Mapping[Name, str],
+) -> list[Name]:
+    """Those on the left side, or else every free name. `x` on the left stands for `x_1`, `x_2` and so on."""
+    _refuse_lost_powers(free, arguments, typed)
+    if _TRANSPOSE in free and _TRANSPOSE not in arguments:
+        _refuse_transpose(formula)
+    listed = [name for argument in arguments for name in _meant_by(argument, free, arguments)]
+    unlisted = [name for name in free if name not in listed]
+    if label and listed and unlisted:
+        shown = [typed.get(name) or spelling(name) for name in (*arguments, *unlisted)]
+        names, first = ", ".join(shown[len(arguments) :]), shown[len(arguments)]
+        hint = f"If it is a constant, give its value in [where]: {first} = 2."
+        hint += f" If it is a variable, write {spelling(label)}({', '.join(shown)}) on the left."
+        verb = "have no value, and are" if len(unlisted) > 1 else "has no value, and is"
+        raise InputError(f"{names} {verb} not on the left side", hint)
+    return list(dict.fromkeys(listed or [name for each in free for name in _family(each, free)]))
+
+
+def _meant_by(argument: Name, free: Sequence[Name], arguments: Sequence[Name]) -> list[Name]:
+    if argument in free or argument.sub:
+        return [argument] if argument in free else []
+    return [name for name in _family(argument, free) if name not in arguments]
+
+
+def _family(member: Name, free: Sequence[Name]) -> list[Name]:
+    """The names with the same letter, in the order of their subscripts: x_2 comes before x_10."""
+
+    def place(name: Name) -> list[tuple[int, str]]:
+        return [(len(part), part) if part.isdigit() else (10**6, "") for part in name.sub.split(",") if part]
+
+    return sorted((name for name in free if (name.stem, name.mark) == (member.stem, member.mark)), key=place)
+
+
+def _refuse_transpose(formula: Node) -> None:
+    for part in walk(formula):
+        if isinstance(part, Pow) and bare(part.exponent) == _TRANSPOSE and names_in(part.base):
+            hint = (
+                "Write the formula in entries, such as x_1 and x_2. For a power, put T in start or [where]."
+            )
+            raise InputError("^T is a transpose, and vectors and matrices are not supported", hint)
+
+
+def _refuse_lost_powers(free: Sequence[Name], arguments: Sequence[Name], typed: Mapping[Name, str]) -> None:
+    """Copied from a PDF, f(x) = x² - 4x arrives as f(x) = x2 - 4x."""
+    for name in free:
+        word, stem = typed.get(name, ""), name.stem
+        numbered = {Name(stem, "0"), Name(stem, "1")} & set(free)
+        unlisted = Name(stem) in arguments and name not in arguments
+        if unlisted and not numbered and re.fullmatch(r"[^\W\d_]+[2-9]", word):
+            hint = f"Write {stem}^{name.sub} for a power, or {stem}_{name.sub} for another variable."
+            raise InputError(f"{word} is ambiguous", hint)
