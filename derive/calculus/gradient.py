@@ -67,7 +67,7 @@ class Objective:
 
 def work_gradient(objective: Objective, checker: Checker) -> Gradient:
     """`checker` knows the objective and its intermediates by name."""
-    backward = _BackwardPass(objective, checker)
+    backward = _BackwardPass(objective, checker.remembering())
     for name in reversed([name for name in objective.intermediates if name in backward.sources]):
         backward.adjoints[objective.slope(name)] = backward.derivative(name, in_full=True)
     partials = {

@@ -85,22 +85,7 @@ class Bindings:
 
 def evaluate(node: Node, bindings: Bindings | None = None, row: int | None = None) -> Value:
     """`row` is the row of the data that a name such as `x_i` means outside any sum."""
-    return as_value(approximate(node, bindings, row))
-
-
-def approximate(
-    node: Node, bindings: Bindings | None = None, row: int | None = None, most_bits: int = MOST_BITS
-) -> Any:
-    """As `evaluate`, but a `Fraction` or an mpmath float, which may be as small as e^(-10^9)."""
-    precision = Precision()
-    while True:
-        try:
-            return _settled(Evaluator(bindings or Bindings(), precision).value(node, row), precision)
-        except Imprecise as error:
-            needed = precision.spread + FIRST_BITS
-            if needed > most_bits or precision.bits >= most_bits:
-                raise OutOfRange(*error.args) from None
-            precision = Precision(min(most_bits, max(4 * precision.bits, -(-needed // 1024) * 1024)))
+    return as_value(Evaluator(bindings or Bindings()).accurate(node, row))
 
 
 def _settled(number: Real, precision: Precision) -> Any:
@@ -142,18 +127,35 @@ def compare(gap: Any, sign: str) -> bool:
 
 
 def holds(condition: Relation, bindings: Bindings | None = None) -> bool:
-    gaps = (approximate(Add((a, Neg(b))), bindings) for a, b in pairwise(condition.sides))
+    gaps = (
+        Evaluator(bindings or Bindings()).accurate(Add((a, Neg(b)))) for a, b in pairwise(condition.sides)
+    )
     return all(map(compare, gaps, condition.signs))
 
 
 class Evaluator:
-    """One pass over a formula at one precision."""
+    """Formulas at one point and one precision. It remembers each part, so they may share their work."""
 
     level = 0
 
-    def __init__(self, bindings: Bindings, precision: Precision) -> None:
-        self.bindings, self.precision = bindings, precision
+    def __init__(self, bindings: Bindings, precision: Precision | None = None) -> None:
+        self.bindings, self.precision = bindings, precision or Precision()
         self.known: dict[int | None, dict[Node, Real]] = {}
+        self._finer: Evaluator | None = None
+        self.outer_slopes: dict[tuple[Node, int | None], Real] = {}
+
+    def accurate(self, node: Node, row: int | None = None, most_bits: int = MOST_BITS) -> Any:
+        """A `Fraction`, or an mpmath float whose digits are right and which may be as small as e^(-10^9)."""
+        try:
+            return _settled(self.value(node, row), self.precision)
+        except Imprecise as error:
+            bits, needed = self.precision.bits, self.precision.spread + FIRST_BITS
+            if needed > most_bits or bits >= most_bits:
+                raise OutOfRange(*error.args) from None
+        if not self._finer:
+            finer = Precision(min(most_bits, max(4 * bits, -(-needed // 1024) * 1024)))
+            self._finer = Evaluator(self.bindings, finer)
+        return self._finer.accurate(node, row, most_bits)
 
     def value(self, node: Node, row: int | None) -> Real:
         if type(node) is Number:
@@ -197,8 +199,7 @@ class Evaluator:
                 return self._sum(body)
             case Derivative(of, (name, *rest)):
                 tangent = _Tangent(self, name, row if self._varies_by_row(name) else None)
-                moved = tangent.value(Derivative(of, tuple(rest)) if rest else of, row)
-                return moved.slope if level_of(moved) == tangent.level else _ZERO
+                return tangent.slope(Derivative(of, tuple(rest)) if rest else of, row)
         raise Unbound(node)
 
     def _name(self, name: Name, row: int | None) -> Real:
@@ -226,6 +227,7 @@ class Evaluator:
 
     def forget(self, row: int) -> None:
         self.known.pop(row, None)
+        self.outer_slopes.clear()
 
     def _varies_by_row(self, name: Name) -> bool:
         try:
@@ -326,6 +328,24 @@ class _Tangent(Evaluator):
 
     def value(self, node: Node, row: int | None) -> Real:
         return super().value(node, row) if self._moves(node) else self.base.value(node, row)
+
+    def _compute(self, node: Node, row: int | None) -> Real:
+        """Sums and functions take their values from the base, which the tangents of many names share."""
+        match node:
+            case Add(terms):
+                slopes = (self.slope(term, row) for term in terms if self._moves(term))
+                return Dual(self.level, self.base.value(node, row), self._bounded(sum(slopes, _ZERO)))
+            case Call(function, (argument,)) if not FUNCTIONS[function].kinked:
+                value, key = self.base.value(node, row), (node, row)
+                if key not in self.base.outer_slopes:
+                    moved = self._call(function, [Dual(self.level, self.base.value(argument, row), _ONE)])
+                    self.base.outer_slopes[key] = moved.slope
+                return Dual(self.level, value, self.base.outer_slopes[key] * self.slope(argument, row))
+        return super()._compute(node, row)
+
+    def slope(self, node: Node, row: int | None) -> Real:
+        moved = self.value(node, row)
+        return moved.slope if level_of(moved) == self.level else _ZERO
 
     def _moves(self, node: Node) -> bool:
         names, definitions = _names(node), self.bindings.definitions

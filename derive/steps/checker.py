@@ -10,22 +10,23 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, tee
 from typing import Any
 
 from derive.notation.enclosure import MOST_BITS
 from derive.notation.evaluate import (
     Bindings,
+    Evaluator,
     OutOfRange,
     Undefined,
     Value,
-    approximate,
     as_real,
     as_value,
     compare,
     evaluate,
 )
 from derive.notation.functions import FUNCTIONS
+from derive.notation.names import spelling
 from derive.notation.numbers import last_place
 from derive.notation.printers import plain
 from derive.notation.tree import (
@@ -76,9 +77,14 @@ class Checker:
     bindings: Bindings = field(default_factory=Bindings)
     near: Sequence[Mapping[Name, Fraction]] = ()
     domain: Mapping[Name, Container[Fraction]] = field(default_factory=dict)
+    memory: dict[object, Any] | None = field(default=None, compare=False)
+
+    def remembering(self) -> "Checker":
+        """For many claims about one formula, which then share its value at each test point."""
+        return replace(self, memory={})
 
     def at(self, values: Mapping[Any, Fraction | Value]) -> "Checker":
-        return replace(self, bindings=self.bindings.at(values))
+        return replace(self, bindings=self.bindings.at(values), memory=None)
 
     def chain(self, start: Node, *links: Link) -> Chain:
         """The chain, if it is true. With `≈` it ends in a written number, to which every side rounds."""
@@ -129,17 +135,15 @@ class Checker:
         ]
         kinked = any(map(_has_branches, parts))
         wanted, tested = (KINKED_PROBES if kinked else SMOOTH_PROBES) if free else 1, 0
-        landmarks = [part.value for part in parts if isinstance(part, Number)] if kinked else []
+        landmarks = sorted({part.value for part in parts if isinstance(part, Number)}) if kinked else []
         rows = len(next(iter(self.bindings.columns.values()), ()))
-        for attempt, probe in enumerate(self._probes(free, landmarks) if free else [{}]):
-            if any(at not in self.domain[name] for name, at in probe.items() if name in self.domain):
-                continue
-            bindings, row = self.bindings.at(probe), attempt % rows if rows else None
+        for attempt, evaluator in self._evaluators(sorted(free, key=spelling), landmarks):
+            row = attempt % rows if rows else None
             bits = QUICK_BITS if free and attempt < ATTEMPTS - 10 else MOST_BITS
             values: list[Any] = []
             try:
                 for side in sides:
-                    values.append(approximate(side, bindings, row, bits))
+                    values.append(evaluator.accurate(side, row, bits))
             except Undefined as error:
                 # The rules say nothing where they divide by zero, as for sqrt(relu(x)) below 0.
                 if values and not isinstance(error, OutOfRange) and not isinstance(sides[0], Derivative):
@@ -151,6 +155,19 @@ class Checker:
                 return
         if not tested:
             raise Unchecked(plain(sides[0]))
+
+    def _evaluators(self, free: list[Name], landmarks: list[Fraction]) -> Iterator[tuple[int, Evaluator]]:
+        """One for each test point in the domain, with that point's number."""
+        fresh = (
+            (attempt, Evaluator(self.bindings.at(probe)))
+            for attempt, probe in enumerate(self._probes(free, landmarks) if free else [{}])
+            if all(at in self.domain[name] for name, at in probe.items() if name in self.domain)
+        )
+        if self.memory is None:
+            return fresh
+        key = (*free, *landmarks)
+        self.memory[key], again = tee(self.memory.get(key, fresh))
+        return again
 
     def _probes(self, free: list[Name], landmarks: list[Fraction]) -> Iterator[dict[Name, Fraction]]:
         """Small points first, then ever wider and narrower ones, in turn with points close to `near`."""

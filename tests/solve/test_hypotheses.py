@@ -9,6 +9,7 @@ from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.scouting import is_refuted
 from derive.solve.search import find_minimum
+from derive.steps.checker import FalseStep
 
 
 @pytest.mark.parametrize("rows", [60, 6_000])
@@ -99,3 +100,43 @@ def test_the_audit_refutes_a_local_minimum_that_is_called_global(load):
     (local,) = [point for point in solution.points if point.role == "local"]
     assert not is_refuted(Landscape(problem), solution)
     assert is_refuted(Landscape(problem), replace(solution, points=(replace(local, role="global"),)))
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "x^2 + (1 - tanh(100)) x^3",
+        "x^2 + x^3 - tanh(300) x^3",
+        "x^2 + x^3 - tanh(1e6) x^3",
+        "x^2 + (1 - c) x^3; where = { c = 'tanh(200)' }",
+        "x^2 + (cos(1e-100) - 1) y^2",
+        "x^2 + 2x y + tanh(200) y^2",
+        "abs(x) + x/tanh(200)",
+        "sum((y_i - w)^2) + (1 - tanh(200)) w^3; data = { y = [1, 2] }",
+    ],
+)
+def test_a_coefficient_that_cannot_be_told_from_zero_is_not_zero(objective, load):
+    assert find_minimum(load(objective)).kind != "global"
+
+
+def test_a_proof_that_the_audit_refutes_fails_the_tests_and_not_the_user(load, monkeypatch):
+    problem, wrong = load("x^4 - 2x^2"), find_minimum(load("x^4 + 1"))
+    monkeypatch.setattr("derive.solve.one.search.by_sign_table", lambda problem: wrong)
+    with pytest.raises(FalseStep, match="refutes"):
+        find_minimum(problem)
+    monkeypatch.delenv("DERIVE_STRICT")
+    assert [point.value.value.amount for point in find_minimum(problem).best] == [-1, -1]
+
+
+def test_rows_on_the_dividing_line_are_not_called_separable(load, text):
+    cost = "sum(log(1 + exp(-y_i(w x_i + b)))); data = { y = [-1, -1, 1, 1], x = "
+    for x, is_separable in (([-1, 0, 0, 1], False), ([-1, 0, 0.5, 1], True)):
+        problem = load(f"{cost}{x} }}")
+        solution = find_minimum(problem)
+        assert solution.kind == "none"
+        assert ("separable" in text(problem, solution)) == is_separable
+
+
+def test_dividing_by_an_exponential_clears_no_fraction(load, text):
+    problem = load("2x y e^(-x^2 - y^2)")
+    assert "fraction" not in text(problem, find_minimum(problem))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from derive.calculus.rules import Rules, differentiate
 from derive.notation.algebra import negate
 from derive.notation.evaluate import Value, evaluate
 from derive.notation.numbers import fraction
-from derive.notation.tree import Name, Node, size, substitute
+from derive.notation.tree import Name, Node, Vector, size, substitute
 from derive.problem.model import Bounds, Problem
 from derive.solve.formula import Conditions, conditions, lettered_formula, stable, without_constants
 from derive.solve.numeric.floats import Array, Floats, to_float
@@ -18,6 +18,8 @@ from derive.solve.numeric.intervals import Interval, Intervals
 from derive.solve.numeric.signs import Signs, column_intervals
 
 LARGEST_TIDIED = 150
+MOST_FLOATS = 8_000_000
+"""How many values of parts are held at once, unless a single point needs more."""
 
 
 class Landscape:
@@ -25,6 +27,8 @@ class Landscape:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.variables = problem, problem.variables
+        self._rules = {x: Rules(x) for x in self.variables}
+        self._is_small = cache(lambda node: size(node) <= LARGEST_TIDIED)
         self.sign = -1 if problem.maximize else 1
         self.objective = stable(without_constants(problem, lettered_formula(problem)))
         self.formula = negate(self.objective) if problem.maximize else self.objective
@@ -59,15 +63,22 @@ class Landscape:
         return [upper[min(j, k), max(j, k)] for j in places for k in places]
 
     def _derivative(self, node: Node, name: Name) -> Node:
-        slope = differentiate(node, name) if size(node) <= LARGEST_TIDIED else Rules(name).slope(node)
-        return (
-            substitute(slope, dict.fromkeys(self.problem.counts, fraction(self.problem.rows)))
-            if self.problem.counts
-            else slope
-        )
+        is_small = self._is_small(node)
+        slope = differentiate(node, name) if is_small else self._rules[name].slope(node)
+        # Tidying turns the Σ of a constant into a multiple of N.
+        counts = dict.fromkeys(self.problem.counts, fraction(self.problem.rows))
+        return substitute(slope, counts) if counts and is_small else slope
 
     def floats(self, nodes: Sequence[Node], points: Array) -> Array:
         """One row for each point, and one column for each node."""
+        rows = self.problem.rows
+        if (
+            len(points) > 1
+            and rows
+            and (block := MOST_FLOATS // (rows * size(Vector(tuple(nodes))))) < len(points)
+        ):
+            starts = range(0, len(points), block or 1)
+            return np.concatenate([self.floats(nodes, points[k : k + (block or 1)]) for k in starts])
         known = {x: points[:, [k]] for k, x in enumerate(self.variables)}
         known |= {name: column.values for name, column in self.problem.columns.items()}
         known |= dict.fromkeys(self.problem.counts, np.array([self.problem.rows], float))
