@@ -6,13 +6,15 @@ from fractions import Fraction
 import numpy as np
 
 from derive.descend.compiled import compile_formulas
+from derive.descend.precision import FLOAT_ERROR, NOISE, RESOLUTION, significant_value
 from derive.descend.surface import MOST_EXACT_ROWS, Batch, Surface, as_value
 from derive.notation.algebra import tidy
-from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
+from derive.notation.evaluate import Undefined, Value
 from derive.notation.names import unused
 from derive.notation.tree import (
     TWO,
     Add,
+    Call,
     Derivative,
     Name,
     Node,
@@ -94,9 +96,7 @@ class Pass:
         return {part: self.value(part, row) for part in operands_of(formula)}
 
     def compute(self, formula: Node, row: int | None = None) -> Value:
-        operands = self.operands(formula, row)
-        amount, exact = evaluate(formula, Bindings({part: value.amount for part, value in operands.items()}))
-        return Value(amount, exact and all(value.exact for value in operands.values()))
+        return significant_value(formula, self.operands(formula, row))
 
     def value(self, part: Node, row: int | None = None) -> Value:
         key = (part, row if part in self.formulas.by_row else None)
@@ -114,7 +114,10 @@ class Pass:
         if len(self.rows) > MOST_EXACT_ROWS:
             return self._float_total(part)
         terms = [self.compute(bare(part.body), each) for each in self.rows]
-        return Value(sum((term.amount for term in terms), Fraction(0)), all(term.exact for term in terms))
+        total, exact = sum((term.amount for term in terms), Fraction(0)), all(term.exact for term in terms)
+        if not exact and abs(total) < RESOLUTION * max(abs(term.amount) for term in terms):
+            return NOISE
+        return Value(total, exact)
 
     def _float_total(self, total: Sum) -> Value:
         written: dict[Node, Node] = {}
@@ -123,10 +126,13 @@ class Pass:
                 written[name] = substitute(formula, written)
         body, columns = substitute(total.body, written), self.problem.columns
         scalars = [part for part in operands_of(body) if part not in columns]
-        compiled = compile_formulas([Sum(body)], [*columns, *scalars], "float", set(columns))
+        compiled = compile_formulas(
+            [Sum(body), Sum(Call("abs", (body,)))], [*columns, *scalars], "float", set(columns)
+        )
         try:
             with np.errstate(all="raise", under="ignore"):
                 cells = self.surface.data(self.batch)[: len(columns)]
-                return as_value(compiled(*cells, *(float(self.value(part).amount) for part in scalars))[0])
+                total, size = compiled(*cells, *(float(self.value(part).amount) for part in scalars))
+                return NOISE if abs(total) < FLOAT_ERROR * size else as_value(total)
         except (ArithmeticError, ValueError):
             raise Undefined("a sum is out of range") from None

@@ -32,6 +32,10 @@ class Method:
     settings: Mapping[str, str] = field(default_factory=dict)
     rate: str = "0.1"
     search: Search | None = None
+    rescales: bool = False
+    """Whether it divides the gradient by its size or by the curvature. A course's own rule may."""
+    may_hover: bool = False
+    """Whether its steps can grow again beside a minimum, however close it has come."""
 
 
 _PLAIN = ("x = x ∓ rate*g",)
@@ -39,9 +43,12 @@ METHODS = {
     "gd": Method(_PLAIN),
     "momentum": Method(("v = beta*v + g", "x = x ∓ rate*v"), {"beta": "0.9"}),
     "nesterov": Method(("v = beta*v + grad(x ∓ rate*beta*v)", "x = x ∓ rate*v"), {"beta": "0.9"}),
-    "adagrad": Method(("s = s + g^2", "x = x ∓ rate*(g/(sqrt(s) + eps))"), {"eps": "1e-10"}),
+    "adagrad": Method(("s = s + g^2", "x = x ∓ rate*(g/(sqrt(s) + eps))"), {"eps": "1e-10"}, rescales=True),
     "rmsprop": Method(
-        ("v = beta*v + (1 - beta)*g^2", "x = x ∓ rate*(g/(sqrt(v) + eps))"), {"beta": "0.99", "eps": "1e-8"}
+        ("v = beta*v + (1 - beta)*g^2", "x = x ∓ rate*(g/(sqrt(v) + eps))"),
+        {"beta": "0.99", "eps": "1e-8"},
+        rescales=True,
+        may_hover=True,
     ),
     "adam": Method(
         (
@@ -52,11 +59,21 @@ METHODS = {
             "x = x ∓ rate*(m_hat/(sqrt(v_hat) + eps))",
         ),
         {"beta1": "0.9", "beta2": "0.999", "eps": "1e-8"},
+        rescales=True,
+        may_hover=True,
     ),
-    "newton": Method(("d = newton(g)", "x = x - rate*d"), rate="1"),
+    "newton": Method(("d = newton(g)", "x = x - rate*d"), rate="1", rescales=True),
     "exact-line-search": Method(_PLAIN, search="exact"),
     "backtracking": Method(_PLAIN, {"shrink": "0.5", "c": "1e-4"}, "1", "backtracking"),
 }
+
+
+_OWN_RULE = Method((), rescales=True, may_hover=True)
+
+
+def names_more_than_x(spec: DescentSpec) -> bool:
+    """Whether a run's rule may have names of its own for each variable, such as a velocity."""
+    return bool(spec.rule) or len(METHODS[spec.method or "gd"].rule) > 1
 
 
 class Assignment(NamedTuple):
@@ -77,6 +94,23 @@ class Rule:
     state: dict[Name, Quantity]
     """The first value of each name, other than `x`, that one update hands to the next."""
     search: Search | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is plain gradient descent at a fixed rate."""
+        return self.method == "gd"
+
+    @property
+    def uses_hessian(self) -> bool:
+        return any(isinstance(formula, Apply) and formula.head == NEWTON for _, formula in self.assignments)
+
+    @property
+    def rescales(self) -> bool:
+        return METHODS.get(self.method, _OWN_RULE).rescales
+
+    @property
+    def may_hover(self) -> bool:
+        return METHODS.get(self.method, _OWN_RULE).may_hover
 
     @property
     def shared(self) -> set[Name]:

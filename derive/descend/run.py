@@ -1,24 +1,26 @@
 """The one loop: exact while the numbers are short, then in floats, in bounded memory."""
 
 import math
+import sys
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from derive import limits
 from derive.descend.compiled import Arithmetic, Real, absolute
-from derive.descend.rules import Rule, X, rule_for
+from derive.descend.rules import Rule, rule_for
 from derive.descend.surface import MOST_EXACT_ROWS, Point, Surface
 from derive.descend.update import OLD_X, Trace, Updater, Values
 from derive.notation.evaluate import OutOfRange, Undefined
 from derive.notation.printers import plain
-from derive.problem.model import Descent
+from derive.problem.model import Descent, Quantity
 
 Stop = Literal["steps", "tolerance", "diverged", "undefined"]
 DEFAULT_STEPS = 10_000
 HUGE = 1e100
+HUGE_GROWTH = 10**10
+"""A number that starts out huge has diverged only once it has grown by this factor."""
 BEYOND_PRECISION = 1e30
 EXACT_BITS = 160
 EXACT_WORK = 2_000
@@ -32,6 +34,8 @@ class Iterate(NamedTuple):
     value: Real
     state: Values
     arithmetic: Arithmetic
+    change: Real = 0.0
+    """The value less that of iterate k - 1, which a long run may not keep."""
 
     @property
     def point(self) -> Point:
@@ -46,7 +50,7 @@ class Run:
     """The first thousand iterates, ever fewer after that, and the last few."""
     stop: Stop
     cause: str = ""
-    """Why there is no next point: the message of an `Undefined`."""
+    """Why there is no next point: the message of an `Undefined`, or how it is known to have diverged."""
     refused: Point | None = None
     """The point that the next update would have reached, where the objective has no value in range."""
 
@@ -62,18 +66,6 @@ class Run:
     def is_plain(self) -> bool:
         return is_plain(self.updater)
 
-    @cached_property
-    def bounces(self) -> bool:
-        """Whether the next update would undo the last one."""
-        if len(self.path) < 2 or self.rule.state or self.updater.batch(1) is not None:
-            return False
-        try:
-            following = self.trace(self.last).values[X]
-            there, here, back = ([*map(float, p)] for p in (self.path[-2].point, self.last.point, following))
-        except ArithmeticError:
-            return False
-        return math.dist(there, back) < 1e-6 * math.dist(there, here) > 1e-15 * math.hypot(*here)
-
     def trace(self, previous: Iterate) -> Trace:
         """The update that follows an iterate, done again."""
         return self.updater.advance(previous.k + 1, previous.state, previous.arithmetic)
@@ -81,10 +73,17 @@ class Run:
 
 def is_plain(updater: Updater) -> bool:
     """Plain descent on all the data, at full precision."""
-    return updater.rule.method == "gd" and updater.batch(1) is None and not updater.rounds
+    return updater.rule.is_plain and updater.batch(1) is None and not updater.rounds
 
 
-def run_descent(surface: Surface, descent: Descent, rule: Rule | None = None, exact: bool = True) -> Run:
+def run_descent(
+    surface: Surface,
+    descent: Descent,
+    rule: Rule | None = None,
+    exact: bool = True,
+    start: Point | None = None,
+) -> Run:
+    """`rule` and `start` replace those of the problem, for a trial."""
     problem, spec = surface.problem, descent.spec
     updater = Updater(surface, descent, rule or rule_for(problem, descent))
     steps = DEFAULT_STEPS if spec.steps is None else spec.steps
@@ -93,18 +92,33 @@ def run_descent(surface: Surface, descent: Descent, rule: Rule | None = None, ex
             f"steps times rows may be at most {limits.ROW_STEPS:.0e} for a cost that is not a polynomial"
         )
         raise problem.source.error(message, "Ask for fewer steps.", "descent", descent.position, "steps")
-    loop = _Loop(updater, descent, exact)
+    loop = _Loop(updater, descent, exact, start)
     stop, cause = loop.until(steps, loop.may_skip)
     if loop.may_skip and stop != "steps":
         # Where it went wrong may be among the costs that were skipped.
-        loop = _Loop(updater, descent, exact)
+        loop = _Loop(updater, descent, exact, start)
         stop, cause = loop.until(steps, skip=False)
-    kept = {iterate.k: iterate for iterate in (*loop.kept, *loop.latest)}
-    return Run(descent, updater, [kept[k] for k in sorted(kept)], stop, cause, loop.refused)
+    return Run(descent, updater, loop.path, stop, cause, loop.refused)
+
+
+def run_on(run: Run, steps: int, tolerance: Quantity | None = None, keep_all: bool = False) -> Run:
+    """The run with up to `steps` more updates, under another stopping rule."""
+    descent = replace(run.descent, tolerance=tolerance)
+    loop = _Loop(run.updater, descent, True, run.path[0].point)
+    loop.kept = list(run.path)
+    loop.latest.clear()
+    if keep_all:
+        loop.keep_first = run.last.k + steps
+    stop, cause = loop.until(run.last.k + steps, skip=False)
+    return Run(descent, run.updater, loop.path, stop, cause, loop.refused)
+
+
+def _ceiling(first: Real) -> float:
+    return max(HUGE, float(min(HUGE_GROWTH * absolute(first), sys.float_info.max)))
 
 
 class _Loop:
-    def __init__(self, updater: Updater, descent: Descent, exact: bool) -> None:
+    def __init__(self, updater: Updater, descent: Descent, exact: bool, start: Point | None) -> None:
         self.updater, self.surface = updater, updater.surface
         problem, spec = self.surface.problem, descent.spec
         self.tolerance = descent.tolerance.amount if descent.tolerance else Fraction(0)
@@ -123,11 +137,18 @@ class _Loop:
         # A cost takes all the rows, and an update only a batch, so costs that nothing uses are skipped.
         self.may_skip = bool(spec.batch) and not descent.tolerance and self.surface.is_defined_everywhere
         self.refused: Point | None = None
-        self.kept = [self._start()]
+        self.kept = [self._start(start)]
         self.latest = deque(self.kept, maxlen=max(shown, 50))
 
-    def _start(self) -> Iterate:
+    @property
+    def path(self) -> list[Iterate]:
+        kept = {iterate.k: iterate for iterate in (*self.kept, *self.latest)}
+        return [kept[k] for k in sorted(kept)]
+
+    def _start(self, point: Point | None) -> Iterate:
         problem, state = self.surface.problem, self.updater.first_state()
+        if point is not None:
+            state[OLD_X] = point
         try:
             self.surface.refuse_pole({name: first.value for name, first in (problem.start or {}).items()})
             state, arithmetic = self._shortened(state, 0)
@@ -156,11 +177,12 @@ class _Loop:
 
     def until(self, steps: int, skip: bool) -> tuple[Stop, str]:
         advance, carried, value_at = self.updater.advance, self.updater.carried, self.surface.value
-        _, value, state, arithmetic = self.kept[0]
+        done, value, state, arithmetic, _ = self.kept[-1]
+        highest, farthest = _ceiling(self.kept[0].value), _ceiling(max(map(absolute, self.kept[0].point)))
         tolerance: Real = self.tolerance if arithmetic == "exact" else float(self.tolerance)
         rises, next_kept = 0, 0.0
         skip_until = steps - (self.latest.maxlen or 0) if skip else 0
-        for k in range(1, steps + 1):
+        for k in range(done + 1, steps + 1):
             try:
                 values = advance(k, state, arithmetic).values
                 state = {old: values[name] for name, old in carried}
@@ -170,25 +192,26 @@ class _Loop:
                 size = sum(map(absolute, state[OLD_X]))
                 if not math.isfinite(size):
                     raise OutOfRange
-                if k <= skip_until and self.keep_first < k < next_kept and size <= HUGE:
+                # The cost just before a kept one is needed, for the change.
+                if k < skip_until and self.keep_first < k < next_kept - 1 and size <= HUGE:
                     continue
                 self.refused = state[OLD_X]
                 previous, value = value, value_at(state[OLD_X])
                 self.refused = None
             except (OutOfRange, OverflowError):
-                return "diverged", ""
+                return "diverged", "overflow"
             except Undefined as error:
                 # So far out, a Hessian is singular only because its digits have cancelled.
                 lost = str(error) == "singular" and max(map(absolute, state[OLD_X])) > BEYOND_PRECISION
-                return ("diverged", "") if lost else ("undefined", str(error))
-            iterate = Iterate(k, value, state, arithmetic)
+                return ("diverged", "lost") if lost else ("undefined", str(error))
+            change = value - previous
+            iterate = Iterate(k, value, state, arithmetic, change)
             self.latest.append(iterate)
             if k <= self.keep_first or k >= next_kept:
                 self.kept.append(iterate)
                 next_kept = k * THINNING
-            if absolute(value) > HUGE or (size > HUGE and max(map(absolute, state[OLD_X])) > HUGE):
+            if absolute(value) > highest or (size > farthest and max(map(absolute, state[OLD_X])) > farthest):
                 return "diverged", ""
-            change = value - previous
             if absolute(change) < tolerance:
                 return "tolerance", ""
             if self.rise_is_proof:

@@ -1,6 +1,6 @@
 """What a run is told before it starts: its start, gradient, update rule and stopping rule."""
 
-from derive.descend.rules import NEWTON, RATE, G, before
+from derive.descend.rules import GRAD, NEWTON, RATE, G, before
 from derive.descend.run import DEFAULT_STEPS
 from derive.descend.worked import WorkedRun
 from derive.notation.algebra import subtract
@@ -23,7 +23,7 @@ def setup_items(worked: WorkedRun, with_gradient: bool = True) -> list[Item]:
         facts = (problem.checker.fact(problem.objective.slope(x), "=", formula) for x, formula in partials)
         shared += [say("setup.gradient"), Stack(tuple(facts))]
     items: list[Item] = [say("setup.as-before")] if worked.run.descent.position else shared
-    if with_gradient and worked.run.rule.method == "newton" and (entries := worked.hessian):
+    if with_gradient and worked.run.rule.uses_hessian and (entries := worked.hessian):
         items += [say("setup.second" if len(entries) == 1 else "setup.hessian"), Stack(tuple(entries))]
     return [*items, *_rule(worked), _stopping(worked)]
 
@@ -59,9 +59,10 @@ def _rule(worked: WorkedRun) -> list[Item]:
     after: list[Remark] = []
     if len(positions) < count:
         after.append(say("setup.likewise"))
-    if any(each.target == G for each in rule.assignments):
+    gradients = [name for name, line in rule.assignments if isinstance(line, Apply) and line.head == GRAD]
+    if gradients == [G]:
         after.append(say("setup.slope-at" if count == 1 else "setup.slopes-at"))
-    if rule.method == "newton" and count > 1:
+    if rule.uses_hessian and count > 1:
         after.append(say("setup.newton"))
     if settings:
         after.append(say("setup.settings", settings=settings))
@@ -87,6 +88,8 @@ def _rule(worked: WorkedRun) -> list[Item]:
         )
         rows = say("setup.one-row") if spec.batch == 1 else say("setup.some-rows", size=spec.batch or 0)
         after.append(say("setup.batch", rows=rows, order=order, count=problem.counts[0]))
+        if left := problem.rows % (spec.batch or 1):
+            after.append(say("setup.short-batch", size=left))
     if run.updater.rounds:
         after.append(say("setup.rounded", decimals=decimals_of(spec.decimals)))
     if len(worked.shown) < count:

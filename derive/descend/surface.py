@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from derive.calculus.rules import Rules
 from derive.descend.compiled import BLOCK, Compiled, Real, absolute, compile_formulas, compile_in_blocks
 from derive.descend.polynomial import WholePolynomial
+from derive.descend.precision import FLOAT_ERROR, RESOLUTION
 from derive.descend.stable import stabilised
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
 from derive.notation.functions import FUNCTIONS
@@ -105,6 +106,11 @@ class Surface:
         risky = (_restricted(part) for part in walk(self._formulas[0][0]))
         return not self._bounds and not any(part and variables.intersection(names_in(part)) for part in risky)
 
+    @cached_property
+    def _has_waves(self) -> bool:
+        parts = walk(self._formulas[0][0])
+        return any(isinstance(part, Call) and FUNCTIONS[part.function].trigonometric for part in parts)
+
     def value(self, point: Point, batch: Batch = None) -> Real:
         for position, bounds in self._bounds:
             if point[position] not in bounds:
@@ -113,10 +119,8 @@ class Surface:
 
     def refuse_pole(self, point: dict[Name, Value]) -> None:
         """In floats, tan(π/2) and 1/sin(π) are merely large."""
-        formula = self._formulas[0][0]
-        waves = any(isinstance(p, Call) and FUNCTIONS[p.function].trigonometric for p in walk(formula))
-        if waves and not self.is_defined_everywhere and self._rows <= MOST_EXACT_ROWS:
-            evaluate(formula, self.problem.bindings.at(point))
+        if self._has_waves and not self.is_defined_everywhere and self._rows <= MOST_EXACT_ROWS:
+            evaluate(self._formulas[0][0], self.problem.bindings.at(point))
 
     def gradient(self, point: Point, batch: Batch = None) -> Sequence[Real]:
         return self._derivatives(1, point, batch)
@@ -132,6 +136,11 @@ class Surface:
             and float in map(type, entries)
         ):
             entries = self._slowly(2, point, batch, rows)
+        # In floats sin(π) is merely small, and Newton's method would divide by it.
+        if self._has_waves and rows <= MOST_EXACT_ROWS and any(0 < absolute(x) < RESOLUTION for x in entries):
+            nudged = [x * (1 + FLOAT_ERROR) for x in point]
+            pairs = zip(*(self._slowly(2, at, batch, rows) for at in (point, nudged)), strict=True)
+            entries = [0.0 if absolute(beside - x) > absolute(x) else x for x, beside in pairs]
         return [list(entries[row * size : (row + 1) * size]) for row in range(size)]
 
     def _derivatives(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:
@@ -213,6 +222,17 @@ class Surface:
         if first == "overflow" or (first == "divide by zero" and faults[0] == "underflow"):
             raise OutOfRange
         raise Undefined("no finite value")
+
+    def overflow_sign(self, point: Point) -> int:
+        """Whether a value that is too large to compute is positive (1) or negative (-1). 0 if unknown."""
+        arrays = {*self.problem.variables, *self.problem.columns}
+        compiled = compile_formulas(self._formulas[0], self._inputs, "float", arrays)
+        try:
+            with np.errstate(all="ignore"):
+                value = np.sum(compiled(*np.array(point, float)[:, None], *self.data(None))[0])
+        except (ArithmeticError, ValueError):
+            return 0
+        return int(np.sign(value)) if np.isinf(value) else 0
 
     def bindings(self, batch: Batch) -> Bindings:
         """The problem's names, with the data cut down to a batch."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from derive.descend.rules import GRAD, NEWTON, RATE, Assignment, G, Rule, T, X, before
+from derive.descend.rules import GRAD, NEWTON, RATE, Assignment, G, Rule, T, X, before, names_more_than_x
 from derive.notation.names import LETTERS, iterate, unused
 from derive.notation.tree import (
     Add,
@@ -24,7 +24,6 @@ from derive.notation.tree import (
 from derive.problem.model import Descent, Problem
 
 _SHOWN_AS = {"eps": "epsilon", "shrink": "rho"}
-_STATELESS = (None, "gd", "backtracking", "exact-line-search")
 _SPARE_GREEK = ("eta", "gamma", "mu", "delta", "tau")
 
 
@@ -34,7 +33,7 @@ class Symbols:
     def __init__(self, problem: Problem, descent: Descent, rule: Rule) -> None:
         self.problem, self.rule, self.shared = problem, rule, rule.shared
         # Names that need their subscripts, such as a_1 or v_x, set the style for all.
-        stateful = any(run.spec.rule or run.spec.method not in _STATELESS for run in problem.descents)
+        stateful = any(names_more_than_x(run.spec) for run in problem.descents)
         crowded = any(x.sub for x in problem.variables) or (len(problem.variables) > 1 and stateful)
         self.raised = descent.spec.iterates == "superscript" or crowded
         self.taken = set(problem.names)

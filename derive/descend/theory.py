@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from derive.descend.compiled import Real, absolute, dot
 from derive.descend.curvature import Curvature
 from derive.descend.linear import solve_linear
+from derive.descend.precision import zero_if_noise
 from derive.descend.rules import RATE
 from derive.descend.setup import count_of
 from derive.descend.surface import as_number, as_real, as_value
@@ -107,7 +108,11 @@ class Forecast:
             parts = [(value, [g / value for g in part]) for value, part in curvature.modes(gradient) if value]
         whole = max(float(dot(part, part)) for _, part in parts)
         self.modes = [
-            Mode(value, 1 - as_real(self.rate.value) * value, part)
+            Mode(
+                value,
+                zero_if_noise(1 - as_real(self.rate.value) * value, 1),
+                [zero_if_noise(x, max(map(absolute, part))) for x in part],
+            )
             for value, part in parts
             if dot(part, part) > (0 if isinstance(part[0], Fraction) else 1e-26 * whole)
         ]

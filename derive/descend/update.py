@@ -1,6 +1,6 @@
 """One update: a rule applied to the values that the last one left."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -63,8 +63,17 @@ class Updater:
         chosen = np.arange(place * size, min((place + 1) * size, rows))
         return chosen if self.spec.shuffle is None else _shuffled(rows, self.spec.shuffle, epoch)[chosen]
 
-    def advance(self, number: int, state: Values, arithmetic: Arithmetic) -> Trace:
-        """Update `number`, counted from 1. Raises `Undefined` if it does not exist."""
+    def advance(
+        self,
+        number: int,
+        state: Values,
+        arithmetic: Arithmetic,
+        amend: Callable[[Name, Trace], None] | None = None,
+    ) -> Trace:
+        """Update `number`, counted from 1. Raises `Undefined` if it does not exist.
+
+        `amend` may change each name's values before they are used.
+        """
         settings, program = self._programs.get(arithmetic) or self._compile(arithmetic)
         values = {
             **settings,
@@ -81,6 +90,8 @@ class Updater:
                 else:
                     result = [value for (value,) in map(operation, *[values[name] for name in reads])]
                 values[target] = [self._settled(x) for x in result] if self.rounds else result
+                if amend:
+                    amend(target, trace)
                 if self.rule.search and target == G:
                     values[RATE] = [self._search(trace)] * self.size
         except Undefined:

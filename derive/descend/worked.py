@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from derive.descend.compiled import Real, absolute
+from derive.descend.noise import clean_trace
+from derive.descend.precision import RESOLUTION, worked_line
 from derive.descend.rules import GRAD, RATE, Assignment, G, T, X
 from derive.descend.run import Iterate, Run
 from derive.descend.surface import as_value
@@ -15,13 +17,10 @@ from derive.descend.worked_pass import pass_items
 from derive.descend.worked_search import newton_items, search_items, second_derivatives
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import magnitude
-from derive.notation.tree import Apply, Call, Node, Number, names_in
-from derive.steps.arithmetic import stated, stated_point, worked
-from derive.steps.checker import Checker
+from derive.notation.tree import Apply, Node, Number, names_in
+from derive.steps.arithmetic import stated, stated_point
 from derive.steps.working import Chain, Item, Remark, Stack, say
 
-RESOLUTION = 1e-12
-"""A float that is smaller than this share of the numbers that it came from may be only rounding error."""
 MOST_VARIABLES, FIRST_VARIABLES = 10, 4
 MOST_COMPACT_LINES = 6
 
@@ -32,6 +31,14 @@ def size_of(point: Sequence[Real]) -> float:
 
 def power_above(size: float) -> Number:
     return Number(f"1e{magnitude(Fraction(size)) + 1}")
+
+
+def has_moved(old: Sequence[Real], new: Sequence[Real]) -> bool:
+    """Whether two points differ by more than rounding error. A huge coordinate does not hide the others."""
+    size = min(size_of(old), 1)
+    return any(
+        absolute(b - a) > RESOLUTION * max(absolute(a), size) + 1e-280 for a, b in zip(old, new, strict=True)
+    )
 
 
 class WorkedRun:
@@ -47,8 +54,7 @@ class WorkedRun:
         """The path up to the last update that moves by more than rounding error."""
         path = self.run.path
         for position, (previous, iterate) in reversed(list(enumerate(pairwise(path), 2))):
-            step = size_of([new - old for old, new in zip(previous.point, iterate.point, strict=True)])
-            if float not in map(type, iterate.point) or step > RESOLUTION * size_of(previous.point) + 1e-280:
+            if float not in map(type, iterate.point) or has_moved(previous.point, iterate.point):
                 return path[:position]
         return path[:1]
 
@@ -57,14 +63,12 @@ class WorkedRun:
         return second_derivatives(self.problem)
 
     def where(self, names: Sequence[Node], point: Sequence[Real]) -> Chain:
-        """`z = 0.4`, with rounding error shown as the zero that it stands for."""
-        floor = RESOLUTION * size_of(point) * 10
-        cleaned = [0.0 if isinstance(x, float) and absolute(x) < floor else x for x in point]
+        """`z = 0.4`."""
         count = len(self.shown)
-        return stated_point(names[:count], [as_value(x) for x in cleaned[:count]], self.decimals)
+        return stated_point(names[:count], [as_value(x) for x in point[:count]], self.decimals)
 
     def in_full(self, previous: Iterate) -> list[Item]:
-        k, trace = previous.k + 1, self.run.trace(previous)
+        k, trace = previous.k + 1, clean_trace(self.run, previous)
         items: list[Item] = []
         for assignment in self.run.rule.assignments:
             target, formula = assignment
@@ -95,7 +99,7 @@ class WorkedRun:
         return items
 
     def compact(self, previous: Iterate) -> Stack:
-        k, trace = previous.k + 1, self.run.trace(previous)
+        k, trace = previous.k + 1, clean_trace(self.run, previous)
         arithmetic = [each for each in self.run.rule.assignments if not isinstance(each.formula, Apply)]
         # Where all the lines are too many, those that the next update needs come before the rest.
         for kept in ({X, *self.run.rule.state}, {X}):
@@ -156,19 +160,13 @@ class WorkedRun:
             elif name != T:
                 operands[shown] = as_value(trace.values[name][position])
         if isinstance(result, float) and assignment.target == X:
-            old, floor = trace.values[OLD_X][position], RESOLUTION * size_of(trace.values[OLD_X])
-            if floor > 0 and absolute(result) < RESOLUTION * absolute(old):
-                return (
-                    Checker()
-                    .at({target: as_value(result).amount})
-                    .fact(Call("abs", (target,)), "<", power_above(floor))
-                )
+            old = trace.values[OLD_X][position]
             if absolute(result - old) <= RESOLUTION * absolute(old):
                 return stated(target, as_value(result), self.decimals)
         typed = {shown: written for shown, written in typed.items() if not names_in(written)}
         settled = as_value(result) if self.run.updater.rounds else None
         try:
-            return worked(
+            return worked_line(
                 target, formula, operands, self.decimals, typed=typed, show_formula=in_full, result=settled
             )
         except Undefined:

@@ -3,10 +3,11 @@
 from fractions import Fraction
 
 from derive.descend.passes import Pass, operands_of
+from derive.descend.precision import worked_line
 from derive.notation.evaluate import Value
 from derive.notation.numbers import literal, round_half_away
 from derive.notation.tree import Node, Number, Sum, bare
-from derive.steps.arithmetic import shown, worked
+from derive.steps.arithmetic import shown
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Remark, Stack, say
 
 MOST_ROWS, ROWS_AT_THE_END = 12, 2
@@ -31,7 +32,7 @@ def pass_items(at: Pass, decimals: int, caption: Remark, variables: int) -> list
 
     def lines(table: dict[Node, Node]) -> tuple[Chain, ...]:
         return tuple(
-            worked(
+            worked_line(
                 name,
                 formula,
                 at.operands(formula),

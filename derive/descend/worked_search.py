@@ -1,10 +1,12 @@
 """The lines for Newton's linear solve and for the two line searches."""
 
+import math
 from itertools import combinations_with_replacement
 
 from derive.calculus.rules import shortest_derivative
-from derive.descend.compiled import Real, dot
+from derive.descend.compiled import Real, absolute, dot
 from derive.descend.passes import operands_of
+from derive.descend.precision import worked_line, zero_if_noise
 from derive.descend.rules import RATE, G
 from derive.descend.run import Run
 from derive.descend.searches import Trial
@@ -37,7 +39,7 @@ from derive.notation.tree import (
     written_size,
 )
 from derive.problem.model import Problem
-from derive.steps.arithmetic import shown, stated, worked
+from derive.steps.arithmetic import shown, stated
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Link, Stack, given, say
 
 MOST_WORKED_VARIABLES = 3
@@ -69,7 +71,12 @@ def _curvatures(run: Run, trace: Trace) -> tuple[list[list[Node]], dict[Node, Va
     names: list[list[Node]] = [
         [slope(variables[min(i, j)], variables[max(i, j)]) for j in span] for i in span
     ]
-    values = {names[i][j]: as_value(entries[i][j]) for i in span for j in span}
+
+    def entry(i: int, j: int) -> Value:
+        beside = math.sqrt(absolute(entries[i][i])) * math.sqrt(absolute(entries[j][j]))
+        return as_value(zero_if_noise(entries[i][j], beside))
+
+    values = {names[i][j]: entry(i, j) for i in span for j in span}
     return names, values | {slope(x): as_value(g) for x, g in zip(variables, trace.values[G], strict=True)}
 
 
@@ -78,7 +85,7 @@ def _worked(
 ) -> Chain:
     operands = {part: values[part] for part in operands_of(formula)}
     settled = as_value(result) if run.updater.rounds else None
-    return worked(
+    return worked_line(
         target, formula, operands, run.descent.spec.decimals, show_formula=show_formula, result=settled
     )
 
@@ -97,7 +104,7 @@ def newton_items(
     at = run.updater.pass_at(trace.values[OLD_X], trace.batch)
     try:
         entries = [
-            worked(chain.start, chain.result, at.operands(chain.result), decimals) for chain in formulas
+            worked_line(chain.start, chain.result, at.operands(chain.result), decimals) for chain in formulas
         ]
     except Undefined:
         entries = []
@@ -166,7 +173,7 @@ def search_items(run: Run, symbols: Symbols, trace: Trace, k: int) -> list[Item]
     result = stated(rate, as_value(chosen), run.descent.spec.decimals)
     slopes = [problem.objective.slope(x) for x in problem.variables]
     values: dict[Node, Value] = {slope: as_value(g) for slope, g in zip(slopes, gradient, strict=True)}
-    steepness = worked(
+    steepness = worked_line(
         symbols.steepness, add(Pow(slope, TWO) for slope in slopes), values, run.descent.spec.decimals
     )
     if run.rule.search == "backtracking":
@@ -192,7 +199,7 @@ def search_items(run: Run, symbols: Symbols, trace: Trace, k: int) -> list[Item]
     s, q = symbols.steepness, symbols.bend
     lines = (
         steepness,
-        worked(q, bend, {part: values[part] for part in operands_of(bend)}, run.descent.spec.decimals),
+        worked_line(q, bend, {part: values[part] for part in operands_of(bend)}, run.descent.spec.decimals),
     )
     bent = [dot(row, gradient) for row in run.updater.surface.hessian(trace.values[OLD_X], trace.batch)]
     values = {s: as_value(dot(gradient, gradient)), q: as_value(dot(bent, gradient))}
@@ -245,7 +252,7 @@ def _trials(run: Run, symbols: Symbols, trace: Trace) -> Grid:
         places = next(
             (p for p in range(decimals, 15) if as_number(value, p) != as_number(bound, p)), decimals
         )
-        line = worked(
+        line = worked_line(
             formula,
             formula,
             known | {symbols.rate: rate},

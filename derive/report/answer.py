@@ -77,7 +77,8 @@ def listed(problem: Problem, points: list[Point] | tuple[Point, ...]) -> Inline:
 def answer_in_brief(problem: Problem, solution: Solution) -> list[Remark]:
     best, local = solution.best, [found for found in solution.points if found.role == "local"]
     if solution.kind != "global":
-        remarks = [say(f"answer.{solution.kind}"), *([solution.verdict] if solution.verdict else [])]
+        kind = "no-global" if solution.kind == "none" and local else solution.kind
+        remarks = [say(f"answer.{kind}"), *([solution.verdict] if solution.verdict else [])]
     elif solution.infinite:
         family = solution.family or say("answer.many-points")
         remarks = [

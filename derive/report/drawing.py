@@ -9,6 +9,7 @@ import math
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 from threading import Lock
 from typing import Any
 
@@ -30,6 +31,7 @@ WIDTH, HEIGHT, LEGEND_ROW = 410, 205, 14
 LEFT, RIGHT, BOTTOM, TOP = 50, 12, 32, 8
 SHAPE = (WIDTH - LEFT - RIGHT) / (HEIGHT - BOTTOM - TOP)
 KEY_LINE, KEY_GAP = 18, 14
+FARTHEST = 1e7
 INK, GREY = "#1a1a1a", "#8c8c8c"
 _COLOURS = ("#0b5cad", "#c2410c", "#15803d", "#7e22ce", "#a16207", "#be185d")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "<")
@@ -75,7 +77,7 @@ def draw(plot: Plot, name: str) -> tuple[str, Marks]:
         if plot.contours:
             sheet.contours(*plot.contours)
         for series in plot.series:
-            sheet.line(*sheet.placed(series.x, series.y), clipped=True, **_style(series))
+            sheet.series(series)
         sheet.legend()
         svg = sheet.svg()
     marks: Marks = {}
@@ -114,12 +116,29 @@ class _Sheet:
         self.labels: list[str] = []
 
     def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
-        def along(values: ArrayLike, shown: tuple[float, float], start: float, length: float) -> Array:
-            share = (np.asarray(values, float) - shown[0]) / (shown[1] - shown[0])
-            return np.asarray(start + length * share.clip(-50, 50)).round(2)
-
+        (left, right), (low, high) = self.plot.x_range, self.plot.y_range
+        across, up = (
+            (np.asarray(x, float) - left) / (right - left),
+            (np.asarray(y, float) - low) / (high - low),
+        )
         box = self.box
-        return along(x, self.plot.x_range, box.x0, box.width), along(y, self.plot.y_range, box.y0, box.height)
+        return (box.x0 + box.width * across).round(2), (box.y0 + box.height * up).round(2)
+
+    def series(self, series: Series) -> None:
+        x, y = self.placed(series.x, series.y)
+        # A far point is pulled in along its own direction, so that the step to it keeps its slope.
+        excess = np.maximum(np.maximum(abs(x), abs(y)) / FARTHEST, 1)
+        x, y, style = x / excess, y / excess, _style(series)
+        if not len(series.breaks):
+            self.line(x, y, clipped=True, **style)
+            return
+        across, up = (np.insert(values, series.breaks, np.nan) for values in (x, y))
+        self.line(across, up, clipped=True, **style | {"marker": ""})
+        edges = [0, *series.breaks, len(x)]
+        alone = [start for start, end in pairwise(edges) if end == start + 1]
+        dots = {"linestyle": "", "markersize": 1.6, "markeredgewidth": 0, "markevery": None}
+        self.line(x[alone], y[alone], clipped=True, **style | dots)
+        self.line(x, y, clipped=True, **style | {"linestyle": ""})
 
     def line(self, x: ArrayLike, y: ArrayLike, clipped: bool = False, **style: Any) -> None:
         line = Line2D(x, y, transform=IdentityTransform(), snap=False, **style)

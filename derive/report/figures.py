@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import compress, pairwise, takewhile
 
 import numpy as np
 
-from derive.descend.compiled import compile_formulas
+from derive.descend.compiled import absolute, compile_formulas
 from derive.descend.passes import PassFormulas
+from derive.descend.precision import FLOAT_ERROR
 from derive.descend.run import Iterate
 from derive.descend.setup import count_of
 from derive.notation.algebra import terms_of
@@ -22,14 +24,13 @@ from derive.report.formats.common import printable
 from derive.report.iterations import Iterations
 from derive.report.phrases import as_plain, phrase
 from derive.report.plots import Array, Plot, Series, padded, to_one_scale
-from derive.report.result import Result, distance
+from derive.report.result import Result, distance, place_of
 from derive.solve.result import Point
 from derive.steps.working import Inline, Paragraph, Remark, say
 
 GRID_POINTS, COARSE_GRID_POINTS, COARSEST_GRID_POINTS = 111, 45, 15
 MOST_ROWS_DRAWN, GRID_WORK = 200_000, 10_000_000
-MOST_STEPS, MOST_DATA, MOST_MARKS = 300, 400, 16
-LARGEST = Fraction(10) ** 300
+MOST_DATA, MOST_MARKS = 400, 16
 FARTHEST_STEP = 6
 """A run that diverges is followed until it is this many times further away than its start."""
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -56,57 +57,76 @@ class _Figures:
         name = printable(self.text(self.names[position]))
         return name if can_draw(name) else self.text(say("figure.run", number=position + 1))
 
-    def figure(self, name: str, plot: Plot, caption: Remark, alt: list[Remark]) -> Figure:
-        svg, marks = draw(plot, name)
-        return Figure(
-            name, svg, phrase(caption, self.problem.maximize), self.text(Paragraph((caption, *alt))), marks
-        )
-
-    def _thinned(self, run: Iterations) -> list[Iterate]:
-        path = run.worked.resolved
-        keep = {iterate.k for _, iterate in run.shown[:MOST_STEPS]} | {
-            it.k for it in path[:: len(path) // MOST_STEPS + 1]
+    def figure(self, name: str, plot: Plot, caption: list[Remark], alt: list[Remark]) -> Figure:
+        svg, places = draw(plot, name)
+        # The slider goes through the rows of the table.
+        marks = {
+            position: {it.k: of_run[it.k] for _, it in self.runs[position].shown if it.k in of_run}
+            for position, of_run in places.items()
         }
-        return [iterate for iterate in path if iterate.k in keep or iterate is path[-1]]
+        words = phrase(Paragraph(tuple(caption)), self.problem.maximize)
+        return Figure(name, svg, words, self.text(Paragraph((*caption, *alt))), marks)
+
+    def _sampled(self, series: list[Series]) -> list[Remark]:
+        """Says so if a figure reaches the part of a long run in which only some iterates are kept."""
+        ends = []
+        for each in (each for each in series if each.iterations):
+            path = self.runs[each.run].outcome.run.path
+            ends += [a.k for a, b in pairwise(path) if a.k + 1 < b.k <= each.iterations[-1]][:1]
+        return [say("figure.sampled", k=min(ends))] if ends else []
 
     def _in_view(self, run: Iterations) -> list[Iterate]:
-        path = self._thinned(run)
-        if run.outcome.run.stop != "diverged" and (
-            not run.target or distance(path[-1].point, run.target) < 1.5 * distance(path[0].point, run.target)
-        ):
+        """The iterates that the picture must hold: all, unless the run ends very far from its minimum."""
+        path, outcome = run.worked.resolved, run.outcome
+        away = run.target and distance(path[-1].point, run.target) > 1.5 * distance(path[0].point, run.target)
+        if outcome.landed or not (away or outcome.run.stop == "diverged"):
             return path
         start = np.array(path[0].point, float)
         reach = (FARTHEST_STEP if len(self.runs) == 1 else 2.3) * (
             distance(path[0].point, run.target) if run.target else 1 + float(abs(start).max())
         )
-        far = next(
-            (n for n, it in enumerate(path) if abs(np.array(it.point, float) - start).max() > reach),
-            len(path),
-        )
-        return path[: max(min(far, 8), 2)]
+        return list(takewhile(lambda it: abs(np.array(it.point, float) - start).max() <= reach, path))
+
+    def _paths(self, ranges: Sequence[tuple[float, float]]) -> tuple[list[Series], list[Remark]]:
+        """Each run's steps that begin or end in the picture, and a sentence for each run that leaves it."""
+        series, leaving = [], []
+        low, high = np.array(ranges).T
+        for position, run in enumerate(self.runs):
+            path = run.worked.resolved
+            places = _on_page(path)
+            inside = ((low <= places) & (places <= high)).all(axis=1)
+            drawn = np.convolve(inside, [1, 1, 1])[1:-1] > 0
+            ks = tuple(iterate.k for iterate in compress(path, drawn))
+            x, y = places[drawn].T
+            series.append(Series("run", x, y, self.legend(position), position, ks))
+            if not inside.all():
+                leaving.append(say("figure.leaves", name=self.names[position], k=path[inside.argmin()].k))
+        return series, leaving
 
     def _marked(self) -> list[Point]:
         found = [*self.result.solution.points]
         found += [p for run in self.runs for p in (run.outcome.landed, run.target) if p and p not in found]
-        return [point for point in found if max(map(abs, _place(point))) < 1e100]
+        return [point for point in found if max(map(abs, place_of(point))) < 1e100]
 
     def _frame(self, paths: list[list[Iterate]], points: list[Point]) -> tuple[Array, list[Point]]:
         """The places that must be in view, and the points that are near enough to them to join them."""
         places = [[*map(float, iterate.point)] for path in paths for iterate in path]
-        places += [_place(run.target) for run in self.runs if run.target]
+        places += [place_of(run.target) for run in self.runs if run.target]
         places = (
             places
-            or [_place(point) for point in points[:MOST_MARKS]]
+            or [place_of(point) for point in points[:MOST_MARKS]]
             or [[0.0] * len(self.problem.variables)]
         )
         if self.runs and self.runs[0].target:
             # The far side of the minimum belongs in the picture too.
-            centre = np.array(_place(self.runs[0].target))
+            centre = np.array(place_of(self.runs[0].target))
             places.append(list(centre + (centre - places[0]) * (0.8 if len(centre) == 1 else 0.25)))
         core = np.array(places)
         reach = 4 * max(float(np.ptp(core, axis=0).max()), 1.0)
-        near = [point for point in points if abs(np.array(_place(point)) - core.mean(axis=0)).max() <= reach]
-        return np.array([*places, *map(_place, near[:MOST_MARKS])]), near[:MOST_MARKS]
+        near = [
+            point for point in points if abs(np.array(place_of(point)) - core.mean(axis=0)).max() <= reach
+        ]
+        return np.array([*places, *map(place_of, near[:MOST_MARKS])]), near[:MOST_MARKS]
 
     def landscape(self) -> Figure | None:
         """The curve for one variable, or the contours for two."""
@@ -119,16 +139,14 @@ class _Figures:
         flat = len(variables) == 1
         spread = float(np.ptp(places, axis=0).max())
         ranges = [padded(column, 0.15, least=0.5 * spread or 2.0) for column in places.T]
-        series = []
-        for position, path in enumerate(paths):
-            x, y = np.array([[*it.point, it.value][:2] for it in path], float).T
-            series.append(Series("run", x, y, self.legend(position), position, tuple(it.k for it in path)))
-        if series:
-            series.append(Series("start", series[0].x[:1], series[0].y[:1], self.text(say("figure.start"))))
+        series: list[Series] = []
+        if paths:
+            x, y = _on_page(paths[0][:1]).T
+            series.append(Series("start", x, y, self.text(say("figure.start"))))
         alt = [self._journey(run, name) for run, name in zip(self.runs, self.names, strict=True)]
         for role in dict.fromkeys(point.role for point in points):
             alike = [point for point in points if point.role == role]
-            x, y = np.array([[*_place(point), float(point.value.value.amount)][:2] for point in alike]).T
+            x, y = np.array([[*place_of(point), float(point.value.value.amount)][:2] for point in alike]).T
             mark = say("figure.inflection" if flat and role == "saddle" else f"figure.{role}")
             series.append(Series(role, x, y, self.text(mark)))
             alt += [
@@ -137,7 +155,8 @@ class _Figures:
             ]
         labels = [self.text(name) for name in (*variables, self.label)]
         if flat:
-            plot = self._curve(labels, ranges[0], series, slow)
+            heights = [_on_page(path)[:, 1] for path in paths]
+            plot = self._curve(labels, ranges[0], series, heights, slow)
         else:
             ranges = to_one_scale(ranges, SHAPE)
             axes = [np.linspace(*each, self._grid_points(slow)) for each in ranges]
@@ -149,10 +168,12 @@ class _Figures:
                 series,
                 (axes[0], axes[1], surface.heights(*np.meshgrid(*axes))),
             )
+        runs, leaving = self._paths((plot.x_range, plot.y_range))
+        # The runs go over the curve, and under the marks.
+        plot.series[int(flat) : int(flat)] = runs
         name = "curve" if flat else "contours"
-        return self.figure(
-            name, plot, say(f"figure.{name}" + "-alone" * (not self.runs), objective=self.label), alt
-        )
+        caption = say(f"figure.{name}" if self.runs else f"figure.{name}-alone", objective=self.label)
+        return self.figure(name, plot, [caption, *leaving, *self._sampled(runs)], alt)
 
     def _grid_points(self, slow: bool) -> int:
         """Fewer points where each one costs a pass over the data."""
@@ -160,14 +181,19 @@ class _Figures:
         return min(max(affordable, COARSEST_GRID_POINTS), COARSE_GRID_POINTS) if slow else GRID_POINTS
 
     def _curve(
-        self, labels: list[str], across: tuple[float, float], series: list[Series], slow: bool
+        self,
+        labels: list[str],
+        across: tuple[float, float],
+        series: list[Series],
+        heights: list[Array],
+        slow: bool,
     ) -> Plot:
-        marked = [each.x for each in series if each.kind != "run"]
+        marked = [each.x for each in series]
         x = np.unique(np.concatenate([np.linspace(*across, 2 * self._grid_points(slow) + 1), *marked]))
         y = self.result.surface.heights(x)
         finite = y[np.isfinite(y)]
         typical = np.quantile(finite, [0.1, 0.85]) if finite.size else np.zeros(1)
-        low, high = padded(np.concatenate([typical, *(each.y for each in series)]), 0.12)
+        low, high = padded(np.concatenate([typical, *heights, *(each.y for each in series)]), 0.12)
         # A pole is a break in the curve, not a steep line through it.
         jumps = np.abs(np.diff(y)) > (high - low)
         jumps &= (y[:-1] - (low + high) / 2) * (y[1:] - (low + high) / 2) < 0
@@ -212,7 +238,8 @@ class _Figures:
 
         every = len(x) // MOST_DATA + 1
         series = [Series("data", x[::every], y[::every], self.text(say("figure.data")))]
-        series.append(Series("curve", grid, predicted(_place(best[0])), self.text(say("figure.closed"))))
+        how = "closed" if best[0].is_closed_form else "found"
+        series.append(Series("curve", grid, predicted(place_of(best[0])), self.text(say(f"figure.{how}"))))
         for position, run in enumerate(self.runs):
             if run.outcome.run.stop != "diverged":
                 line = predicted(run.outcome.run.last.point)
@@ -225,7 +252,9 @@ class _Figures:
             else self.text(without_index(name, problem.index.stem) or name)
             for name in (x_name, y_name)
         ]
-        caption = say("figure.fit" if len(series) > 2 else "figure.fit-alone")
+        caption = [say("figure.fit" if len(series) > 2 else "figure.fit-alone", fit=say(f"figure.{how}-fit"))]
+        if every > 1:
+            caption.append(say("figure.some-data", every=every))
         return self.figure("fit", Plot(labels[0], labels[1], across, up, series), caption, [])
 
     def errors(self) -> Figure | None:
@@ -233,14 +262,15 @@ class _Figures:
         measured = all(run.target for run in self.runs)
         series, alt, gaps = [], [], False
         for position, (run, name) in enumerate(zip(self.runs, self.names, strict=True)):
-            path = self._thinned(run)
+            path = run.outcome.run.path if measured else run.outcome.run.path[1:]
             if measured and run.target:
-                errors = {it.k: distance(it.point, run.target) for it in path if not run.is_lost(it)}
+                errors = {
+                    it.k: distance(it.point, run.target) for it in run.worked.resolved if not run.is_lost(it)
+                }
             else:
-                costs = {it.k: it.value for it in run.outcome.run.path}
-                errors = {it.k: abs(float(it.value - costs[it.k - 1])) for it in path if it.k - 1 in costs}
+                errors = {it.k: abs(float(it.change)) for it in path if _is_resolved(it)}
             errors = {k: error for k, error in errors.items() if 0 < error < np.inf}
-            gaps |= measured and (len(errors) < len(path) or path[-1] is not run.outcome.run.last)
+            gaps |= len(errors) < len(path)
             if errors:
                 ks = tuple(errors)
                 series.append(
@@ -268,13 +298,26 @@ class _Figures:
             self.text(say("figure.iteration")),
             self.text(say(f"figure.{key}-axis", objective=self.label)),
         )
-        return self.figure(
-            "error",
-            Plot(*labels, across, up, series, logarithmic=True),
-            say("figure.distance-in-part" if gaps else f"figure.{key}", objective=self.label),
-            alt,
-        )
+        caption = [say(self._distance_caption() if measured else "figure.change", objective=self.label)]
+        if gaps:
+            caption.append(say("figure.unmarked"))
+        plot = Plot(*labels, across, up, series, logarithmic=True)
+        return self.figure("error", plot, [*caption, *self._sampled(series)], alt)
+
+    def _distance_caption(self) -> str:
+        target, *others = (run.target for run in self.runs)
+        if any(other != target for other in others):
+            return "figure.distance-own"
+        return "figure.distance-local" if target and target.role == "local" else "figure.distance"
 
 
-def _place(point: Point) -> list[float]:
-    return [float(min(max(answer.value.amount, -LARGEST), LARGEST)) for answer in point.coordinates]
+def _is_resolved(iterate: Iterate) -> bool:
+    """Whether the change in the cost is more than rounding error."""
+    return not isinstance(iterate.change, float) or abs(iterate.change) > FLOAT_ERROR * absolute(
+        iterate.value
+    )
+
+
+def _on_page(path: Sequence[Iterate]) -> Array:
+    """The two coordinates of each iterate or, for one variable, that and the cost."""
+    return np.array([[*iterate.point, iterate.value][:2] for iterate in path], float)

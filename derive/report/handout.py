@@ -236,7 +236,7 @@ class Handout:
         closing = [
             say("conclusion.linear" if len(self.problem.variables) > 1 else "conclusion.closed")
         ] * bool(linear)
-        newton = all(run.outcome.run.rule.method == "newton" for run in self.runs)
+        newton = all(run.outcome.run.rule.uses_hessian for run in self.runs)
         return [
             *items,
             Paragraph(
@@ -246,18 +246,22 @@ class Handout:
 
     def _winner(self) -> list[Remark]:
         """Which of several runs did best, if one stands out."""
-        named = [
-            (run.outcome, name, v.behaviour)
-            for run, name, v in zip(self.runs, self.names, self.verdicts, strict=True)
-        ]
-        arrived = sorted(((o.arrival, name) for o, name, how in named if how == "global"), key=itemgetter(0))
-        if len(arrived) > 1 and arrived[0][0] < arrived[1][0]:
-            return [say("conclusion.fastest", name=arrived[0][1], count=count_of(arrived[0][0]))]
+        named = list(zip(self.result.outcomes, self.names, strict=True))
+        aimed = [(o, name) for o, name in named if o.target and o.target.role == "global"]
+        arrived = sorted(((o, name) for o, name in aimed if o.reached), key=lambda pair: pair[0].arrival)
+        if len(arrived) > 1:
+            (first, name), *rivals = arrived
+            settled = self.verdicts[self.names.index(name)].behaviour == "global"
+            # A long run keeps only some iterates, so a rival must be seen to be still on its way.
+            if settled and all(rival.last_away >= first.arrival for rival, _ in rivals):
+                return [say("conclusion.fastest", name=name, count=count_of(first.arrival))]
+        if arrived or len(aimed) < max(len(named), 2):
+            return []
         gaps = [
             (distance(o.run.last.point, o.target), name)
-            for o, name, _ in named
-            if o.target and o.target.role == "global"
+            for o, name in aimed
+            if o.target and o.run.stop != "diverged"
         ]
         gaps.sort(key=itemgetter(0))
-        stands_out = len(gaps) == len(named) > 1 and not arrived and gaps[0][0] < gaps[1][0]
+        stands_out = len(gaps) > 1 and gaps[0][0] < 0.99 * gaps[1][0]
         return [say("conclusion.closest", name=gaps[0][1])] if stands_out else []

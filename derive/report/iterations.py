@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from derive import limits
 from derive.descend.compiled import absolute
+from derive.descend.passes import Pass
+from derive.descend.precision import RESOLUTION, SUSPECT
 from derive.descend.run import Iterate
 from derive.descend.surface import MOST_EXACT_ROWS, as_value
-from derive.descend.worked import RESOLUTION, WorkedRun, power_above, size_of
+from derive.descend.worked import WorkedRun, power_above, size_of
 from derive.notation.algebra import subtract
-from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.evaluate import Undefined, Value
 from derive.notation.names import iterate as at_iteration
 from derive.notation.names import starred
 from derive.notation.numbers import rounded
@@ -96,7 +98,13 @@ class Iterations:
         return say("distance.exactly" if exact else "distance.about", distance=number)
 
     def _floor(self, iterate: Iterate) -> float:
-        return RESOLUTION * max(size_of(iterate.point), 1e-280)
+        run, size = self.outcome.run, size_of(iterate.point)
+        # A run that has stuck just beside 0 is there as nearly as the numbers that it came from allow.
+        stuck = self.worked.resolved[-1].k <= iterate.k and self.worked.resolved[-1] is not run.last
+        if not size or (stuck and size < RESOLUTION * size_of(run.path[0].point)):
+            size = size_of(run.path[0].point) or 1
+        # The nearest of infinitely many minimisers is found to only twelve digits.
+        return RESOLUTION * max(size, 1e-280) * (10 if self.outcome.one_of_infinitely_many else 1)
 
     def is_lost(self, iterate: Iterate) -> bool:
         inexact = float in map(type, iterate.point)
@@ -130,19 +138,13 @@ class Iterations:
     def cost(self, iterate: Iterate) -> Value:
         if self.target and self.is_lost(iterate):
             return self.target.value.value._replace(exact=False)
-        small = (
-            absolute(iterate.value) <= 1e-6 * absolute(self.outcome.run.path[0].value) or not iterate.value
-        )
+        small = absolute(iterate.value) <= max(1e-6 * absolute(self.outcome.run.path[0].value), SUSPECT)
         if isinstance(iterate.value, float) and small and self.problem.rows <= MOST_EXACT_ROWS:
             # A small cost may be what is left of large terms that cancel.
-            at = {
-                name: as_value(x).amount
-                for name, x in zip(self.problem.variables, iterate.point, strict=True)
-            }
+            updater = self.outcome.run.updater
+            at = Pass(updater.surface, updater.formulas, [*map(as_value, iterate.point)], None)
             try:
-                return Value(
-                    evaluate(self.problem.objective.formula, self.problem.bindings.at(at)).amount, False
-                )
+                return Value(at.value(self.problem.objective.label).amount, False)
             except Undefined:
                 pass
         return as_value(iterate.value)
@@ -180,8 +182,12 @@ class Iterations:
             row.append(self.worked.compact(previous) if previous else self._start())
             row.append(shown(cost, self.decimals).side)
             rows.append((*row, Stack(self.answer), self.distance(iterate)) if self.target else tuple(row))
-        if last < run.last.k:
-            rows.append(_gap("table.settled", last + 1, run.last.k))
+        # A long run may go on moving well after the last iterate whose neighbour is kept.
+        settled = self.worked.resolved[-1].k
+        if last < settled:
+            rows.append(_gap("table.left-out", last + 1, settled))
+        if settled < run.last.k:
+            rows.append(_gap("table.settled", settled + 1, run.last.k))
         caption = say("table.caption" if self.target else "table.caption-alone")
         return Grid(caption, tuple(header), tuple(rows))
 

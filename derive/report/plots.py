@@ -24,6 +24,11 @@ class Series:
     run: int = 0
     iterations: tuple[int, ...] = ()
 
+    @property
+    def breaks(self) -> NDArray[np.intp]:
+        """The positions of the points that do not follow the one before. No line may join them to it."""
+        return np.flatnonzero(np.diff(self.iterations) != 1) + 1
+
 
 @dataclass(frozen=True)
 class Plot:

@@ -3,9 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from derive.descend.curvature import quadratic_curvature
+from derive.descend.noise import without_noise
 from derive.descend.run import Run, run_descent
 from derive.descend.surface import Point as Position
 from derive.descend.surface import Surface
@@ -16,12 +21,37 @@ from derive.solve.worker import Solver
 
 NEAR_ENOUGH = 0.01
 MINIMISERS = ("global", "local")
+LARGEST = Fraction(10) ** 300
 
 
 def distance(position: Position, point: Point) -> float:
     return math.hypot(
         *(float(x - answer.value.amount) for x, answer in zip(position, point.coordinates, strict=True))
     )
+
+
+def place_of(point: Point) -> list[float]:
+    return [float(min(max(answer.value.amount, -LARGEST), LARGEST)) for answer in point.coordinates]
+
+
+class Neighbourhood:
+    """The positions that count as being at `point`, for a run from `start`.
+
+    They are within 1% of the start's distance, and each coordinate is within 1% of its size or of 1.
+    """
+
+    def __init__(self, point: Point, start: Position, share: float = NEAR_ENOUGH) -> None:
+        self.point, self.centre = point, place_of(point)
+        self.radius = max(share * distance(start, point), 1e-14 * max(map(abs, self.centre)))
+        self.margins = [share * max(1, abs(x)) for x in self.centre]
+
+    def stray(self, position: Position) -> int | None:
+        """The first coordinate that is not close, if any."""
+        gaps = (abs(x - best) for x, best in zip(position, self.centre, strict=True))
+        return next((j for j, gap in enumerate(gaps) if gap > self.margins[j]), None)
+
+    def __contains__(self, position: Position) -> bool:
+        return self.stray(position) is None and distance(position, self.point) <= self.radius
 
 
 @dataclass(frozen=True)
@@ -37,39 +67,46 @@ class Outcome:
     def reached(self) -> bool:
         return self.landed is not None and self.landed.role in MINIMISERS
 
+    @cached_property
+    def last_away(self) -> int:
+        """The last iteration that is kept and is not near where the run landed, or -1."""
+        assert self.landed
+        near = Neighbourhood(self.landed, self.run.path[0].point)
+        return next((it.k for it in reversed(self.run.path) if it.point not in near), -1)
+
     @property
     def arrival(self) -> int:
         """The first iteration that is kept after which the run stays near where it landed."""
-        assert self.landed
-        path = self.run.path
-        near = NEAR_ENOUGH * distance(path[0].point, self.landed)
-        still_far = [n for n, iterate in enumerate(path[:-1]) if distance(iterate.point, self.landed) > near]
-        return path[max(still_far, default=-1) + 1].k
+        return next(iterate.k for iterate in self.run.path if iterate.k > self.last_away)
 
 
 def outcome_of(run: Run, solution: Solution) -> Outcome:
-    start, end = run.path[0].point, run.last.point
-    near = nearest_point(
-        run.updater.surface.problem, solution, [*map(float, start if run.stop == "diverged" else end)]
-    )
+    problem, start = run.updater.surface.problem, run.path[0].point
+    end = start if run.stop == "diverged" else run.last.point
+    near = nearest_point(problem, solution, [*map(float, end)])
     # Of infinitely many minimisers, the solution lists only an example.
     known = [point for point in solution.points if not (solution.infinite and point.role == "global")]
     known += [near] if near else []
 
-    def is_at(point: Point) -> bool:
-        on_it = 1e-14 * max(abs(float(answer.value.amount)) for answer in point.coordinates)
-        return run.stop != "diverged" and distance(end, point) <= max(
-            NEAR_ENOUGH * distance(start, point), on_it
-        )
-
     def closest(points: list[Point]) -> Point | None:
-        return min(
-            points, key=lambda point: distance(start if run.stop == "diverged" else end, point), default=None
-        )
+        return min(points, key=lambda point: distance(end, point), default=None)
 
-    landed = closest([point for point in known if is_at(point)])
-    minimisers = [point for point in known if point.role in MINIMISERS]
-    return Outcome(run, landed, landed if landed in minimisers else closest(minimisers), solution.infinite)
+    landed = None if run.stop == "diverged" else closest([p for p in known if end in Neighbourhood(p, start)])
+    if landed and landed.role in MINIMISERS:
+        return Outcome(run, landed, landed, solution.infinite)
+    if near and near.role not in MINIMISERS:
+        known += _minima_beside(problem, solution, [*map(float, end)])
+    return Outcome(run, landed, closest([p for p in known if p.role in MINIMISERS]), solution.infinite)
+
+
+def _minima_beside(problem: Problem, solution: Solution, end: list[float]) -> list[Point]:
+    """The points downhill of a maximum or a saddle. A wave has more of them than a solution can list."""
+    minima = replace(solution, points=tuple(p for p in solution.points if p.role in MINIMISERS))
+    # The search for a minimum begins far enough away not to fall back on the point itself.
+    nudge = 0.02 * (1 + math.hypot(*end))
+    shifts = (0,) if solution.complete else (-nudge, nudge)
+    found = (nearest_point(problem, minima, [x + shift for x in end]) for shift in shifts)
+    return [point for point in found if point]
 
 
 @dataclass(frozen=True)
@@ -127,7 +164,7 @@ def _double(number: Any) -> float | None:
 def compute(problem: Problem, solver: Solver, meanwhile: Callable[[], object] | None = None) -> Result:
     """The runs, and anything else that is given to do `meanwhile`, go on while the solver works."""
     pending, surface = solver.submit(problem), Surface(problem)
-    runs = [run_descent(surface, descent) for descent in problem.descents]
+    runs = [without_noise(run_descent(surface, descent)) for descent in problem.descents]
     if meanwhile:
         meanwhile()
     solution = pending.result()

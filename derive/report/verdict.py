@@ -1,16 +1,18 @@
 """Where a run ended, compared with the closed-form answer."""
 
 from derive.descend.compiled import absolute
+from derive.descend.precision import FLOAT_ERROR
 from derive.descend.run import Iterate
 from derive.descend.setup import cost_change, count_of
 from derive.descend.surface import as_value
-from derive.notation.functions import has_kinks
 from derive.notation.names import iterate as at_iteration
 from derive.notation.tree import relation
 from derive.report.answer import MOST_IN_A_SENTENCE, height, where
-from derive.report.diagnosis import Diagnosis
+from derive.report.diagnosis import REACHED, behaviour_of, diagnose
+from derive.report.evidence import Evidence
 from derive.report.iterations import Iterations
-from derive.report.result import MINIMISERS, Result, distance
+from derive.report.result import NEAR_ENOUGH, Result, distance
+from derive.solve.result import Point
 from derive.steps.arithmetic import places_apart, shown, stated
 from derive.steps.working import Chain, Inline, Remark, say
 
@@ -19,21 +21,22 @@ class Verdict:
     def __init__(self, result: Result, iterations: Iterations) -> None:
         self.result, self.iterations, self.worked = result, iterations, iterations.worked
         self.problem, self.outcome, self.run = result.problem, iterations.outcome, iterations.outcome.run
-        self.diagnosis = Diagnosis(result, iterations)
-        self.behaviour = self.diagnosis.behaviour
+        self.evidence = Evidence(result, iterations)
+        self.behaviour = behaviour_of(self.evidence)
 
     def brief(self) -> Remark:
         """The run in a few words, for a summary."""
-        # At a fixed rate, these come close to a minimum and then hover round it.
-        hovers = self.run.rule.method in ("rmsprop", "adam", "rule") or self.run.updater.batch(1) is not None
-        near = self.behaviour in MINIMISERS and (hovers or has_kinks(self.problem.inlined))
-        return say(f"brief.{'near-' * near}{self.behaviour}")
+        if self.behaviour in REACHED and not self.evidence.converges:
+            return say(f"brief.near-{self.behaviour}")
+        if self.behaviour in ("stalled", "short", "astray") and self.outcome.target:
+            return say(f"brief.{self.behaviour}", goal=say(f"advice.{self.outcome.target.role}"))
+        return say(f"brief.{self.behaviour}")
 
     def ending(self) -> Remark:
         """Where the run ended, in one sentence."""
         run, count = self.run, count_of(self.run.last.k)
         if run.stop == "diverged" and run.cause != "proved":
-            return say("ending.diverged", count=count_of(max(run.last.k, 1)))
+            return say("ending.diverged", k=run.last.k + (run.cause == "overflow"))
         if len(self.problem.variables) > MOST_IN_A_SENTENCE:
             return say("ending.cost", count=count, first=self._cost(run.path[0]), cost=self._cost(run.last))
         point = self.worked.where(self.worked.symbols.point(run.last.k), run.last.point)
@@ -46,7 +49,7 @@ class Verdict:
         return stated(name, self.iterations.cost(iterate), self.worked.decimals)
 
     def remarks(self) -> list[Remark]:
-        return [*self._stop(), self.ending(), *self._comparison(), *self.diagnosis.remarks()]
+        return [*self._stop(), self.ending(), *self._comparison(), *diagnose(self.evidence, self.behaviour)]
 
     def _stop(self) -> list[Remark]:
         run, tolerance = self.run, self.run.descent.tolerance
@@ -54,9 +57,10 @@ class Verdict:
             return []
         if run.stop == "steps":
             return [say("ending.limit")]
-        change, measured = absolute(run.last.value - run.path[-2].value), cost_change(self.worked, run.last.k)
+        change, measured = absolute(run.last.change), cost_change(self.worked, run.last.k)
         test: Inline = relation(measured, "<", tolerance.written)
-        if not isinstance(change, float) or change > 1e-11 * absolute(run.last.value):
+        noise = max(1e-11 * absolute(run.last.value), FLOAT_ERROR * min(absolute(run.path[0].value), 1))
+        if not isinstance(change, float) or change > noise:
             link = shown(
                 as_value(change), places_apart(as_value(change), tolerance.amount, self.worked.decimals)
             )
@@ -66,32 +70,66 @@ class Verdict:
         return [say("ending.test", k=run.last.k, test=test)]
 
     def _comparison(self) -> list[Remark]:
-        problem, solution, run = self.problem, self.result.solution, self.run
-        landed, target = self.outcome.landed, self.outcome.target
+        solution, landed, target = self.result.solution, self.outcome.landed, self.outcome.target
         if landed and not self.outcome.reached:
-            elsewhere = [say("compare.elsewhere", point=where(problem, target, False))] if target else []
-            return [say(f"compare.{self.behaviour}", point=where(problem, landed, False)), *elsewhere]
-        if self.behaviour == "aimless" or (self.behaviour == "runs-off" and solution.kind == "none"):
+            return self._beside_stationary(landed)
+        if solution.kind == "none" and (not target or self.behaviour == "runs-off"):
             return [say("compare.none")]
         if not target:
             return [say("compare.unknown")] if self.behaviour == "unknown" else []
-        point = where(problem, target, False)
-        if run.stop == "diverged":
-            return [say("compare.missed", point=point)]
-        exact = not distance(run.last.point, target) and float not in map(type, run.last.point)
-        how = "on" if exact else "at" if self.behaviour == target.role else "short-of"
-        how = "passing" if self.behaviour == "unsettled" else how
-        left = self.iterations.distance_in_words(run.last)
-        first = say(f"compare.{how}-{target.role}", point=point, value=height(problem, target), distance=left)
-        if target.role == "global":
-            return (
-                [first, say("compare.one-of-many")]
-                if solution.infinite or len(solution.best) > 1
-                else [first]
+        if self.run.stop == "diverged":
+            return [say(f"compare.missed-{target.role}", point=where(self.problem, target, False))]
+        return [self._beside_minimum(target), *self._other_minima(target)]
+
+    def _beside_stationary(self, landed: Point) -> list[Remark]:
+        same_digits = distance(self.run.last.point, landed) < 0.1 ** (self.worked.decimals + 1)
+        remarks = [
+            say(
+                f"compare.{self.behaviour}",
+                at=say("compare.at" if same_digits else "compare.near"),
+                point=where(self.problem, landed, False),
             )
-        if best := next(iter(solution.best), None):
-            return [
-                first,
-                say("compare.better", point=where(problem, best, False), value=height(problem, best)),
-            ]
-        return [first, say(f"compare.local-{solution.kind}")]
+        ]
+        if self.behaviour != "unclassified" and self.evidence.landed_is_stationary:
+            remarks.append(say("compare.level"))
+        if target := self.outcome.target:
+            point = where(self.problem, target, False)
+            remarks.append(say(f"compare.elsewhere-{target.role}", nearest=self._nearest(), point=point))
+        return remarks
+
+    def _nearest(self) -> Remark:
+        """A minimum is the nearest only if all of them are known."""
+        return say("compare.nearest" if self.result.solution.complete else "compare.nearest-found")
+
+    def _is_exactly_at(self, point: Point) -> bool:
+        pairs = zip(self.run.last.point, point.coordinates, strict=True)
+        return all(not isinstance(x, float) and answer.value == (x, True) for x, answer in pairs)
+
+    def _beside_minimum(self, target: Point) -> Remark:
+        first, last = (distance(iterate.point, target) for iterate in (self.run.path[0], self.run.last))
+        if not self.outcome.reached:
+            how = "short-of"
+        elif self.behaviour not in REACHED:
+            how = "passing"
+        elif self._is_exactly_at(target):
+            how = "on"
+        else:
+            how = "at" if first and last <= NEAR_ENOUGH * first else "began-at"
+        return say(
+            f"compare.{how}-{target.role}",
+            point=where(self.problem, target, False),
+            value=height(self.problem, target),
+            distance=self.iterations.distance_in_words(self.run.last),
+            nearest=self._nearest(),
+        )
+
+    def _other_minima(self, target: Point) -> list[Remark]:
+        solution = self.result.solution
+        several = solution.infinite or len(solution.best) > 1
+        if target.role == "global":
+            return [say("compare.one-of-many")] if several else []
+        if not solution.best:
+            return [say(f"compare.local-{solution.kind}")]
+        best = solution.best[0]
+        key = "compare.better-of-many" if several else "compare.better"
+        return [say(key, point=where(self.problem, best, False), value=height(self.problem, best))]

@@ -54,7 +54,7 @@ def test_the_line_fit_has_residuals_and_its_exact_answer():
         (
             'objective = "x^4 - 3x^3"\nstart = { x = -1 }\n[descent]\nrate = 0.01',
             False,
-            ["come to rest at x = 0"],
+            ["heads for x = 0"],
         ),
         ('objective = "x^3"\nstart = { x = 0 }', False, ["ends at a flat inflection"]),
         (
@@ -67,7 +67,7 @@ def test_the_line_fit_has_residuals_and_its_exact_answer():
         (PARABOLA + '[descent]\nrule = "x = x + rate*g"', False, ["goes the wrong way"]),
         (PARABOLA + '[descent]\ncarry = "rounded"\ndecimals = 1', False, ["rounds away"]),
         ('objective = "x^2 + 10y^2"\nstart = { x = 9, y = 1 }\n[descent]\nrate = 0.09', True, ["zigzags"]),
-        ('objective = "x^2 - y^2"\nstart = { x = 1, y = 0 }', False, ["saddle point", "another start"]),
+        ('objective = "x^2 + y^4 - y^2"\nstart = { x = 1, y = 0 }', False, ["saddle point", "another start"]),
         ('objective = "-x^2"\nstart = { x = 1 }', False, ["no learning rate"]),
         (
             'objective = "x log(x)"\nstart = { x = 2 }\n[descent]\nrate = 2',
@@ -89,7 +89,7 @@ def test_the_line_fit_has_residuals_and_its_exact_answer():
         (
             LINE.replace("[1, 2, 3]", "[98, 94, 79]") + "[descent]\nrate = 0.001",
             False,
-            ["Scaling that feature"],
+            ["Scaling each feature"],
         ),
     ],
 )
@@ -127,7 +127,7 @@ THREE_ROWS = (
         (WELL + "rate = 0.33\nsteps = 30", "With α = 0.1", "getting closer"),
         (
             'objective = "x^2"\nstart = { x = 1 }\n[descent]\nmethod = "rmsprop"\nrate = 0.05\nsteps = 3000',
-            "up and down",
+            "bounces between",
             "Left to go on",
         ),
         (PARABOLA + '[descent]\nmethod = "rmsprop"', "RMSProp reaches", "RMSProp converges"),
@@ -148,7 +148,6 @@ THREE_ROWS = (
             "1 - (1/3) × 6 = -1",
             "0.3333 × 6 ≈ -1",
         ),
-        ('objective = "f(x) = x^2 + a^2"', "f(x, a) =", "f(x) ="),
         (
             'objective = "sqrt(1 + x^2)"\nstart = { x = 0.5 }\n[descent]\nmethod = "newton"',
             "(1 + x^2)^(3/2)",

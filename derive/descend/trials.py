@@ -1,17 +1,17 @@
-"""A setting that would work. Nothing is suggested until a trial run has shown that it does."""
+"""Variations on a run. Each is the very run that the user would get with that change."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import msgspec
 
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.rules import RATE
-from derive.descend.run import DEFAULT_STEPS, Run, run_descent
+from derive.descend.run import DEFAULT_STEPS, Run, run_descent, run_on
 from derive.descend.surface import Point
-from derive.descend.update import OLD_X, Values
-from derive.notation.evaluate import OutOfRange, Undefined, Value
+from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import decimal, magnitude
 from derive.problem.formulas import read_quantity
 from derive.problem.model import Quantity
@@ -21,14 +21,18 @@ TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
 SEARCH_POINTS = 40
 """About how many points a numerical line search looks at."""
+ROUNDING_COST = 10
+"""How much slower an update is when its values are rounded as on paper."""
 LEAST_WATCHED = 200
+MOST_BATCHES = 1_000
+"""A run in batches need never come to rest, so it is followed no further than this."""
 QUICK = 60
 """A trial that works within this many iterations ends the search."""
 TIGHT_TOLERANCE = "1e-12"
 
 
 class Trials:
-    """Variations on one run, within a fixed amount of work."""
+    """Variations on one run, within a fixed amount of work. Each is None once that is spent."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.surface = run, run.updater.surface
@@ -38,47 +42,63 @@ class Trials:
         if run.rule.search:
             by_formula = self.surface.polynomial and self.surface.polynomial.degree <= 2
             cost = 20 + cost * (SEARCH_POINTS if run.rule.search == "exact" and not by_formula else 4)
-        self.budget = TRIAL_WORK // (cost + 100 * (run.rule.method == "newton"))
+        cost = (cost + 100 * run.rule.uses_hessian) * (ROUNDING_COST if run.updater.rounds else 1)
+        self.budget = TRIAL_WORK // cost
         self.watched = self.budget // 20
         self.usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})
         self.tight = read_quantity(TIGHT_TOLERANCE, {})
 
-    def _try(self, steps: int, tolerance: Quantity | None, rate: Quantity | None = None) -> Run | None:
+    def _try(
+        self,
+        tolerance: Quantity | None,
+        steps: int = DEFAULT_STEPS,
+        rate: Quantity | None = None,
+        start: Point | None = None,
+        **keys: Any,
+    ) -> Run | None:
+        """`keys` replace those of `[descent]`."""
         if self.budget < 50:
             return None
-        spec = msgspec.structs.replace(
-            self.run.descent.spec, steps=min(steps, self.budget // 2), carry="full"
-        )
+        spec = msgspec.structs.replace(self.run.descent.spec, steps=min(steps, self.budget // 2), **keys)
         descent = replace(self.run.descent, spec=spec, tolerance=tolerance)
         rule = replace(self.run.rule, settings=self.run.rule.settings | ({RATE: rate} if rate else {}))
-        trial = run_descent(self.surface, descent, rule, exact=False)
+        trial = run_descent(self.surface, descent, rule, start=start)
         self.budget -= trial.last.k
         return trial
 
+    def watch(self, run: Run) -> Run:
+        """A run, or a trial, with a good many more updates, all of which are kept."""
+        # A trial is watched for as long as it would be with the user's own number of steps.
+        end = max(run.last.k, self.run.descent.spec.steps or 0) if run is not self.run else run.last.k
+        wanted = end - run.last.k + max(2 * end, LEAST_WATCHED)
+        return run_on(run, min(wanted, self.watched), keep_all=True)
+
     def going_on(self) -> Run | None:
-        """The same run, allowed to go further."""
-        return self._try(DEFAULT_STEPS, self.tight if self.run.stop == "tolerance" else self.usual)
+        """The same run, allowed to go on until it comes to rest."""
+        if self.budget < 50:
+            return None
+        most = DEFAULT_STEPS if self.run.updater.batch(1) is None else MOST_BATCHES
+        longer = run_on(self.run, min(most, self.budget // 3), self.tight)
+        self.budget -= longer.last.k - self.run.last.k
+        return longer
 
     def unrounded(self) -> Run | None:
         """The same run at full precision."""
         steps = self.run.descent.spec.steps
-        return self._try(DEFAULT_STEPS if steps is None else steps, self.run.descent.tolerance)
+        return self._try(self.run.descent.tolerance, DEFAULT_STEPS if steps is None else steps, carry="full")
 
-    def leaves(self, run: Run, is_near: Callable[[Point], bool]) -> int | None:
-        """The first later iteration that is not near, if the run goes on for a good while and has one."""
-        if run.updater.rounds:
+    def without_batches(self) -> Run | None:
+        return self._try(self.run.descent.tolerance or self.tight, batch=None, shuffle=None)
+
+    def from_start(self, start: Point) -> Run | None:
+        try:
+            self.surface.value(start)
+        except Undefined:
             return None
-        state: Values = {name: [*map(float, values)] for name, values in run.last.state.items()}
-        further = min(max(2 * run.last.k, LEAST_WATCHED), self.watched)
-        for k in range(run.last.k + 1, run.last.k + further + 1):
-            try:
-                values = run.updater.advance(k, state, "float").values
-            except Undefined as error:
-                return k if isinstance(error, OutOfRange) else None
-            state = {old: values[name] for name, old in run.updater.carried}
-            if not is_near(state[OLD_X]):
-                return k
-        return None
+        return self._try(self.usual, start=start)
+
+    def at_rate(self, rate: Fraction, steps: int = DEFAULT_STEPS) -> Run | None:
+        return self._try(self.usual, steps, _one_digit(rate))
 
     def other_setting(self, works: Callable[[Run], bool], smaller: bool) -> Run | None:
         """A run like this one that `works`, with another rate or a tighter tolerance."""
@@ -91,7 +111,7 @@ class Trials:
         for tolerance, rate in choices:
             if best and (best.last.k <= QUICK or tolerance != best.descent.tolerance):
                 break
-            trial = self._try(best.last.k if best else DEFAULT_STEPS, tolerance, rate)
+            trial = self._try(tolerance, best.last.k if best else DEFAULT_STEPS, rate)
             best = trial if trial and trial.stop == "tolerance" and works(trial) else best
         return best
 
@@ -107,7 +127,11 @@ def _rates(run: Run, smaller: bool) -> Iterator[Quantity]:
         candidates = [
             each for each in map(Fraction, ("0.1", "0.5", "0.01", "1", "0.001", "1e-4")) if each > rate
         ]
-    for candidate in candidates:
-        unit = Fraction(10) ** magnitude(candidate)
-        if (rounded_down := candidate // unit * unit) != rate:
-            yield Quantity(decimal(rounded_down), Value(rounded_down))
+    return (each for each in map(_one_digit, candidates) if each.amount != rate)
+
+
+def _one_digit(rate: Fraction) -> Quantity:
+    """The rate, rounded down to its first digit."""
+    unit = Fraction(10) ** magnitude(rate)
+    rounded_down = rate // unit * unit
+    return Quantity(decimal(rounded_down), Value(rounded_down))

@@ -1,0 +1,88 @@
+"""A run as it is shown: a number that is only rounding error becomes the zero that it stands for.
+
+The loop itself is left alone, so that it stays fast and does what any program in doubles would do.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from derive.descend.compiled import absolute
+from derive.descend.precision import RESOLUTION, SUSPECT, significant_value, zero_if_noise
+from derive.descend.rules import GRAD
+from derive.descend.run import Iterate, Run
+from derive.descend.surface import as_value
+from derive.descend.update import Trace, Values
+from derive.notation.evaluate import Undefined
+from derive.notation.tree import Apply, Name, Node, names_in
+
+
+def clean_trace(run: Run, previous: Iterate) -> Trace:
+    """The update that follows an iterate, done again without its rounding noise."""
+    return run.updater.advance(previous.k + 1, previous.state, previous.arithmetic, partial(_clean, run))
+
+
+def _clean(run: Run, target: Name, trace: Trace) -> None:
+    formula, values = dict(run.rule.assignments)[target], trace.values
+    reads, numbers = names_in(formula), list(values[target])
+    if isinstance(formula, Apply) and formula.head != GRAD:
+        # A linear solve spreads the error of its largest entry over the rest.
+        values[target] = [zero_if_noise(x, min(max(map(absolute, numbers)), 1)) for x in numbers]
+        return
+    scale = max(1, absolute(run.path[0].value), *map(absolute, numbers))
+    suspects = [j for j, x in enumerate(numbers) if isinstance(x, float) and 0 < abs(x) < SUSPECT * scale]
+    if not suspects:
+        return
+    try:
+        if isinstance(formula, Apply):
+            at = run.updater.pass_at(values[reads[0]], trace.batch)
+            slopes = list(at.formulas.partials)
+            zeros = [j for j in suspects if not at.value(slopes[j]).amount]
+        else:
+            zeros = [j for j in suspects if _cancels(formula, values, j)]
+    except Undefined:
+        return
+    values[target] = [0.0 if j in zeros else x for j, x in enumerate(numbers)]
+
+
+def _cancels(formula: Node, values: Values, position: int) -> bool:
+    return not significant_value(
+        formula, {name: as_value(values[name][position]) for name in names_in(formula)}
+    ).amount
+
+
+def without_noise(run: Run) -> Run:
+    """The run with a zero for each carried value that is what is left of terms that cancel."""
+    path = run.path[:1]
+    noise: set[tuple[Name, int]] = set()
+    for raw, iterate in zip(run.path, run.path[1:], strict=False):
+        previous = path[-1]
+        # Noise starts where a value leaves zero, or falls to almost nothing in one update.
+        fresh = {
+            (name, j)
+            for name, values in iterate.state.items()
+            for j, (old, new) in enumerate(zip(raw.state[name], values, strict=True))
+            if isinstance(new, float) and new and abs(new) < SUSPECT * (absolute(old) or 1)
+        }
+        noise = {(name, j) for name, j in noise if _is_still_noise(run, iterate, name, j)}
+        if fresh - noise and iterate.k == previous.k + 1:
+            noise |= _zeros_after(run, previous) & fresh
+        path.append(iterate._replace(state=_zeroed(iterate.state, noise)) if noise else iterate)
+    return replace(run, path=path)
+
+
+def _is_still_noise(run: Run, iterate: Iterate, name: Name, position: int) -> bool:
+    """Noise that an unstable run has blown up is a real part of that run."""
+    size = max(map(absolute, (*iterate.state[name], *run.path[0].state[name])))
+    return absolute(iterate.state[name][position]) < RESOLUTION * (size if size > SUSPECT else 1)
+
+
+def _zeros_after(run: Run, previous: Iterate) -> set[tuple[Name, int]]:
+    try:
+        values = clean_trace(run, previous).values
+    except Undefined:
+        return set()
+    return {(old, j) for name, old in run.updater.carried for j, x in enumerate(values[name]) if not x}
+
+
+def _zeroed(state: Values, noise: set[tuple[Name, int]]) -> Values:
+    return {name: [0.0 if (name, j) in noise else x for j, x in enumerate(xs)] for name, xs in state.items()}
