@@ -146,9 +146,9 @@ def build(
 ) -> "Report":
     """Build problem files, or folders of them. A file that fails is in the report, and raises nothing."""
     from derive.course.build import build_course
-    from derive.course.plan import Options
+    from derive.course.plan import BuildOptions
 
-    options = Options.of(out, formats, worksheet, variants, seed, roster, templates, jobs)
+    options = BuildOptions.of(out, formats, worksheet, variants, seed, roster, templates, jobs)
     return build_course(list(_paths(paths)), options, progress)
 
 

@@ -22,7 +22,7 @@ from derive.notation.tree import (
     ungrouped,
     walk,
 )
-from derive.steps.checker import Checker
+from derive.steps.verifier import StepVerifier
 from derive.steps.working import Chain, Link, say
 
 MOST_WORKED_IN_FULL = 4
@@ -65,9 +65,9 @@ class Objective:
         return substitute(node, written)
 
 
-def work_gradient(objective: Objective, checker: Checker) -> Gradient:
-    """`checker` knows the objective and its intermediates by name."""
-    backward = _BackwardPass(objective, checker.remembering())
+def work_gradient(objective: Objective, verifier: StepVerifier) -> Gradient:
+    """`verifier` knows the objective and its intermediates by name."""
+    backward = _BackwardPass(objective, verifier.remembering())
     for name in reversed([name for name in objective.intermediates if name in backward.sources]):
         backward.adjoints[objective.slope(name)] = backward.derivative(name, in_full=True)
     partials = {
@@ -82,8 +82,8 @@ def work_gradient(objective: Objective, checker: Checker) -> Gradient:
 
 
 class _BackwardPass:
-    def __init__(self, objective: Objective, checker: Checker) -> None:
-        self.objective, self.checker = objective, checker
+    def __init__(self, objective: Objective, verifier: StepVerifier) -> None:
+        self.objective, self.verifier = objective, verifier
         self.adjoints: dict[Derivative, Node] = {}
         self.working: list[Chain] = []
         self.kinds_shown: set[str] = set()
@@ -107,7 +107,7 @@ class _BackwardPass:
             closed = _cancel(tidy(substitute(links[-1].side, dict[Node, Node](self.adjoints.items()))))
             if size(closed) <= LARGEST_CLOSED_FORM and plain(closed) != plain(links[-1].side):
                 links.append(Link("=", closed, say("reason.substitute")))
-        self.working.append(self.checker.chain(slope, *links))
+        self.working.append(self.verifier.chain(slope, *links))
         return links[-1].side
 
     def _chain_rule(self, name: Name, users: list[Name], rules: Rules) -> list[Link]:
@@ -143,7 +143,7 @@ class _BackwardPass:
         kind = repr([link.reason for link in links[:-1]])
         if len(links) > 2 and kind not in self.kinds_shown:
             self.kinds_shown.add(kind)
-            self.working.append(self.checker.chain(local, *links))
+            self.working.append(self.verifier.chain(local, *links))
         return local, links[-1].side
 
 

@@ -23,9 +23,9 @@ from derive.notation.tree import (
     Number,
     Pow,
     Sum,
-    bare,
     children,
     rewrite,
+    strip_brackets,
     substitute,
     written_size,
 )
@@ -61,10 +61,10 @@ class Rules:
         """The outermost rule and its names. `inner` stands for the derivative of each operand."""
 
         def d(part: Node) -> Node:
-            return inner(bare(part)) if self.varies(part) else ZERO
+            return inner(strip_brackets(part)) if self.varies(part) else ZERO
 
         def chained(outer: Node, argument: Node, rule: str) -> tuple[Node, list[str]]:
-            if bare(argument) == self.name:
+            if strip_brackets(argument) == self.name:
                 return outer, [rule]
             return _times(outer, d(argument)), [rule, "chain"]
 
@@ -99,7 +99,9 @@ class Rules:
             case Pow(base, exponent) if not self.varies(base):
                 return chained(node if base == E else _times(node, Call("ln", (base,))), exponent, "exp")
             case Pow(base, exponent):
-                return _times(node, d(multiply([exponent, Call("ln", (bare(base),))]))), ["general-power"]
+                return _times(node, d(multiply([exponent, Call("ln", (strip_brackets(base),))]))), [
+                    "general-power"
+                ]
             case Call("max" | "min" as function, args):
                 return self._extreme(function, args, d), [function]
             case Call(function, (argument,)):

@@ -18,9 +18,9 @@ from derive.notation.tree import (
     Node,
     Pow,
     Sum,
-    bare,
     rebuild,
     size,
+    strip_brackets,
     ungrouped,
     walk,
 )
@@ -93,7 +93,7 @@ class _Expansion:
 
     def line(self, node: Node) -> Node:
         if isinstance(node, Derivative):
-            return self._advance(bare(node.of))
+            return self._advance(strip_brackets(node.of))
         return _without_clutter(rebuild(node, self.line))
 
     def _advance(self, part: Node) -> Node:
@@ -156,7 +156,7 @@ def _without_clutter(node: Node) -> Node:
     if not isinstance(node, Mul):
         return node
     flat = [part for f in node.factors for part in (f.factors if isinstance(f, Mul) else (f,))]
-    kept = [factor for factor in flat if literal(bare(factor)) != 1] or flat[:1]
+    kept = [factor for factor in flat if literal(strip_brackets(factor)) != 1] or flat[:1]
     if isinstance(kept[0], Neg) and len(kept) > 1:
         return Neg(_without_clutter(Mul((kept[0].operand, *kept[1:]))))
     return Mul(tuple(kept), node.sign) if len(kept) > 1 else kept[0]

@@ -14,9 +14,9 @@ from derive.check.reading.items import Item
 from derive.check.reading.reader import Reader
 from derive.check.result import Claim, Marked
 from derive.check.values.quantities import Quantities
-from derive.check.values.stationary import Landscape
+from derive.check.values.stationary import StationaryPoints
+from derive.descend.objective import CompiledObjective
 from derive.descend.rules import rule_for
-from derive.descend.surface import Surface
 from derive.errors import InputError
 from derive.files import decode, read_bytes
 from derive.notation.tree import Name
@@ -31,12 +31,12 @@ class Marker:
     """A problem, prepared once for any number of workings."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, surface = problem, Surface(problem)
+        self.problem, surface = problem, CompiledObjective(problem)
         descents = problem.descents or (Descent(DescentSpec(), 0, None, None, {}, {}, Name("alpha")),)
         self.readers = [
             Reader(Glossary(Quantities(surface, each, rule_for(problem, each)))) for each in descents
         ]
-        self.landscape = cache(lambda: Landscape(surface))
+        self.landscape = cache(lambda: StationaryPoints(surface))
 
     def check_text(self, text: str, suffix: str = ".txt", name: str = "") -> Marked:
         """`suffix` matters only for LaTeX, where `%` starts a comment."""

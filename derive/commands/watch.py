@@ -10,7 +10,7 @@ from derive.commands.common import build_options
 from derive.commands.output import say
 from derive.commands.progress import Terminal
 from derive.course.build import refuse_missing
-from derive.course.plan import Options
+from derive.course.plan import BuildOptions
 
 
 @click.command("watch")
@@ -30,4 +30,4 @@ def command(paths: tuple[Path, ...], port: int | None, in_browser: bool, **optio
 
     refuse_missing(paths)
     with contextlib.suppress(KeyboardInterrupt):
-        Watcher(paths, Options.of(**options), Terminal(chatty=True)).run(port, ready)
+        Watcher(paths, BuildOptions.of(**options), Terminal(chatty=True)).run(port, ready)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive import limits
-from derive.course.cache import Cache, Entry, file_digest, path_from
+from derive.course.cache import Cache, CacheEntry, file_digest, path_from
 from derive.course.index import in_counting_order, write_index
 from derive.course.owners import Owners
-from derive.course.plan import Job, Options, find_problems
+from derive.course.plan import BuildOptions, Job, find_problems
 from derive.course.results import Built, Progress, Report
 from derive.course.roster import Student, read_roster
 from derive.course.toolchain import toolchain_digest
@@ -22,12 +22,15 @@ from derive.errors import DeriveError, InputError, explained
 from derive.files import digest, read_bytes, unused_copy
 
 if TYPE_CHECKING:
-    from derive.course.make import Made
+    from derive.course.make import BuildOutput
     from derive.solve.worker import Solver
 
 
 def build_course(
-    paths: Sequence[Path], options: Options, progress: Progress | None = None, solver: "Solver | None" = None
+    paths: Sequence[Path],
+    options: BuildOptions,
+    progress: Progress | None = None,
+    solver: "Solver | None" = None,
 ) -> Report:
     """A caller that builds again and again keeps a `solver`, and a provisional page is then not retried."""
     progress = progress or Progress()
@@ -51,7 +54,7 @@ def refuse_missing(paths: Sequence[Path]) -> None:
 class _Build:
     def __init__(
         self,
-        options: Options,
+        options: BuildOptions,
         cache: Cache,
         progress: Progress,
         students: list[Student],
@@ -158,7 +161,7 @@ class _Build:
             self._fail(job, explained(error, source))
             return []
 
-    def _entries_of(self, source: str) -> dict[str, Entry]:
+    def _entries_of(self, source: str) -> dict[str, CacheEntry]:
         entries = ((name, self.cache.entries.get(name)) for name in self.earlier.get(source, ()))
         return {name: entry for name, entry in entries if entry and entry.source == source}
 
@@ -172,7 +175,7 @@ class _Build:
         stale = with_choices([job for job in jobs if not self._reuse(job)], self.options.seed)
         if roster:
             files = self.cache.write(roster, self._warn)
-            self.cache.store(roster_entry, Entry(source, recipe=self.code, files=files))
+            self.cache.store(roster_entry, CacheEntry(source, recipe=self.code, files=files))
         for warning in warnings:
             self._warn(f"{usual.source}: {warning}")
         names, earlier = {job.name for job in jobs}, self._entries_of(source)
@@ -209,12 +212,12 @@ class _Build:
         stale = [self.out / f for each in earlier if job.variant in (None, each.variant) for f in each.files]
         read = [job.source.parent / path for path in data]
         self._tell(Built(job.name, job.source, data=read, error=error, stale=stale))
-        entry = self.cache.entries.get(job.name, Entry(source, job.variant, job.student))
+        entry = self.cache.entries.get(job.name, CacheEntry(source, job.variant, job.student))
         if entry.source == source and os.path.lexists(job.source):
             inputs = {source: file_digest(job.source)}
             self.cache.store(job.name, replace(entry, recipe="", inputs=inputs, faults=[str(error)]))
 
-    def _keep(self, job: Job, made: "Made") -> None:
+    def _keep(self, job: Job, made: "BuildOutput") -> None:
         source = self._place(job.source)
         try:
             if made.error:
@@ -227,7 +230,7 @@ class _Build:
             return
         # The data's path stays as it was written, as a link in it may later point elsewhere.
         data = {(Path(source).parent / path).as_posix(): was for path, was in made.data.items()}
-        entry = Entry(
+        entry = CacheEntry(
             source,
             job.variant,
             job.student,
@@ -251,7 +254,7 @@ class _Build:
         self.cache.renew(job.name, entry)
         self._tell(replace(self._built(job, entry), wrong=made.wrong, seconds=made.seconds))
 
-    def _built(self, job: Job, entry: Entry) -> Built:
+    def _built(self, job: Job, entry: CacheEntry) -> Built:
         files = [self.out / file for file in job.wanted(self.options)]
         data = [self.out / path for path in entry.inputs if path != entry.source]
         return Built(job.name, job.source, files, data, warnings=entry.warnings, result=entry.result)

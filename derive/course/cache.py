@@ -39,7 +39,7 @@ def path_from(folder: Path, path: Path) -> str:
 
 
 @dataclass
-class Entry:
+class CacheEntry:
     """One handout. Every path is from the output folder."""
 
     source: str
@@ -65,20 +65,20 @@ class Entry:
     """Whether another try may do better, with more time for the proof or with a font that was missing."""
 
     @staticmethod
-    def from_json(text: str) -> "Entry":
+    def from_json(text: str) -> "CacheEntry":
         """Another version's entry still tells which files are ours."""
         values = json.loads(text)
-        return Entry(**{key: values[key] for key in _ENTRY_KEYS if key in values})
+        return CacheEntry(**{key: values[key] for key in _ENTRY_KEYS if key in values})
 
 
-_ENTRY_KEYS = [each.name for each in fields(Entry)]
+_ENTRY_KEYS = [each.name for each in fields(CacheEntry)]
 
 
 class Cache:
     def __init__(self, out: Path, waiting: Callable[[], object]) -> None:
         """Blocks while another build has the folder."""
         self.out = out
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, CacheEntry] = {}
         self._digests: dict[str, str] = {}
         with self._writing():
             out.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ class Cache:
                 "CREATE TABLE IF NOT EXISTS problems (digest TEXT PRIMARY KEY, content BLOB); COMMIT"
             )
             rows = self._database.execute("SELECT name, entry FROM entries").fetchall()
-            self.entries = {json.loads(name): Entry.from_json(entry) for name, entry in rows}
+            self.entries = {json.loads(name): CacheEntry.from_json(entry) for name, entry in rows}
         except sqlite3.OperationalError as error:
             self.close()
             if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
@@ -140,13 +140,13 @@ class Cache:
         row = self._database.execute("SELECT content FROM problems WHERE digest = ?", (key,)).fetchone()
         return row[0] if row else b""
 
-    def store(self, name: str, entry: Entry) -> None:
+    def store(self, name: str, entry: CacheEntry) -> None:
         with self._writing():
             row = (json.dumps(name), json.dumps(vars(entry)))
             self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", row)
         self.entries[name] = entry
 
-    def renew(self, name: str, entry: Entry) -> None:
+    def renew(self, name: str, entry: CacheEntry) -> None:
         """Store a handout that was made again. Its other formats stay if they are still right, or else go."""
         if earlier := self.entries.get(name):
             others = [file for file in earlier.files if file not in entry.files]
@@ -169,16 +169,16 @@ class Cache:
             self._database.execute("DELETE FROM entries WHERE name = ?", (json.dumps(name),))
         del self.entries[name]
 
-    def is_current(self, entry: Entry) -> bool:
+    def is_current(self, entry: CacheEntry) -> bool:
         """Whether its problem and data are as they were. Variants share both, so each is read once."""
         for path in entry.inputs.keys() - self._digests.keys():
             self._digests[path] = file_digest(os.path.join(self.out, path))
         return all(self._digests[path] == was for path, was in entry.inputs.items())
 
-    def is_intact(self, entry: Entry, file: str) -> bool:
+    def is_intact(self, entry: CacheEntry, file: str) -> bool:
         return file_digest(os.path.join(self.out, file)) == entry.files.get(file)
 
-    def remove(self, entry: Entry, files: Iterable[str]) -> None:
+    def remove(self, entry: CacheEntry, files: Iterable[str]) -> None:
         """Only files that are still as we wrote them, and the folders that this leaves empty."""
         for file in files:
             path = self.out / file

@@ -17,9 +17,9 @@ from derive.check.values.ledger import Ledger
 from derive.check.values.quantities import Quantities
 from derive.check.values.slips import replays
 from derive.descend.curvature import quadratic_curvature
+from derive.descend.objective import MOST_EXACT_ROWS, CompiledObjective
 from derive.descend.rules import RATE
 from derive.descend.run import Run, run_descent
-from derive.descend.surface import MOST_EXACT_ROWS, Surface
 from derive.errors import InputError
 from derive.notation.numbers import decimal_places
 from derive.notation.tree import names_in
@@ -120,7 +120,7 @@ def _with(descent: Descent, **changes: object) -> Descent:
 
 class _Draw:
     def __init__(self, choices: Choices, problem: Problem) -> None:
-        self.choices, self.problem, self.surface = choices, problem, Surface(problem)
+        self.choices, self.problem, self.surface = choices, problem, CompiledObjective(problem)
         self.openings = [
             run_descent(self.surface, replace(_with(descent, steps=BY_HAND), tolerance=None))
             for descent in problem.descents

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from derive.course.cache import Cache, Entry
-from derive.course.plan import FORMATS, HANDOUT, KEY, WORKSHEET, Options, main_file
+from derive.course.cache import Cache, CacheEntry
+from derive.course.plan import FORMATS, HANDOUT, KEY, WORKSHEET, BuildOptions, main_file
 from derive.files import Warn, digest
 
 INDEX_ENTRY = "."
@@ -20,7 +20,7 @@ _DOCUMENTS = {HANDOUT: "handout", WORKSHEET: "worksheet", KEY: "key"}
 MOST_UNFOLDED = 5
 
 
-def write_index(cache: Cache, options: Options, code: str, warn: Warn) -> Path | None:
+def write_index(cache: Cache, options: BuildOptions, code: str, warn: Warn) -> Path | None:
     names = sorted(cache.entries.keys() - {INDEX_ENTRY}, key=in_counting_order)
     earlier = cache.entries.get(INDEX_ENTRY)
     if not earlier and (options.formats == ("json",) or not names):
@@ -37,7 +37,7 @@ def write_index(cache: Cache, options: Options, code: str, warn: Warn) -> Path |
         written = cache.write({file: page}, warn)
         if earlier:
             cache.remove(earlier, earlier.files.keys() - {file})
-        cache.store(INDEX_ENTRY, Entry(".", recipe=recipe, files=written))
+        cache.store(INDEX_ENTRY, CacheEntry(".", recipe=recipe, files=written))
     return cache.out / file
 
 
@@ -70,7 +70,7 @@ def _free_name(out: Path) -> str:
     return name
 
 
-def _row(cache: Cache, name: str, entry: Entry) -> dict[str, Any]:
+def _row(cache: Cache, name: str, entry: CacheEntry) -> dict[str, Any]:
     current = cache.is_current(entry)
     outdated = not (current and entry.recipe)
     downloads = {

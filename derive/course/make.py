@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from derive.course.cache import file_digest, path_from
-from derive.course.plan import HANDOUT, KEY, VARIANT_MARK, WORKSHEET, Job, Options
+from derive.course.plan import HANDOUT, KEY, VARIANT_MARK, WORKSHEET, BuildOptions, Job
 from derive.errors import DeriveError, InputError, explained
 from derive.files import decode, digest, fitted
 
@@ -28,7 +28,7 @@ _MARKED_AGAINST = ("objective", "start", "maximize", "domain", "where", "data", 
 
 
 @dataclass
-class Made:
+class BuildOutput:
     files: dict[str, bytes] = field(default_factory=dict)
     data: dict[str, str] = field(default_factory=dict)
     """The data file as the problem names it, with its digest from before it was read."""
@@ -44,8 +44,8 @@ class Made:
     seconds: float = 0.0
 
 
-def make(job: Job, options: Options, solver: "Solver") -> Made:
-    made, began = Made(), time.perf_counter()
+def make(job: Job, options: BuildOptions, solver: "Solver") -> BuildOutput:
+    made, began = BuildOutput(), time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)
@@ -54,13 +54,13 @@ def make(job: Job, options: Options, solver: "Solver") -> Made:
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in Typst's Rust is no Exception.
-            made = Made(data=made.data, error=explained(error, job.source))
+            made = BuildOutput(data=made.data, error=explained(error, job.source))
     made.warnings += dict.fromkeys(str(each.message) for each in caught)
     made.seconds = time.perf_counter() - began
     return made
 
 
-def _fill(made: Made, job: Job, options: Options, solver: "Solver") -> None:
+def _fill(made: BuildOutput, job: Job, options: BuildOptions, solver: "Solver") -> None:
     from derive.report.result import compute
 
     problem = _load(made, job, options)
@@ -87,7 +87,7 @@ def _prepare_pages(problem: "Problem") -> None:
         _ = problem.gradient
 
 
-def _load(made: Made, job: Job, options: Options) -> "Problem":
+def _load(made: BuildOutput, job: Job, options: BuildOptions) -> "Problem":
     from derive.problem.load import problem_from
     from derive.problem.source import Source, read_toml
 
@@ -128,7 +128,9 @@ def wrong_expectations(problem: "Problem") -> list[InputError]:
     ]
 
 
-def _add_pages(made: Made, job: Job, options: Options, result: "Result", pages: list[str]) -> None:
+def _add_pages(
+    made: BuildOutput, job: Job, options: BuildOptions, result: "Result", pages: list[str]
+) -> None:
     from derive.report.formats import html
     from derive.report.phrases import as_plain
     from derive.report.render import render

@@ -19,7 +19,7 @@ _NOT_PROBLEMS = {f"{tool}.toml" for tool in _OTHER_TOOLS.split()}
 
 
 @dataclass(frozen=True)
-class Options:
+class BuildOptions:
     out: Path
     formats: tuple[str, ...]
     worksheet: bool
@@ -39,13 +39,15 @@ class Options:
         roster: str | os.PathLike[str] | None,
         templates: str | os.PathLike[str] | None,
         jobs: int | None,
-    ) -> "Options":
+    ) -> "BuildOptions":
         for name, number in (("variants", 1 if variants is None else variants), ("seed", seed)):
             if not isinstance(number, Integral):
                 raise InputError(f"{name} must be a whole number, not {number!r}")
         refuse_bad_jobs(jobs)
         listing, own = Path(roster) if roster else None, templates_folder(templates)
-        return Options(Path(out), _read_formats(formats), worksheet, variants, int(seed), listing, own, jobs)
+        return BuildOptions(
+            Path(out), _read_formats(formats), worksheet, variants, int(seed), listing, own, jobs
+        )
 
     def __post_init__(self) -> None:
         if self.variants is not None and not 1 <= self.variants <= limits.VARIANTS:
@@ -112,7 +114,7 @@ class Job:
     checks_expect: bool = True
     """`expect` is about the usual values, so one variant checks it for all."""
 
-    def wanted(self, options: Options) -> list[str]:
+    def wanted(self, options: BuildOptions) -> list[str]:
         """Every file that it is asked for, figures aside."""
         files = [
             main_file(self.name + document, form)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from derive.course import roster
 from derive.course.enrolment import assign, name_key
 from derive.course.owners import is_the_users
-from derive.course.plan import Job, Options, main_file
+from derive.course.plan import BuildOptions, Job, main_file
 from derive.errors import InputError
 from derive.files import decode
 
@@ -45,7 +45,7 @@ def roster_file(name: str) -> str:
     return main_file(name + ROSTER, "csv")
 
 
-def plan_variants(usual: Job, options: Options, students: Sequence[roster.Student]) -> Variants:
+def plan_variants(usual: Job, options: BuildOptions, students: Sequence[roster.Student]) -> Variants:
     path = options.out / (file := roster_file(usual.name))
     earlier = roster.read_roster(path) if path.exists() and not is_the_users(path) else []
     listing = {}

@@ -12,7 +12,7 @@ from watchfiles._rust_notify import WatchfilesRustInternalError
 from derive.course.build import build_course
 from derive.course.make import make
 from derive.course.owners import is_the_users
-from derive.course.plan import Job, Options, folders_under
+from derive.course.plan import BuildOptions, Job, folders_under
 from derive.course.preview import Preview
 from derive.course.results import Progress, Report
 from derive.course.toolchain import read_by_typst
@@ -28,7 +28,7 @@ _WARM_UP = Job(Path("warm-up.toml"), "warm-up", b'objective = "x^4 - 2x^2"\nstar
 
 
 class Watcher:
-    def __init__(self, paths: Sequence[Path], options: Options, progress: Progress) -> None:
+    def __init__(self, paths: Sequence[Path], options: BuildOptions, progress: Progress) -> None:
         self.paths, self.options, self.progress = paths, options, progress
         self.inputs = {path.resolve() for path in (*paths, options.roster) if path}
 
@@ -88,7 +88,7 @@ class Watcher:
             if warning not in last.warnings:
                 self.progress.warned(warning)
 
-    def _report(self, options: Options, progress: Progress, solver: Solver) -> Report:
+    def _report(self, options: BuildOptions, progress: Progress, solver: Solver) -> Report:
         try:
             report = build_course(self.paths, options, progress, solver)
         except Exception as error:

@@ -9,17 +9,17 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from derive import processes
-from derive.course.make import Made, make
-from derive.course.plan import Job, Options
+from derive.course.make import BuildOutput, make
+from derive.course.plan import BuildOptions, Job
 from derive.errors import InputError, explained
 
 if TYPE_CHECKING:
     from derive.solve.worker import Solver
 
-Results = Generator[tuple[Job, Made], None, None]
+Results = Generator[tuple[Job, BuildOutput], None, None]
 
 
-def make_all(jobs: Sequence[Job], options: Options, solver: "Solver | None" = None) -> Results:
+def make_all(jobs: Sequence[Job], options: BuildOptions, solver: "Solver | None" = None) -> Results:
     """Each job as it is done. Closing the generator ends every process.
 
     A caller that passes a `solver` has the libraries loaded already, and so does a few jobs sooner itself.
@@ -36,10 +36,10 @@ def make_all(jobs: Sequence[Job], options: Options, solver: "Solver | None" = No
 
 
 class _Pool:
-    def __init__(self, jobs: Sequence[Job], options: Options) -> None:
+    def __init__(self, jobs: Sequence[Job], options: BuildOptions) -> None:
         self.jobs, self.options = jobs, options
         self.waiting = iter(jobs)
-        self.done: queue.SimpleQueue[tuple[Job, Made]] = queue.SimpleQueue()
+        self.done: queue.SimpleQueue[tuple[Job, BuildOutput]] = queue.SimpleQueue()
         self.children: list[subprocess.Popen[bytes]] = []
         self.lock = threading.Lock()
 
@@ -58,7 +58,7 @@ class _Pool:
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
 
-    def _next_done(self) -> tuple[Job, Made]:
+    def _next_done(self) -> tuple[Job, BuildOutput]:
         # A wait with no timeout is deaf to Ctrl-C on Windows.
         while True:
             with suppress(queue.Empty):
@@ -79,7 +79,9 @@ class _Pool:
                 assert job
                 hint = "Build again. If memory is short, use fewer workers: --jobs 1"
                 died = InputError("the process that was building this file ended early", hint)
-                made = Made(error=explained(died if isinstance(error, processes.DIED) else error, job.source))
+                made = BuildOutput(
+                    error=explained(died if isinstance(error, processes.DIED) else error, job.source)
+                )
                 if child:
                     processes.end(child)
                 child = None

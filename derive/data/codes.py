@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from derive.data.missing import Reading, is_missing
+from derive.data.missing import ColumnReading, is_missing
 from derive.data.request import Choice, Request
 from derive.data.table import Array, Column
 
@@ -31,8 +31,8 @@ class Codes:
         index = self._exact.get(label, self._loose.get(_loosely(label)))
         return self.missing if index is None and is_missing(label, among_labels=True) else index
 
-    def reading(self, indices: Array, label: str) -> Reading:
-        return Reading(Column.of(self.numbers, label).take(indices), np.equal(indices, self.missing))
+    def reading(self, indices: Array, label: str) -> ColumnReading:
+        return ColumnReading(Column.of(self.numbers, label).take(indices), np.equal(indices, self.missing))
 
 
 def codes_hint(request: Request, choice: Choice, labels: Sequence[str]) -> str:

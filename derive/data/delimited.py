@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from derive import limits
 from derive.data.captions import may_hold_total
-from derive.data.grid import Block, Grid, Header, Row, blocks_of
+from derive.data.grid import Block, CellGrid, Header, Row, blocks_of
 from derive.data.spelling import CELL_BYTES, STORED, spelling_of
 from derive.data.summaries import FOOT_ROWS
 from derive.data.table import Array
@@ -30,7 +30,7 @@ _MARKDOWN_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
 
 
-def text_grids(raw: bytes) -> list[Grid]:
+def text_grids(raw: bytes) -> list[CellGrid]:
     """The text as split by each separator, the likeliest first."""
     text = decode(raw) if raw else ""
     if NO_SEPARATOR in text or STORED in text:
@@ -48,7 +48,7 @@ def text_grids(raw: bytes) -> list[Grid]:
     return [*(grid for grid in grids if grid.regularity), Delimited(text, NO_SEPARATOR)]
 
 
-class Delimited(Grid):
+class Delimited(CellGrid):
     """Text whose cells are set apart by one separator."""
 
     def __init__(self, text: str, separator: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from derive import limits
 from derive.data.codes import MOST_LABELS_IN_A_HINT, Codes, codes_hint
-from derive.data.missing import Reading, is_missing
+from derive.data.missing import ColumnReading, is_missing
 from derive.data.request import Choice, Request
 from derive.data.table import Array, Column
 from derive.errors import InputError
@@ -39,7 +39,7 @@ class Frame:
     def label_at(self, position: int) -> str:
         return str(self.keys[position - 1]) if position <= len(self.keys) else ""
 
-    def column(self, choice: Choice, request: Request) -> Reading:
+    def column(self, choice: Choice, request: Request) -> ColumnReading:
         position = self._position(choice, request)
         label = self.label_at(position)
         given = self._given(position)
@@ -92,7 +92,7 @@ class _Cells:
         message = f"the column {self.label or self.choice.column} has no number {place}: {cause.message}"
         return replace(cause, message=message, hint=cause.hint or "Correct that row, or remove it.")
 
-    def coded(self) -> Reading:
+    def coded(self) -> ColumnReading:
         codes, texts = Codes(self.choice.codes), self._texts()
         indices = {text: codes.index_of(text) for text in dict.fromkeys(texts)}
         if unlisted := [text for text, index in indices.items() if index is None]:
@@ -102,7 +102,7 @@ class _Cells:
             raise self.refusal(texts.index(unlisted[0]), cause)
         return codes.reading(np.array([indices[text] for text in texts]), self.label)
 
-    def numbers(self, read_cell: Callable[[Any], Fraction]) -> Reading:
+    def numbers(self, read_cell: Callable[[Any], Fraction]) -> ColumnReading:
         cells = self.cells
         if cells.dtype == object and all(
             type(x) is float or x is None or (type(x) is int and abs(x) < 2**53) for x in cells
@@ -112,7 +112,7 @@ class _Cells:
             missing = self.masked | np.isnan(cells)
             cells = np.where(missing, np.zeros(1, cells.dtype), cells)
             self._check_range(cells)
-            return Reading(_numeric(cells, self.label), missing)
+            return ColumnReading(_numeric(cells, self.label), missing)
         texts = self._texts()
         missing, numbers = np.array([*map(is_missing, texts)]), [Fraction(0)] * len(cells)
         for row in np.flatnonzero(~missing).tolist():
@@ -120,7 +120,7 @@ class _Cells:
                 numbers[row] = read_cell(cells[row])
             except InputError as error:
                 raise self.refusal(row, self._as_labels(texts, row) or error) from None
-        return Reading(Column.of(numbers, self.label), missing)
+        return ColumnReading(Column.of(numbers, self.label), missing)
 
     def _texts(self) -> list[str]:
         pairs = zip(self.cells, self.masked, strict=True)

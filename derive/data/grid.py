@@ -52,7 +52,7 @@ class Block:
     foot: list[Row]
 
 
-class Grid(ABC):
+class CellGrid(ABC):
     """A worksheet, or a text file as split by one separator."""
 
     name = ""

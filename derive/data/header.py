@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from derive.data.grid import Grid, plain
+from derive.data.grid import CellGrid, plain
 from derive.data.layout import may_be_header, rows_below
 from derive.data.spelling import spelling_of
 
@@ -19,7 +19,7 @@ _IGNORED = re.compile(r"[\s_{}\\$\u200b\ufeff]|^#")
 _RAISED = re.compile("[⁰¹²³⁴-⁹]+")
 
 
-def labels_of(grid: Grid) -> list[str]:
+def labels_of(grid: CellGrid) -> list[str]:
     """The text cells of those top rows that could be the header."""
     rows = (row for line, row in grid.top if may_be_header(row, rows_below(grid, line)))
     cells = (label_of(cell) for row in rows for cell in row if not spelling_of(cell))

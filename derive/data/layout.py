@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from derive.data.codes import Codes
-from derive.data.grid import Grid, Header, Row, plain
+from derive.data.grid import CellGrid, Header, Row, plain
 from derive.data.missing import is_missing
 from derive.data.request import Choice
 from derive.data.spelling import spelling_of
@@ -27,7 +27,7 @@ def is_full(cells: list[str], width: int) -> bool:
     return sum(bool(plain(cell)) for cell in cells) >= max(min(2, width), width // 2)
 
 
-def rows_below(grid: Grid, line: int) -> list[list[str]]:
+def rows_below(grid: CellGrid, line: int) -> list[list[str]]:
     return [cells for at, cells in grid.top if at > line][:SAMPLE_ROWS]
 
 
@@ -37,7 +37,7 @@ def holds_numbers(rows: Sequence[list[str]], place: int) -> bool:
     return bool(cells) and all(map(spelling_of, cells))
 
 
-def is_badly_split(grid: Grid) -> bool:
+def is_badly_split(grid: CellGrid) -> bool:
     """Whether most rows have a cell that another separator would split into numbers."""
 
     def is_several(cell: str) -> bool:
@@ -83,7 +83,7 @@ def is_a_scale(cells: list[str]) -> bool:
 class Positions:
     """Finds where the data starts, for columns that are all chosen by position."""
 
-    def __init__(self, grid: Grid, choices: Sequence[Choice]) -> None:
+    def __init__(self, grid: CellGrid, choices: Sequence[Choice]) -> None:
         self.grid, self.width = grid, usual_width(grid.top)
         self.places = [int(choice.column) - 1 for choice in choices]
         self._codes = [Codes(choice.codes) if choice.codes else None for choice in choices]

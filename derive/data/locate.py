@@ -6,7 +6,7 @@ from itertools import islice
 
 from derive import limits
 from derive.data.delimited import Delimited
-from derive.data.grid import Grid, Header, plain
+from derive.data.grid import CellGrid, Header, plain
 from derive.data.header import label_of, listed, matches
 from derive.data.layout import (
     Positions,
@@ -24,12 +24,12 @@ from derive.data.spelling import spelling_of
 from derive.errors import InputError
 
 
-def likely(grids: Sequence[Grid]) -> list[Grid]:
+def likely(grids: Sequence[CellGrid]) -> list[CellGrid]:
     """Every worksheet, or the likeliest way to split a text."""
     return [grid for grid in grids if grid.name] or list(grids[:1])
 
 
-def locate(grids: Sequence[Grid], request: Request) -> tuple[Grid, Header]:
+def locate(grids: Sequence[CellGrid], request: Request) -> tuple[CellGrid, Header]:
     by_name = any(isinstance(choice.column, str) for choice in request.choices)
     found = _by_name(grids, request) if by_name else _by_position(grids, request)
     found = [(grid, header) for grid, header in found if not grid.hidden] or found
@@ -45,13 +45,13 @@ def locate(grids: Sequence[Grid], request: Request) -> tuple[Grid, Header]:
     return found[0]
 
 
-def _well_split(grids: Sequence[Grid]) -> list[Grid]:
+def _well_split(grids: Sequence[CellGrid]) -> list[CellGrid]:
     """With no names to go by, the cells themselves must show which separator is the right one."""
     split = (grid for grid in grids[:-1] if not grid.name and not is_badly_split(grid))
     return [grid] if (grid := next(split, None)) else likely(grids)
 
 
-def _by_name(grids: Sequence[Grid], request: Request) -> list[tuple[Grid, Header]]:
+def _by_name(grids: Sequence[CellGrid], request: Request) -> list[tuple[CellGrid, Header]]:
     labels = _labels(request)
     found = []
     for grid in grids:
@@ -70,7 +70,9 @@ def _labels(request: Request) -> list[str]:
     return list(dict.fromkeys(each.column for each in request.choices if isinstance(each.column, str)))
 
 
-def _header(grid: Grid, line: int, cells: list[str], found: dict[str, list[int]], request: Request) -> Header:
+def _header(
+    grid: CellGrid, line: int, cells: list[str], found: dict[str, list[int]], request: Request
+) -> Header:
     """The header in a row that has every label, each at the places in `found`."""
     below = rows_below(grid, line)
     shift = int(bool(below) and all(len(row) == len(cells) + 1 and row[-1].strip() for row in below))
@@ -104,7 +106,7 @@ def _header(grid: Grid, line: int, cells: list[str], found: dict[str, list[int]]
     return Header(line, [""] * shift + cells, places)
 
 
-def _by_position(grids: Sequence[Grid], request: Request) -> list[tuple[Grid, Header]]:
+def _by_position(grids: Sequence[CellGrid], request: Request) -> list[tuple[CellGrid, Header]]:
     filled = [Positions(grid, request.choices) for grid in _well_split(grids) if grid.top]
     widest = sorted(filled, key=lambda each: each.width)[-1:]
     found = []
@@ -126,7 +128,7 @@ def _refuse_positions_beyond(width: int, request: Request) -> None:
             )
 
 
-def _refuse_doubtful_first_row(grid: Grid, header: Header, request: Request) -> None:
+def _refuse_doubtful_first_row(grid: CellGrid, header: Header, request: Request) -> None:
     rows = [row for row in grid.top if row[0] > header.line]
     if not rows:
         return
@@ -145,7 +147,7 @@ def _refuse_doubtful_first_row(grid: Grid, header: Header, request: Request) -> 
         raise InputError(message, "Add a first row with a name for each column.", line=line)
 
 
-def _not_found(grids: Sequence[Grid], request: Request) -> InputError:
+def _not_found(grids: Sequence[CellGrid], request: Request) -> InputError:
     """The error for a table with no header for the labels, which goes by the likeliest header."""
     labels = _labels(request)
     split = _well_split(grids)
@@ -162,7 +164,7 @@ def _not_found(grids: Sequence[Grid], request: Request) -> InputError:
     if not candidates:
         return _no_header(max(split, key=lambda grid: len(grid.top)), request)
 
-    def likeness(candidate: tuple[Grid, int, list[str]]) -> tuple[bool, int, int]:
+    def likeness(candidate: tuple[CellGrid, int, list[str]]) -> tuple[bool, int, int]:
         grid, _, cells = candidate
         names = sum(bool(plain(cell)) and not spelling_of(cell) for cell in cells)
         return is_full(cells, widths[grid]), sum(map(bool, matches(cells, labels))), names
@@ -170,7 +172,7 @@ def _not_found(grids: Sequence[Grid], request: Request) -> InputError:
     return _no_such_columns(*max(candidates, key=likeness), request)
 
 
-def _no_header(grid: Grid, request: Request) -> InputError:
+def _no_header(grid: CellGrid, request: Request) -> InputError:
     width = usual_width(grid.top)
     rows = [(line, cells) for line, cells in grid.top if len(cells) == width]
     line, first = rows[0]
@@ -186,7 +188,7 @@ def _no_header(grid: Grid, request: Request) -> InputError:
     return InputError(message, request.positions_hint(advice, usable), line=line)
 
 
-def _no_such_columns(grid: Grid, line: int, cells: list[str], request: Request) -> InputError:
+def _no_such_columns(grid: CellGrid, line: int, cells: list[str], request: Request) -> InputError:
     labels, below = _labels(request), rows_below(grid, line)
     found = dict(zip(labels, matches(cells, labels), strict=True))
     absent = [choice for choice in request.choices if found.get(str(choice.column)) == []]

@@ -9,7 +9,7 @@ import numpy as np
 
 from derive import limits
 from derive.data.codes import MOST_LABELS_IN_A_HINT, Codes
-from derive.data.missing import Reading, is_missing
+from derive.data.missing import ColumnReading, is_missing
 from derive.data.spelling import MARKS, STORED, Spelling, spelling_of
 from derive.data.table import Array, Column
 from derive.errors import InputError
@@ -65,7 +65,7 @@ class LabelReader(ColumnReader):
             indices[at] = index or 0
         self._blocks.append(indices[which])
 
-    def finish(self) -> Reading:
+    def finish(self) -> ColumnReading:
         return self._codes.reading(np.concatenate(self._blocks), self.label)
 
 
@@ -116,7 +116,7 @@ class NumberReader(ColumnReader):
         self._blocks.append((negative, digits, exponents, doubt, missing))
         self._rows += count
 
-    def finish(self, mark: str) -> Reading:
+    def finish(self, mark: str) -> ColumnReading:
         """The column, with `mark` as the decimal mark of its doubtful cells."""
         negative, digits, exponents, doubt, missing = map(np.concatenate, zip(*self._blocks, strict=True))
         self._blocks.clear()
@@ -124,9 +124,9 @@ class NumberReader(ColumnReader):
             exponents[doubt == ord(separator)] += 3
         column = Column.of_decimals(negative, digits, exponents, self.label)
         if not self._divisors:
-            return Reading(column, missing)
+            return ColumnReading(column, missing)
         numbers = [number / self._divisors.get(row, 1) for row, number in enumerate(column.fractions())]
-        return Reading(Column.of(numbers, self.label), missing)
+        return ColumnReading(Column.of(numbers, self.label), missing)
 
     def _note_unread(self, group: Array, lines: Array) -> None:
         for row in _distinct(group)[0]:

@@ -12,10 +12,10 @@ import numpy as np
 from derive import limits
 from derive.data.codes import codes_hint
 from derive.data.delimited import text_grids
-from derive.data.grid import Grid, Header, Row, plain
+from derive.data.grid import CellGrid, Header, Row, plain
 from derive.data.header import label_of, labels_of, listed
 from derive.data.locate import likely, locate
-from derive.data.missing import Reading, Table, complete_rows
+from derive.data.missing import ColumnReading, RawTable, complete_rows
 from derive.data.numbers import ColumnReader, LabelReader, NumberReader
 from derive.data.request import Choice, Request
 from derive.data.spelling import spelling_of
@@ -34,7 +34,7 @@ class Sheet:
     """An open file, with every grid of cells that could be its table."""
 
     path: Path
-    grids: list[Grid]
+    grids: list[CellGrid]
 
     def labels(self) -> list[str]:
         """The texts near the top, any of which could name a column."""
@@ -48,7 +48,7 @@ class Sheet:
             return label_of(header.cells[position - 1])
         return ""
 
-    def read(self, request: Request) -> Table:
+    def read(self, request: Request) -> RawTable:
         with _placed(self.path):
             grid, header = locate(self.grids, request)
         with _placed(self.path, grid.name if len(self.grids) > 1 else ""):
@@ -74,7 +74,7 @@ def read_cells(path: Path, sheet: str | None = None) -> list[Row]:
         return []
 
 
-def _grids(path: Path, sheet: str | None, byte_limit: int, cell_limit: int) -> list[Grid]:
+def _grids(path: Path, sheet: str | None, byte_limit: int, cell_limit: int) -> list[CellGrid]:
     raw = read_bytes(path, byte_limit)
     if raw.startswith(OLE_SIGNATURE):
         hint = "Save it as xlsx without a password, or as CSV."
@@ -96,7 +96,7 @@ def _grids(path: Path, sheet: str | None, byte_limit: int, cell_limit: int) -> l
     raise InputError(f'the workbook has no worksheet "{sheet}"', f"Its worksheets are {names}.")
 
 
-def _read_table(grid: Grid, header: Header, request: Request) -> Table:
+def _read_table(grid: CellGrid, header: Header, request: Request) -> RawTable:
     readers: list[LabelReader | NumberReader] = []
     for choice, place in zip(request.choices, header.places, strict=True):
         label = label_of(header.cells[place])
@@ -105,7 +105,7 @@ def _read_table(grid: Grid, header: Header, request: Request) -> Table:
         )
     lines, captions = _read_blocks(grid, header, readers)
     numeric = [reader for reader in readers if isinstance(reader, NumberReader)]
-    numbers: dict[NumberReader, Reading] = {}
+    numbers: dict[NumberReader, ColumnReading] = {}
     if not any(reader.has_given_up for reader in readers):
         numbers = {reader: reader.finish(_decimal_mark(reader, numeric, grid, header)) for reader in numeric}
         # This comes first, so that no hint offers a code for the label "Total".
@@ -120,7 +120,7 @@ def _read_table(grid: Grid, header: Header, request: Request) -> Table:
 
 
 def _read_blocks(
-    grid: Grid, header: Header, readers: Sequence[LabelReader | NumberReader]
+    grid: CellGrid, header: Header, readers: Sequence[LabelReader | NumberReader]
 ) -> tuple[Array, set[tuple[int, str]]]:
     """Feed the readers. Returns the line of each row, and the cells that may be captions."""
     lines, captions, count = [], set(), 0
@@ -181,7 +181,9 @@ def _word_error(reader: ColumnReader, choice: Choice, request: Request) -> Input
     return InputError(f'"{cell.text}" in {reader.title} {cause}', hint, line=cell.line)
 
 
-def _decimal_mark(reader: NumberReader, readers: Sequence[NumberReader], grid: Grid, header: Header) -> str:
+def _decimal_mark(
+    reader: NumberReader, readers: Sequence[NumberReader], grid: CellGrid, header: Header
+) -> str:
     """The mark that the column proves, or else the other wanted columns, or else the rest of the table."""
     if not reader.doubtful_marks:
         return "."
@@ -201,7 +203,7 @@ def _decimal_mark(reader: NumberReader, readers: Sequence[NumberReader], grid: G
     )
 
 
-def _marks_in_other_columns(grid: Grid, header: Header) -> set[str]:
+def _marks_in_other_columns(grid: CellGrid, header: Header) -> set[str]:
     """The decimal marks proved by columns that hold nothing but numbers."""
     marks: dict[int, set[str]] = {place: set() for place in header.other_places}
     for line, cells in islice(grid.rows(), EVIDENCE_ROWS):

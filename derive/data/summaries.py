@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from derive.data.captions import Caption, caption_in
-from derive.data.missing import Reading
+from derive.data.missing import ColumnReading
 from derive.data.table import Array
 from derive.errors import InputError
 
@@ -44,7 +44,9 @@ _STATISTICS: dict[str, Callable[[Array], Iterable[float]]] = {
 _NEVER_ROUNDED = ("sum", "minimum", "maximum", "count", "range", "mode")
 
 
-def refuse_summaries(readings: Sequence[Reading], lines: Array, cells: Iterable[tuple[int, str]]) -> None:
+def refuse_summaries(
+    readings: Sequence[ColumnReading], lines: Array, cells: Iterable[tuple[int, str]]
+) -> None:
     """Refuse rows that sum up others, given with its line each cell that may be a caption."""
     captions = {
         int(np.searchsorted(lines, line)): caption
@@ -52,7 +54,7 @@ def refuse_summaries(readings: Sequence[Reading], lines: Array, cells: Iterable[
         if (caption := caption_in(cell))
     }
     with np.errstate(all="ignore"):
-        rows = _Search(readings, len(lines), captions).summaries()
+        rows = _SummarySearch(readings, len(lines), captions).summaries()
     if rows:
         caption = captions.get(rows[0])
         raise _refusal(caption.text if caption else "", lines[rows].tolist())
@@ -80,8 +82,8 @@ def _modes(values: Array) -> Array:
     return np.asarray(distinct[(counts == counts.max()) & (counts > 1)])
 
 
-class _Search:
-    def __init__(self, readings: Sequence[Reading], size: int, captions: dict[int, Caption]) -> None:
+class _SummarySearch:
+    def __init__(self, readings: Sequence[ColumnReading], size: int, captions: dict[int, Caption]) -> None:
         self.readings, self.size = readings, size
         self.uses = Counter(caption.text for caption in captions.values())
         # A word on most rows is a category.

@@ -13,7 +13,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from derive import limits
 from derive.data.captions import totals_among
-from derive.data.grid import Block, Grid, Header, Row, blocks_of, padded
+from derive.data.grid import Block, CellGrid, Header, Row, blocks_of, padded
 from derive.data.spelling import STORED
 from derive.data.summaries import FOOT_ROWS
 from derive.data.survey import SAVE_AGAIN, survey_workbook, too_large
@@ -22,7 +22,7 @@ from derive.errors import InputError
 Values = list[object]
 
 
-def worksheets(raw: bytes, byte_limit: int, cell_limit: int) -> list[Grid]:
+def worksheets(raw: bytes, byte_limit: int, cell_limit: int) -> list[CellGrid]:
     """The worksheets of a workbook, each loaded when it is first used."""
     with _reading():
         survey_workbook(raw, byte_limit, cell_limit)
@@ -47,7 +47,7 @@ def worksheets(raw: bytes, byte_limit: int, cell_limit: int) -> list[Grid]:
     ]
 
 
-class Worksheet(Grid):
+class Worksheet(CellGrid):
     """One sheet of a workbook."""
 
     def __init__(self, name: str, hidden: bool, load: Callable[[str], CalamineSheet]) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from derive.descend.curvature import Curvature, curvature_at_minimum, quadratic_curvature
+from derive.descend.curvature import QuadraticCurvature, curvature_at_minimum, quadratic_curvature
+from derive.descend.objective import Point
 from derive.descend.run import Iterate, Run
-from derive.descend.surface import Point
 from derive.notation.evaluate import Undefined
-from derive.notation.tree import Mul, Name, bare, walk
+from derive.notation.tree import Mul, Name, strip_brackets, walk
 from derive.problem.model import Problem
 
 ILL_CONDITIONED = 100
@@ -18,7 +18,7 @@ MUCH = 10
 
 @dataclass(frozen=True)
 class Valley:
-    curvature: Curvature
+    curvature: QuadraticCurvature
     unscaled: Name | None
     """The column that is furthest from unit size, if standardising the columns would help much."""
 
@@ -52,7 +52,7 @@ def _never_meets_the_walls(run: Run, minimum: Point) -> bool:
     return math.isclose(along, math.hypot(*gradient) * math.hypot(*error), rel_tol=1e-12)
 
 
-def _unscaled(problem: Problem, curvature: Curvature) -> Name | None:
+def _unscaled(problem: Problem, curvature: QuadraticCurvature) -> Name | None:
     """Standardising a feature is a change of its weight and of the intercept, so try that change."""
     hessian, weights = np.array(curvature.matrix, float), _weights(problem)
     others = [j for j in range(len(hessian)) if j not in weights.values() and hessian[j, j]]
@@ -76,7 +76,9 @@ def _unscaled(problem: Problem, curvature: Curvature) -> Name | None:
 
 def _weights(problem: Problem) -> dict[Name, int]:
     """Each column that is multiplied by one variable and nothing else, with that variable's position."""
-    products = ({*map(bare, part.factors)} for part in walk(problem.inlined) if isinstance(part, Mul))
+    products = (
+        {*map(strip_brackets, part.factors)} for part in walk(problem.inlined) if isinstance(part, Mul)
+    )
     return {
         column: position
         for factors in products

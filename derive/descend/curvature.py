@@ -7,17 +7,17 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from derive.descend.compiled import Real, absolute
 from derive.descend.linear import is_solved_exactly, solve_linear
-from derive.descend.surface import Point, Surface
+from derive.descend.objective import CompiledObjective, Point
 from derive.notation.evaluate import Undefined
+from derive.numeric.compiler import Real, absolute
 
 MOST_EXACT_EIGENVALUES = 4
 _FLAT, _FLAT_NEARBY = 1e-13, 1e-9
 
 
 @dataclass(frozen=True)
-class Curvature:
+class QuadraticCurvature:
     """A Hessian with no negative eigenvalue and at least one positive. It is negated under `maximize`."""
 
     matrix: list[list[Real]]
@@ -63,7 +63,7 @@ class Curvature:
         ]
 
 
-def curvature_at(surface: Surface, point: Point) -> Curvature | None:
+def curvature_at(surface: CompiledObjective, point: Point) -> QuadraticCurvature | None:
     """None unless the objective curves the right way there."""
     sense = -1 if surface.problem.maximize else 1
     try:
@@ -74,10 +74,10 @@ def curvature_at(surface: Surface, point: Point) -> Curvature | None:
     if approximate[-1] <= 0 or approximate[0] < -_FLAT * approximate[-1]:
         return None
     eigenvalues = _rational(matrix, approximate) or _polished(matrix, approximate)
-    return Curvature(matrix, eigenvalues) if eigenvalues[0] >= 0 else None
+    return QuadraticCurvature(matrix, eigenvalues) if eigenvalues[0] >= 0 else None
 
 
-def curvature_at_minimum(surface: Surface, point: Point) -> Curvature | None:
+def curvature_at_minimum(surface: CompiledObjective, point: Point) -> QuadraticCurvature | None:
     """None at a kink or an edge, where no quadratic describes the objective."""
     curvature = curvature_at(surface, point)
     if curvature is None:
@@ -98,7 +98,7 @@ def curvature_at_minimum(surface: Surface, point: Point) -> Curvature | None:
     return curvature
 
 
-def quadratic_curvature(surface: Surface) -> Curvature | None:
+def quadratic_curvature(surface: CompiledObjective) -> QuadraticCurvature | None:
     """The curvature of a convex quadratic, which is the same everywhere."""
     if not surface.polynomial or surface.polynomial.degree != 2:
         return None

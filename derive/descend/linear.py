@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive.descend.compiled import Real, absolute
 from derive.notation.evaluate import Undefined
+from derive.numeric.compiler import Real, absolute
 
 MOST_EXACT_UNKNOWNS = 12
 

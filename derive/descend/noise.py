@@ -6,14 +6,14 @@ The loop itself is left alone, so that it stays fast and does what any program i
 from dataclasses import replace
 from functools import partial
 
-from derive.descend.compiled import absolute
+from derive.descend.objective import as_value
 from derive.descend.precision import RESOLUTION, SUSPECT, significant_value, zero_if_noise
 from derive.descend.rules import GRAD
 from derive.descend.run import Iterate, Run
-from derive.descend.surface import as_value
 from derive.descend.update import Trace, Values
 from derive.notation.evaluate import Undefined
 from derive.notation.tree import Apply, Name, Node, names_in
+from derive.numeric.compiler import absolute
 
 
 def clean_trace(run: Run, previous: Iterate) -> Trace:

@@ -5,9 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive.descend.compiled import compile_formulas
+from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, as_value
 from derive.descend.precision import FLOAT_ERROR, NOISE, RESOLUTION, significant_value
-from derive.descend.surface import MOST_EXACT_ROWS, Batch, Surface, as_value
 from derive.notation.algebra import tidy
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.names import unused
@@ -20,12 +19,13 @@ from derive.notation.tree import (
     Node,
     Pow,
     Sum,
-    bare,
     children,
+    strip_brackets,
     substitute,
     ungrouped,
     walk,
 )
+from derive.numeric.compiler import compile_formulas
 from derive.problem.model import Problem
 
 
@@ -77,7 +77,7 @@ class Pass:
 
     def __init__(
         self,
-        surface: Surface,
+        surface: CompiledObjective,
         formulas: PassFormulas,
         point: Sequence[Value],
         batch: Batch,
@@ -113,7 +113,7 @@ class Pass:
             return self.settle(value) if self.settle and not ours else value
         if len(self.rows) > MOST_EXACT_ROWS:
             return self._float_total(part)
-        terms = [self.compute(bare(part.body), each) for each in self.rows]
+        terms = [self.compute(strip_brackets(part.body), each) for each in self.rows]
         total, exact = sum((term.amount for term in terms), Fraction(0)), all(term.exact for term in terms)
         if not exact and abs(total) < RESOLUTION * max(abs(term.amount) for term in terms):
             return NOISE

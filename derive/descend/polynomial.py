@@ -6,9 +6,9 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from operator import mul
 
-from derive.descend.compiled import Real
 from derive.notation.polynomial import Polynomial, degree
 from derive.notation.tree import Name
+from derive.numeric.compiler import Real
 
 Terms = dict[tuple[int, ...], int]
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from derive.descend.compiled import Real, absolute
 from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.tree import Node
+from derive.numeric.compiler import Real, absolute
 from derive.steps.arithmetic import stated, worked
 from derive.steps.working import Chain
 

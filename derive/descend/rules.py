@@ -12,7 +12,18 @@ from derive.errors import InputError, did_you_mean
 from derive.notation.lexer import Vocabulary, normalise
 from derive.notation.names import spelling
 from derive.notation.parser import parse
-from derive.notation.tree import Apply, Name, Node, Relation, Sum, bare, names_in, rewrite, substitute, walk
+from derive.notation.tree import (
+    Apply,
+    Name,
+    Node,
+    Relation,
+    Sum,
+    names_in,
+    rewrite,
+    strip_brackets,
+    substitute,
+    walk,
+)
 from derive.problem.formulas import read_quantity, refuse_impossible_numbers, refuse_non_formula
 from derive.problem.model import Descent, Problem, Quantity
 from derive.problem.scope import declared_name
@@ -288,7 +299,7 @@ def _assigned_once(typed: list[Assignment]) -> list[Assignment]:
     def hoist(part: Node) -> Node:
         if not isinstance(part, Apply) or part.head != GRAD:
             return part
-        at = bare(part.args[0])
+        at = strip_brackets(part.args[0])
         if at == before(X):
             return G
         return assign(fresh(G), Apply(GRAD, (at if isinstance(at, Name) else assign(fresh(X), at),)))

@@ -8,12 +8,12 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from derive import limits
-from derive.descend.compiled import Arithmetic, Real, absolute
+from derive.descend.objective import MOST_EXACT_ROWS, CompiledObjective, Point
 from derive.descend.rules import Rule, rule_for
-from derive.descend.surface import MOST_EXACT_ROWS, Point, Surface
 from derive.descend.update import OLD_X, Trace, Updater, Values
 from derive.notation.evaluate import OutOfRange, Undefined
 from derive.notation.printers import plain
+from derive.numeric.compiler import Arithmetic, Real, absolute
 from derive.problem.model import Descent, Quantity
 
 Stop = Literal["steps", "tolerance", "diverged", "undefined"]
@@ -77,7 +77,7 @@ def is_plain(updater: Updater) -> bool:
 
 
 def run_descent(
-    surface: Surface,
+    surface: CompiledObjective,
     descent: Descent,
     rule: Rule | None = None,
     exact: bool = True,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from derive.descend.compiled import Real, absolute, dot
-from derive.descend.surface import Batch, Point, Surface
+from derive.descend.objective import Batch, CompiledObjective, Point
 from derive.notation.evaluate import OutOfRange, Undefined
+from derive.numeric.compiler import Real, absolute, dot
 
 MOST_TRIALS = 400
 FARTHEST = 1e100
@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 class Ray:
     """The line from `start` against the gradient, or along it if `sense` is -1."""
 
-    surface: Surface
+    surface: CompiledObjective
     start: Point
     gradient: Sequence[Real]
     batch: Batch

@@ -20,7 +20,7 @@ def setup_items(worked: WorkedRun, with_gradient: bool = True) -> list[Item]:
     ]
     if with_gradient and len(problem.variables) <= MOST_GRADIENT_LINES:
         partials = problem.gradient.partials.items()
-        facts = (problem.checker.fact(problem.objective.slope(x), "=", formula) for x, formula in partials)
+        facts = (problem.verifier.fact(problem.objective.slope(x), "=", formula) for x, formula in partials)
         shared += [say("setup.gradient"), Stack(tuple(facts))]
     items: list[Item] = [say("setup.as-before")] if worked.run.descent.position else shared
     if with_gradient and worked.run.rule.uses_hessian and (entries := worked.hessian):

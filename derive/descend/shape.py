@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from derive.descend.compiled import absolute
+from derive.descend.objective import Batch, Point
 from derive.descend.precision import RESOLUTION
 from derive.descend.run import Iterate, Run
-from derive.descend.surface import Batch, Point
 from derive.descend.worked import has_moved
 from derive.notation.evaluate import Undefined
 from derive.notation.functions import has_kinks
+from derive.numeric.compiler import absolute
 
 FIRST_STEPS, LAST_STEPS = 4, 10
 HALVINGS = 30

@@ -27,7 +27,7 @@ _SHOWN_AS = {"eps": "epsilon", "shrink": "rho"}
 _SPARE_GREEK = ("eta", "gamma", "mu", "delta", "tau")
 
 
-class Symbols:
+class RunSymbols:
     """`k` counts updates from 1. Where it is None, the name is written for any update."""
 
     def __init__(self, problem: Problem, descent: Descent, rule: Rule) -> None:

@@ -8,13 +8,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from derive.descend.compiled import Real, absolute, dot
-from derive.descend.curvature import Curvature
+from derive.descend.curvature import QuadraticCurvature
 from derive.descend.linear import solve_linear
+from derive.descend.objective import as_number, as_real, as_value
 from derive.descend.precision import zero_if_noise
 from derive.descend.rules import RATE
 from derive.descend.setup import count_of
-from derive.descend.surface import as_number, as_real, as_value
 from derive.descend.worked import WorkedRun
 from derive.notation.algebra import add, multiply, subtract
 from derive.notation.evaluate import Bindings, Value
@@ -36,8 +35,9 @@ from derive.notation.tree import (
     Relation,
     relation,
 )
+from derive.numeric.compiler import Real, absolute, dot
 from derive.steps.arithmetic import is_short, stated_exactly, worked
-from derive.steps.checker import Checker
+from derive.steps.verifier import StepVerifier
 from derive.steps.working import Grid, Item, Link, Paragraph, Remark, Stack, given, say
 
 MOST_MODES = 6
@@ -50,7 +50,7 @@ def _eigenvalue_name(run: WorkedRun) -> Name:
     )
 
 
-def rate_items(run: WorkedRun, curvature: Curvature, local: bool) -> list[Item]:
+def rate_items(run: WorkedRun, curvature: QuadraticCurvature, local: bool) -> list[Item]:
     """The range of rates that converge, the best rate, and the condition number."""
     decimals, name, rate = run.decimals, _eigenvalue_name(run), run.symbols.rate
     limit, best = replace(rate, sub="max"), replace(rate, sub="best")
@@ -97,7 +97,7 @@ class Mode:
 class Forecast:
     """A run of plain descent on a convex quadratic, worked out without running it."""
 
-    def __init__(self, run: WorkedRun, curvature: Curvature) -> None:
+    def __init__(self, run: WorkedRun, curvature: QuadraticCurvature) -> None:
         self.run, self.curvature = run, curvature
         self.rate = run.run.rule.settings[RATE]
         start, sense = run.run.path[0].point, -1 if run.problem.maximize else 1
@@ -168,7 +168,7 @@ class Forecast:
         )
         error, factor = subtract(last, best), subtract(ONE, Mul((symbols.rate, name)))
         update = subtract(last, Mul((symbols.rate, name, error)))
-        recurrence = Checker(Bindings(definitions={now: update})).chain(
+        recurrence = StepVerifier(Bindings(definitions={now: update})).chain(
             subtract(now, best), Link("=", subtract(update, best)), Link("=", Mul((factor, error)))
         )
         r = unused(symbols.taken | {name}, "r", "q")
@@ -248,7 +248,7 @@ class Forecast:
         formula = add(terms)
         for iterate in self.run.run.path[:4]:
             if isinstance(x := iterate.point[position], Fraction):
-                Checker().at({counter: Fraction(iterate.k)}).fact(formula, "=", neatest(x))
+                StepVerifier().at({counter: Fraction(iterate.k)}).fact(formula, "=", neatest(x))
         return formula
 
     def _prediction(self) -> list[Remark]:

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from derive.descend.curvature import quadratic_curvature
+from derive.descend.objective import Point
 from derive.descend.rules import RATE
 from derive.descend.run import DEFAULT_STEPS, Run, run_descent, run_on
-from derive.descend.surface import Point
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import decimal, magnitude
 from derive.problem.formulas import read_quantity
@@ -31,7 +31,7 @@ QUICK = 60
 TIGHT_TOLERANCE = "1e-12"
 
 
-class Trials:
+class TrialRuns:
     """Variations on one run, within a fixed amount of work. Each is None once that is spent."""
 
     def __init__(self, run: Run) -> None:

@@ -8,15 +8,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from derive.descend.compiled import Arithmetic, Compiled, Real, compile_formulas
 from derive.descend.linear import solve_linear
+from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, Point, as_real, as_value
 from derive.descend.passes import Pass, PassFormulas
 from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
 from derive.descend.searches import Ray, Trial
-from derive.descend.surface import MOST_EXACT_ROWS, Batch, Point, Surface, as_real, as_value
 from derive.notation.evaluate import OutOfRange, Undefined, Value
 from derive.notation.numbers import round_half_away
 from derive.notation.tree import Apply, Name, names_in
+from derive.numeric.compiler import Arithmetic, Compiled, Real, compile_formulas
 from derive.problem.model import Descent
 
 Values = dict[Name, Sequence[Real]]
@@ -40,7 +40,7 @@ def _shuffled(rows: int, seed: int, epoch: int) -> NDArray[np.intp]:
 
 
 class Updater:
-    def __init__(self, surface: Surface, descent: Descent, rule: Rule) -> None:
+    def __init__(self, surface: CompiledObjective, descent: Descent, rule: Rule) -> None:
         self.surface, self.spec, self.rule = surface, descent.spec, rule
         self.size = len(surface.problem.variables)
         self.rounds = descent.spec.carry == "rounded"

@@ -5,19 +5,19 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 
-from derive.descend.compiled import Real, absolute
 from derive.descend.noise import clean_trace
+from derive.descend.objective import as_value
 from derive.descend.precision import RESOLUTION, worked_line
 from derive.descend.rules import GRAD, RATE, Assignment, G, T, X
 from derive.descend.run import Iterate, Run
-from derive.descend.surface import as_value
-from derive.descend.symbols import Symbols
+from derive.descend.symbols import RunSymbols
 from derive.descend.update import OLD_X, Trace
 from derive.descend.worked_pass import pass_items
 from derive.descend.worked_search import newton_items, search_items, second_derivatives
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import magnitude
 from derive.notation.tree import Apply, Node, Number, names_in
+from derive.numeric.compiler import Real, absolute
 from derive.steps.arithmetic import stated, stated_point
 from derive.steps.working import Chain, Item, Remark, Stack, say
 
@@ -44,7 +44,7 @@ def has_moved(old: Sequence[Real], new: Sequence[Real]) -> bool:
 class WorkedRun:
     def __init__(self, run: Run) -> None:
         self.run, self.problem = run, run.updater.surface.problem
-        self.symbols = Symbols(self.problem, run.descent, run.rule)
+        self.symbols = RunSymbols(self.problem, run.descent, run.rule)
         self.decimals = run.descent.spec.decimals
         count = len(self.problem.variables)
         self.shown = range(count if count <= MOST_VARIABLES else FIRST_VARIABLES)

@@ -6,7 +6,7 @@ from derive.descend.passes import Pass, operands_of
 from derive.descend.precision import worked_line
 from derive.notation.evaluate import Value
 from derive.notation.numbers import literal, round_half_away
-from derive.notation.tree import Node, Number, Sum, bare
+from derive.notation.tree import Node, Number, Sum, strip_brackets
 from derive.steps.arithmetic import shown
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Remark, Stack, say
 
@@ -56,7 +56,10 @@ def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Rem
     problem, formulas = at.problem, at.formulas
     used = (formulas.forward | formulas.backward | partials).values()
     totals = {
-        bare(part.body): part for formula in used for part in operands_of(formula) if isinstance(part, Sum)
+        strip_brackets(part.body): part
+        for formula in used
+        for part in operands_of(formula)
+        if isinstance(part, Sum)
     }
     named = [name for name in (*formulas.forward, *formulas.backward) if name in formulas.by_row]
     columns = list(

@@ -4,14 +4,13 @@ import math
 from itertools import combinations_with_replacement
 
 from derive.calculus.rules import shortest_derivative
-from derive.descend.compiled import Real, absolute, dot
+from derive.descend.objective import as_number, as_value
 from derive.descend.passes import operands_of
 from derive.descend.precision import worked_line, zero_if_noise
 from derive.descend.rules import RATE, G
 from derive.descend.run import Run
 from derive.descend.searches import Trial
-from derive.descend.surface import as_number, as_value
-from derive.descend.symbols import Symbols
+from derive.descend.symbols import RunSymbols
 from derive.descend.update import OLD_X, Trace
 from derive.descend.worked_pass import in_part
 from derive.notation.algebra import add, multiply, subtract
@@ -38,6 +37,7 @@ from derive.notation.tree import (
     substitute,
     written_size,
 )
+from derive.numeric.compiler import Real, absolute, dot
 from derive.problem.model import Problem
 from derive.steps.arithmetic import shown, stated
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Link, Stack, given, say
@@ -57,7 +57,7 @@ def second_derivatives(problem: Problem) -> list[Chain]:
         return []
     slopes = (problem.objective.slope(*pair) for pair in pairs)
     return [
-        problem.checker.chain(slope, Link("=", formula))
+        problem.verifier.chain(slope, Link("=", formula))
         for slope, formula in zip(slopes, formulas, strict=True)
     ]
 
@@ -91,7 +91,7 @@ def _worked(
 
 
 def newton_items(
-    run: Run, symbols: Symbols, trace: Trace, target: Name, k: int, variables: range, formulas: list[Chain]
+    run: Run, symbols: RunSymbols, trace: Trace, target: Name, k: int, variables: range, formulas: list[Chain]
 ) -> list[Item]:
     """`variables` are the positions of those that the page follows, and `formulas` are the Hessian's."""
     problem, decimals = symbols.problem, run.descent.spec.decimals
@@ -167,7 +167,7 @@ def _system(
     )
 
 
-def search_items(run: Run, symbols: Symbols, trace: Trace, k: int) -> list[Item]:
+def search_items(run: Run, symbols: RunSymbols, trace: Trace, k: int) -> list[Item]:
     problem, polynomial = symbols.problem, run.updater.surface.polynomial
     rate, chosen, gradient = symbols.of(RATE, 0, k), trace.values[RATE][0], trace.values[G]
     result = stated(rate, as_value(chosen), run.descent.spec.decimals)
@@ -208,7 +208,7 @@ def search_items(run: Run, symbols: Symbols, trace: Trace, k: int) -> list[Item]
     return [*items, say("search.quadratic", equation=equation), Stack((*lines, root))]
 
 
-def _line_equation(run: Run, symbols: Symbols, trace: Trace) -> list[Item]:
+def _line_equation(run: Run, symbols: RunSymbols, trace: Trace) -> list[Item]:
     """The objective along the line, as a function of the rate."""
     problem, decimals = symbols.problem, run.descent.spec.decimals
     exact, along = True, {}
@@ -230,7 +230,7 @@ def _line_equation(run: Run, symbols: Symbols, trace: Trace) -> list[Item]:
     return [say("search.line", equation=flat), given(relation(line, "=" if exact else "≈", height))]
 
 
-def _trials(run: Run, symbols: Symbols, trace: Trace) -> Grid:
+def _trials(run: Run, symbols: RunSymbols, trace: Trace) -> Grid:
     problem, decimals = symbols.problem, run.descent.spec.decimals
 
     c, formula = run.rule.settings[Name("c")], symbols.armijo_bound

@@ -31,7 +31,7 @@ from derive.notation.tree import (
     Sum,
     Vector,
     Verbatim,
-    bare,
+    strip_brackets,
 )
 
 
@@ -102,7 +102,7 @@ def _joint(left: Node, right: Node) -> str:
     return (
         "·"
         if isinstance(after, Number)
-        or isinstance(bare(after), Neg)
+        or isinstance(strip_brackets(after), Neg)
         or mixed
         or derivative
         or is_scientific(before)
@@ -132,13 +132,15 @@ class Printer(ABC):
             case Add() | Mul() | Neg() | Relation() | Join():
                 return self.run(list(_operands(node)))
             case Group(inner):
-                return self.brackets(self(bare(inner)), is_tall(inner))
+                return self.brackets(self(strip_brackets(inner)), is_tall(inner))
             case Vector(items):
                 return self.brackets(", ".join(map(self, items)), is_tall(node))
             case Div(top, bottom):
-                return self.fraction(bare(top), bare(bottom))
+                return self.fraction(strip_brackets(top), strip_brackets(bottom))
             case Pow(base, exponent):
-                return self.power(Group(base) if _needs_brackets_as_base(base) else base, bare(exponent))
+                return self.power(
+                    Group(base) if _needs_brackets_as_base(base) else base, strip_brackets(exponent)
+                )
             case Call():
                 return self.call(node)
             case Sum() | Derivative():
@@ -178,7 +180,7 @@ class Printer(ABC):
             case Add() | Mul() | Neg() | Relation() | Join():
                 return self._run_pieces(list(_operands(node)), limit, lead)
             case Group(inner):
-                return self._enclosed(bare(inner), limit, lead)
+                return self._enclosed(strip_brackets(inner), limit, lead)
             case Vector(items):
                 return self._enclosed(Join(",", items), limit, lead)
             case Apply(head, args):
@@ -191,8 +193,8 @@ class Printer(ABC):
             case Call("sqrt", (radicand,)):
                 return self.pieces(Pow(radicand, Div(ONE, TWO)), limit, lead)
             case Pow(base, exponent) if width(base) > width(exponent):
-                *rest, last = self._enclosed(bare(base), limit, lead)
-                return [*rest, last._replace(text=last.text + self.raised(bare(exponent)))]
+                *rest, last = self._enclosed(strip_brackets(base), limit, lead)
+                return [*rest, last._replace(text=last.text + self.raised(strip_brackets(exponent)))]
             case Call(function, args):
                 return self._enclosed(
                     Join(",", args), limit, lead, self.function(function), len(function) / 2

@@ -31,8 +31,8 @@ from derive.notation.tree import (
     Relation,
     Sum,
     Vector,
-    bare,
     depth,
+    strip_brackets,
     substitute,
 )
 
@@ -198,7 +198,7 @@ class Parser:
         return Pow(base, exponent)
 
     def exponent(self) -> Node:
-        return bare(self.nested(lambda: self.signed(self.power)))
+        return strip_brackets(self.nested(lambda: self.signed(self.power)))
 
     def primary(self) -> Node:
         token = self.next
@@ -236,7 +236,7 @@ class Parser:
             raise self.error(
                 "these brackets take one value, not a list", "Write decimals with a point.", opener
             )
-        return bare(items[0])
+        return strip_brackets(items[0])
 
     def enclosed(self, opener: Token) -> list[Node]:
         outer, self.inside_bars = self.inside_bars, opener.kind == "|"
@@ -253,9 +253,9 @@ class Parser:
     def arguments(self) -> tuple[Node, ...]:
         self.at += 1
         items = self.enclosed(self.last)
-        if len(items) == 1 and isinstance(wrapped := bare(items[0]), Vector):
+        if len(items) == 1 and isinstance(wrapped := strip_brackets(items[0]), Vector):
             return wrapped.items
-        return tuple(map(bare, items))
+        return tuple(map(strip_brackets, items))
 
     def tex_argument(self) -> Node:
         """A braced group, or one character as in `\\frac12`."""
@@ -265,14 +265,14 @@ class Parser:
         if isinstance(token.node, Number) and len(token.node.text) > 1 and token.node.text.isdigit():
             self.tokens[self.at] = token._replace(start=token.start + 1, node=Number(token.node.text[1:]))
             return Number(token.node.text[0])
-        return bare(self.nested(self.primary))
+        return strip_brackets(self.nested(self.primary))
 
     def root(self, token: Token) -> Node:
         degree: Node = TWO if token.kind == "root" else Number("3")
         if self.text[token.start] == "\\" and (opener := self.take("[")):
             degree = self.only(self.enclosed(opener), opener)
         enclosed, under = self.next.kind in CLOSER, self.next.start
-        radicand = bare(self.nested(self.primary))
+        radicand = strip_brackets(self.nested(self.primary))
         if not enclosed and self.touching() and self.next.kind == "name":
             sign, inner, after = self.text[token.start : under], self.since(under), self.spanned(self.power)
             raise self.ambiguous(token.start, f"{sign}({inner}*{after})", f"{sign}({inner})*{after}")
@@ -286,7 +286,7 @@ class Parser:
                 function, base = "log" + getattr(base, "text", ""), None
         exponent = None
         if self.take("^"):
-            exponent = bare(self.signed(lambda: self.nested(self.primary)))
+            exponent = strip_brackets(self.signed(lambda: self.nested(self.primary)))
             if exponent == Neg(ONE) and function == "tan":
                 function, exponent = "atan", None
             elif isinstance(exponent, Neg):
@@ -347,10 +347,14 @@ class Parser:
             elif self.take("_"):
                 index = self.lower_limit()
             elif self.take("^"):
-                count = self.tex_argument() if self.next.kind == "{" else bare(self.nested(self.primary))
+                count = (
+                    self.tex_argument()
+                    if self.next.kind == "{"
+                    else strip_brackets(self.nested(self.primary))
+                )
         if not isinstance(index, Name) or not isinstance(count, Name | Number):
             raise self.error("a sum runs over all rows", r"Write its limits as \sum_{i=1}^{N}.", self.last)
-        return Sum(bare(self.signed(self.product)), index, count)
+        return Sum(strip_brackets(self.signed(self.product)), index, count)
 
     def lower_limit(self) -> Node:
         opener = self.take("{", "(")

@@ -247,7 +247,7 @@ def depth(node: Node) -> int:
     return levels
 
 
-def bare(node: Node) -> Node:
+def strip_brackets(node: Node) -> Node:
     """The node without its outer brackets."""
     while isinstance(node, Group):
         node = node.inner
@@ -256,7 +256,7 @@ def bare(node: Node) -> Node:
 
 def ungrouped(node: Node) -> Node:
     """The node without any written brackets. The printers put back those that are needed."""
-    return rewrite(node, bare)
+    return rewrite(node, strip_brackets)
 
 
 def relation(left: Node, sign: str, right: Node) -> Relation:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from derive.data.frame import Frame
-from derive.data.missing import Table, complete_rows
+from derive.data.missing import RawTable, complete_rows
 from derive.data.request import Choice, Request
 from derive.data.standardize import standardized
 from derive.data.table import Column
@@ -63,7 +63,7 @@ class Data:
                     columns[name], scalings[name] = standardized(columns[name], choice.symbol)
         return columns, Preparation(choices, scalings, table.dropped)
 
-    def _table(self, request: Request) -> Table:
+    def _table(self, request: Request) -> RawTable:
         if not isinstance(self.table, Frame):
             return self.table.read(request)
         readings = []

@@ -15,7 +15,7 @@ from derive.notation.evaluate import Bindings, Value
 from derive.notation.tree import Name, Node, Relation
 from derive.problem.source import Source
 from derive.problem.spec import DescentSpec, ProblemSpec
-from derive.steps.checker import Checker, Unchecked
+from derive.steps.verifier import StepVerifier, Unchecked
 
 SAMPLE_ROWS = 3
 
@@ -159,7 +159,7 @@ class Problem:
         return Bindings(dict.fromkeys(self.counts, Fraction(self.rows)), definitions, cells)
 
     @cached_property
-    def checker(self) -> Checker:
+    def verifier(self) -> StepVerifier:
         """For claims that hold for any data: it tests them on a few rows, moved off their real values."""
         rows = range(SAMPLE_ROWS)
         cells = {
@@ -171,12 +171,12 @@ class Problem:
             ends = {name: (bounds.low, bounds.high)[side] for name, bounds in self.domain.items()}
             near += [{name: end.amount for name, end in ends.items() if end}] * bool(ends)
         counts = dict.fromkeys(self.counts, Fraction(SAMPLE_ROWS))
-        return Checker(Bindings(counts, self.bindings.definitions, cells), near)
+        return StepVerifier(Bindings(counts, self.bindings.definitions, cells), near)
 
     @cached_property
     def gradient(self) -> Gradient:
         try:
-            return work_gradient(self.objective, self.checker)
+            return work_gradient(self.objective, self.verifier)
         except Unchecked:
             message = "no point was found at which the objective is defined and has a derivative"
             hint = "Check its roots and logarithms. If its domain is just small, give a start inside it."

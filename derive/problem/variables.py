@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from derive.errors import InputError
 from derive.notation.names import spelling
-from derive.notation.tree import Name, Node, Pow, bare, names_in, walk
+from derive.notation.tree import Name, Node, Pow, names_in, strip_brackets, walk
 
 _TRANSPOSE = Name("T")
 
@@ -50,7 +50,7 @@ def _family(member: Name, free: Sequence[Name]) -> list[Name]:
 
 def _refuse_transpose(formula: Node) -> None:
     for part in walk(formula):
-        if isinstance(part, Pow) and bare(part.exponent) == _TRANSPOSE and names_in(part.base):
+        if isinstance(part, Pow) and strip_brackets(part.exponent) == _TRANSPOSE and names_in(part.base):
             hint = (
                 "Write the formula in entries, such as x_1 and x_2. For a power, put T in start or [where]."
             )

@@ -6,7 +6,7 @@ from derive.notation.tree import Node, Number, Relation, names_in, relation
 from derive.problem.model import Problem
 from derive.solve.result import Answer, Point, Solution
 from derive.steps.arithmetic import shown, stated_exactly, stated_point
-from derive.steps.checker import Checker
+from derive.steps.verifier import StepVerifier
 from derive.steps.working import Chain, Inline, Item, Link, Paragraph, Remark, given, say
 
 MOST_POINTS = 6
@@ -46,8 +46,8 @@ def stated_answer(problem: Problem, name: Node, answer: Answer) -> Chain:
     if answer.form is None or literal(answer.form) is not None:
         return stated_exactly(name, answer.value, decimals)
     # The value is right to 30 digits, so the form is checked through the digits that are shown.
-    checker = Checker(problem.bindings)
-    number = checker.chain(answer.form, shown(answer.value, decimals)).links[0]
+    verifier = StepVerifier(problem.bindings)
+    number = verifier.chain(answer.form, shown(answer.value, decimals)).links[0]
     return Chain(name, (Link("=", answer.form), number))
 
 

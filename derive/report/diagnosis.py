@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
+from derive.descend.objective import as_value
 from derive.descend.rules import RATE
 from derive.descend.setup import count_of, decimals_of
-from derive.descend.surface import as_value
 from derive.notation.numbers import roughly
 from derive.notation.tree import Name, relation
 from derive.report.answer import where
 from derive.report.evidence import Evidence
-from derive.report.result import Outcome
+from derive.report.result import RunOutcome
 from derive.steps.arithmetic import places_apart, shown, stated
 from derive.steps.working import Inline, Remark, say
 
@@ -129,7 +129,7 @@ def _heads_for(e: Evidence) -> Values:
     return {"point": where(e.problem, e.heads_for, False)}
 
 
-def _trial(e: Evidence, trial: Outcome | None) -> Values:
+def _trial(e: Evidence, trial: RunOutcome | None) -> Values:
     """What a trial changed, where it ended and how soon it got there."""
     assert trial and trial.landed
     run, rate, tolerance = trial.run, trial.run.rule.settings.get(RATE), trial.run.descent.tolerance
@@ -146,7 +146,7 @@ def _trial(e: Evidence, trial: Outcome | None) -> Values:
     }
 
 
-def _is_worth_saying(e: Evidence, trial: Outcome | None) -> bool:
+def _is_worth_saying(e: Evidence, trial: RunOutcome | None) -> bool:
     """Whether a trial has other settings, and beats just going on by far."""
     if not trial or not _trial(e, trial)["changes"]:
         return False
@@ -157,16 +157,18 @@ def _would_arrive(e: Evidence) -> bool:
     return not e.run.descent.tolerance and e.arrives_later
 
 
-def _recommend(key: str, behaviours: Iterable[str], trial: Callable[[Evidence], Outcome | None]) -> Diagnosis:
+def _recommend(
+    key: str, behaviours: Iterable[str], trial: Callable[[Evidence], RunOutcome | None]
+) -> Diagnosis:
     """A row whose test is a trial run that succeeds."""
     return Diagnosis(key, behaviours, trial, lambda e: _trial(e, trial(e)))
 
 
-def _shorter_steps(e: Evidence) -> Outcome | None:
+def _shorter_steps(e: Evidence) -> RunOutcome | None:
     return e.with_shorter_steps if _is_worth_saying(e, e.with_shorter_steps) else None
 
 
-def _longer_steps(e: Evidence) -> Outcome | None:
+def _longer_steps(e: Evidence) -> RunOutcome | None:
     return e.with_longer_steps if _is_worth_saying(e, e.with_longer_steps) else None
 
 

@@ -5,7 +5,6 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 
-from derive.descend.compiled import absolute
 from derive.descend.conditioning import ILL_CONDITIONED, Valley, valley_at
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.precision import RESOLUTION
@@ -13,14 +12,23 @@ from derive.descend.rules import RATE, X
 from derive.descend.run import Iterate, Run
 from derive.descend.shape import Shape
 from derive.descend.theory import Forecast
-from derive.descend.trials import Trials
+from derive.descend.trials import TrialRuns
 from derive.descend.update import OLD_X
 from derive.descend.worked import has_moved, size_of
 from derive.notation.evaluate import Undefined
 from derive.notation.numbers import magnitude, round_half_away
+from derive.numeric.compiler import absolute
 from derive.report.answer import MOST_IN_A_SENTENCE
 from derive.report.iterations import Iterations
-from derive.report.result import NEAR_ENOUGH, Neighbourhood, Outcome, Result, distance, outcome_of, place_of
+from derive.report.result import (
+    NEAR_ENOUGH,
+    Neighbourhood,
+    Result,
+    RunOutcome,
+    distance,
+    outcome_of,
+    place_of,
+)
 from derive.solve.result import Point
 
 RECENT = 20
@@ -41,7 +49,7 @@ class Evidence:
         self.run, self.landed, self.target = self.outcome.run, self.outcome.landed, self.outcome.target
         self.first, self.last = self.run.path[0], self.run.last
         self.in_batches = self.run.updater.batch(1) is not None
-        self.shape, self.trials = Shape(self.run), Trials(self.run)
+        self.shape, self.trials = Shape(self.run), TrialRuns(self.run)
         self.quadratic = quadratic_curvature(self.surface)
 
     def distance(self, iterate: Iterate) -> float:
@@ -157,7 +165,7 @@ class Evidence:
             return False
         return run.rule.settings[RATE].amount < self.quadratic.rate_limit
 
-    def _departure(self, outcome: Outcome, watched: Run) -> int | None:
+    def _departure(self, outcome: RunOutcome, watched: Run) -> int | None:
         landed, end = outcome.landed, watched.last
         assert landed
         room = Neighbourhood(landed, watched.path[0].point, 2 * NEAR_ENOUGH)
@@ -240,7 +248,7 @@ class Evidence:
         )
 
     @cached_property
-    def longer(self) -> Outcome | None:
+    def longer(self) -> RunOutcome | None:
         """Where it would come to rest."""
         longer = self.trials.going_on() if self.run.stop in ("steps", "tolerance") else None
         return outcome_of(longer, self.solution) if longer else None
@@ -278,7 +286,7 @@ class Evidence:
 
     # Trial runs, each of which removes one suspected cause.
 
-    def _stays(self, outcome: Outcome) -> bool:
+    def _stays(self, outcome: RunOutcome) -> bool:
         run = outcome.run
         if self._contracts(run):
             return True
@@ -291,30 +299,30 @@ class Evidence:
         ends = (it for it in watched.path if it.k == self.run.descent.spec.steps and it.k > run.last.k)
         return outcome.one_of_infinitely_many or all(iterate.point in near for iterate in ends)
 
-    def _success(self, trial: Run | None, goal: tuple[str, ...] = ("global", "local")) -> Outcome | None:
+    def _success(self, trial: Run | None, goal: tuple[str, ...] = ("global", "local")) -> RunOutcome | None:
         """A trial's outcome, if it ends at a minimum and stays there, so that it can be recommended."""
         if not trial or trial.stop != "tolerance":
             return None
         outcome = outcome_of(trial, self.solution)
         return outcome if outcome.landed and outcome.landed.role in goal and self._stays(outcome) else None
 
-    def _other_setting(self, smaller: bool) -> Outcome | None:
+    def _other_setting(self, smaller: bool) -> RunOutcome | None:
         if not self.target or self.is_spoilt_by_rounding:
             return None
         found = self.trials.other_setting(lambda trial: bool(self._success(trial)), smaller)
         return outcome_of(found, self.solution) if found else None
 
     @cached_property
-    def with_shorter_steps(self) -> Outcome | None:
+    def with_shorter_steps(self) -> RunOutcome | None:
         return self._other_setting(smaller=True)
 
     @cached_property
-    def with_longer_steps(self) -> Outcome | None:
+    def with_longer_steps(self) -> RunOutcome | None:
         """Or with a tighter tolerance."""
         return self._other_setting(smaller=False)
 
     @cached_property
-    def global_at_lower_rate(self) -> Outcome | None:
+    def global_at_lower_rate(self) -> RunOutcome | None:
         """Shorter steps that find the global minimum, which this run's steps jumped away from."""
         rate = self.run.rule.settings.get(RATE)
         if not self.solution.best or not rate or self.run.rule.search == "exact":
@@ -322,7 +330,7 @@ class Evidence:
         return self._success(self.trials.at_rate(rate.amount / 10), ("global",))
 
     @cached_property
-    def from_other_start(self) -> Outcome | None:
+    def from_other_start(self) -> RunOutcome | None:
         """The same run from nearer a minimum: the global one, if it found only a local one."""
         goals = self.solution.best if self.outcome.reached else (self.target,) if self.target else ()
         if not goals or len(self.problem.variables) > MOST_IN_A_SENTENCE:
@@ -342,7 +350,7 @@ class Evidence:
         return None
 
     @cached_property
-    def without_batches(self) -> Outcome | None:
+    def without_batches(self) -> RunOutcome | None:
         """The run on all the rows, if the batches disagree at the minimum and keep it from coming to rest."""
         if not self.in_batches or not self.target or not self.shape.batches_disagree(place_of(self.target)):
             return None

@@ -8,7 +8,6 @@ from itertools import compress, pairwise, takewhile
 
 import numpy as np
 
-from derive.descend.compiled import absolute, compile_formulas
 from derive.descend.passes import PassFormulas
 from derive.descend.precision import FLOAT_ERROR
 from derive.descend.run import Iterate
@@ -17,6 +16,7 @@ from derive.notation.algebra import terms_of
 from derive.notation.names import without_index
 from derive.notation.numbers import rounded
 from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
+from derive.numeric.compiler import absolute, compile_formulas
 from derive.report.answer import where
 from derive.report.document import Figure
 from derive.report.drawing import SHAPE, can_draw, draw

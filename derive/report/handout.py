@@ -121,7 +121,7 @@ class Handout:
     def _authors(self, key: str, title: Inline) -> Section:
         blocks: list[Block] = []
         if markdown := getattr(self.problem.spec, key).strip("\n"):
-            from derive.report.voice import authors_blocks
+            from derive.report.author_text import authors_blocks
 
             with self.problem.source.at(key):
                 blocks = authors_blocks(textwrap.dedent(markdown))

@@ -7,11 +7,10 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from derive import limits
-from derive.descend.compiled import absolute
+from derive.descend.objective import MOST_EXACT_ROWS, as_value
 from derive.descend.passes import Pass
 from derive.descend.precision import RESOLUTION, SUSPECT
 from derive.descend.run import Iterate
-from derive.descend.surface import MOST_EXACT_ROWS, as_value
 from derive.descend.worked import WorkedRun, power_above, size_of
 from derive.notation.algebra import subtract
 from derive.notation.evaluate import Undefined, Value
@@ -19,7 +18,8 @@ from derive.notation.names import iterate as at_iteration
 from derive.notation.names import starred
 from derive.notation.numbers import rounded
 from derive.notation.tree import Call, Number
-from derive.report.result import Outcome, distance
+from derive.numeric.compiler import absolute
+from derive.report.result import RunOutcome, distance
 from derive.steps.arithmetic import shown, stated, worked
 from derive.steps.working import Chain, Gap, Grid, Heading, Inline, Item, Remark, Stack, say
 
@@ -27,7 +27,7 @@ LAST_ROWS = 10
 
 
 class Iterations:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: RunOutcome) -> None:
         self.outcome, self.target = outcome, outcome.target
         self.worked = WorkedRun(outcome.run)
         self.problem, self.symbols, self.decimals = (

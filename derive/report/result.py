@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.noise import without_noise
+from derive.descend.objective import CompiledObjective
+from derive.descend.objective import Point as Position
 from derive.descend.run import Run, run_descent
-from derive.descend.surface import Point as Position
-from derive.descend.surface import Surface
 from derive.problem.model import Problem
 from derive.solve.nearest import nearest_point
 from derive.solve.result import Point, Solution
@@ -55,7 +55,7 @@ class Neighbourhood:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     run: Run
     landed: Point | None
     """The stationary point or minimiser at which the run ended, if any."""
@@ -80,7 +80,7 @@ class Outcome:
         return next(iterate.k for iterate in self.run.path if iterate.k > self.last_away)
 
 
-def outcome_of(run: Run, solution: Solution) -> Outcome:
+def outcome_of(run: Run, solution: Solution) -> RunOutcome:
     problem, start = run.updater.surface.problem, run.path[0].point
     end = start if run.stop == "diverged" else run.last.point
     near = nearest_point(problem, solution, [*map(float, end)])
@@ -93,10 +93,10 @@ def outcome_of(run: Run, solution: Solution) -> Outcome:
 
     landed = None if run.stop == "diverged" else closest([p for p in known if end in Neighbourhood(p, start)])
     if landed and landed.role in MINIMISERS:
-        return Outcome(run, landed, landed, solution.infinite)
+        return RunOutcome(run, landed, landed, solution.infinite)
     if near and near.role not in MINIMISERS:
         known += _minima_beside(problem, solution, [*map(float, end)])
-    return Outcome(run, landed, closest([p for p in known if p.role in MINIMISERS]), solution.infinite)
+    return RunOutcome(run, landed, closest([p for p in known if p.role in MINIMISERS]), solution.infinite)
 
 
 def _minima_beside(problem: Problem, solution: Solution, end: list[float]) -> list[Point]:
@@ -114,9 +114,9 @@ class Result:
     """A problem with its closed-form answer and its runs."""
 
     problem: Problem
-    surface: Surface
+    surface: CompiledObjective
     solution: Solution
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[RunOutcome, ...]
 
     def as_json(self) -> dict[str, Any]:
         names, solution = list(self.problem.spelled.values()), self.solution
@@ -163,7 +163,7 @@ def _double(number: Any) -> float | None:
 
 def compute(problem: Problem, solver: Solver, meanwhile: Callable[[], object] | None = None) -> Result:
     """The runs, and anything else that is given to do `meanwhile`, go on while the solver works."""
-    pending, surface = solver.submit(problem), Surface(problem)
+    pending, surface = solver.submit(problem), CompiledObjective(problem)
     runs = [without_noise(run_descent(surface, descent)) for descent in problem.descents]
     if meanwhile:
         meanwhile()

@@ -1,12 +1,12 @@
 """Where a run ended, compared with the closed-form answer."""
 
-from derive.descend.compiled import absolute
+from derive.descend.objective import as_value
 from derive.descend.precision import FLOAT_ERROR
 from derive.descend.run import Iterate
 from derive.descend.setup import cost_change, count_of
-from derive.descend.surface import as_value
 from derive.notation.names import iterate as at_iteration
 from derive.notation.tree import relation
+from derive.numeric.compiler import absolute
 from derive.report.answer import MOST_IN_A_SENTENCE, height, where
 from derive.report.diagnosis import REACHED, behaviour_of, diagnose
 from derive.report.evidence import Evidence

@@ -16,7 +16,7 @@ from derive.errors import InputError
 from derive.files import OutputFolder
 from derive.notation.tree import Node
 from derive.problem.model import Problem
-from derive.report.result import Outcome, Result
+from derive.report.result import Result, RunOutcome
 from derive.solve.result import Answer, Kind, Point
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Trajectory:
     values: NDArray[np.float64] = field(repr=False)
 
 
-def _trajectory(outcome: Outcome) -> Trajectory:
+def _trajectory(outcome: RunOutcome) -> Trajectory:
     run = outcome.run
     ks, values, points = zip(*((at.k, at.value, at.point) for at in run.path), strict=True)
     arrays = np.array(ks, np.int64), np.array(points, np.float64), np.array(values, np.float64)

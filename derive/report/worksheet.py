@@ -10,9 +10,9 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
+from derive.descend.objective import as_number
 from derive.descend.rules import G, X
 from derive.descend.setup import count_of, decimals_of, setup_items
-from derive.descend.surface import as_number
 from derive.notation.names import iterate
 from derive.notation.tree import Name, Number
 from derive.report.answer import answer_in_brief

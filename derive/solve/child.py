@@ -26,7 +26,7 @@ def serve() -> None:
 
     from derive.errors import InputError
     from derive.solve.search import find_minimum
-    from derive.steps.checker import FalseStep
+    from derive.steps.verifier import FalseStep
 
     for request in requests:
         try:

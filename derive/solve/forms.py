@@ -15,8 +15,8 @@ from derive.notation.tree import (
     Node,
     Pow,
     Sum,
-    bare,
     names_in,
+    strip_brackets,
     walk,
 )
 from derive.problem.model import Problem
@@ -52,7 +52,7 @@ def may_have_holes(problem: Problem) -> bool:
     """Whether a variable stands under a division, which multiplying out could cancel."""
     for part in walk(problem.inlined):
         below = part.bottom if isinstance(part, Div) else None
-        if isinstance(part, Pow) and (literal(bare(part.exponent)) or 0) < 0:
+        if isinstance(part, Pow) and (literal(strip_brackets(part.exponent)) or 0) < 0:
             below = part.base
         if below and set(names_in(below)) & set(problem.variables):
             return True

@@ -36,17 +36,17 @@ from derive.notation.tree import (
     Node,
     Pow,
     Sum,
-    bare,
     children,
     names_in,
     rewrite,
     size,
+    strip_brackets,
     substitute,
     ungrouped,
     walk,
 )
 from derive.problem.model import Bounds, Problem, Quantity
-from derive.steps.checker import Unchecked
+from derive.steps.verifier import Unchecked
 
 LARGEST_UNROLLED = 3_000
 # Functions with a definition that the proofs take as they stand.
@@ -249,7 +249,7 @@ def typed_degree(node: Node, variables: Sequence[Name]) -> Fraction:
     @cache
     def degree(part: Node) -> Fraction:
         inner = [degree(child) for child in children(part)] or [Fraction(part in variables)]
-        power = (literal(bare(part.exponent)) or 1) if isinstance(part, Pow) else 1
+        power = (literal(strip_brackets(part.exponent)) or 1) if isinstance(part, Pow) else 1
         return power * (sum(inner, Fraction(0)) if isinstance(part, Mul) else max(inner))
 
     return degree(node)

@@ -49,7 +49,7 @@ class NormalEquations:
         normal = joined("and", [equation(combination(row[:-1], page.variables), row[-1]) for row in cells])
         page.say("set-to-zero.several" if size > 1 else "set-to-zero.one")
         lines = [*page.slopes_vanish(), Line(normal, remark("step.split-sums"))]
-        page.add(deduce(self.problem.checker, page.variables, lines))
+        page.add(deduce(self.problem.verifier, page.variables, lines))
         page.say("normal.several" if size > 1 else "normal.one", names=page.variables)
         formulas = self._formulas(cells) if found and not found.directions else {}
         if formulas:
@@ -57,7 +57,7 @@ class NormalEquations:
                 self._introduction(cells, list(formulas)), first=next(iter(formulas)), last=list(formulas)[-1]
             )
             solved = joined("and", [equation(*pair) for pair in formulas.items()])
-            page.add(deduce(self.problem.checker, page.variables, [Line(normal), Line(solved)], hidden=1))
+            page.add(deduce(self.problem.verifier, page.variables, [Line(normal), Line(solved)], hidden=1))
         totals = self.totals
         page.say(
             "normal.sums", rows=page.stated(self.problem.counts[0], page.answer(Fraction(self.problem.rows)))
@@ -169,23 +169,23 @@ class NormalEquations:
         shape = systems.matrix(cells) if len(names) > 1 else cells[0][0]
         if not names_in(shape) or width(shape) > systems.WIDEST_MATRIX:
             return []
-        with_data = page.checker.at({total: value.amount for total, value in self.totals.items()})
+        with_data = page.verifier.at({total: value.amount for total, value in self.totals.items()})
         for j, k in combinations_with_replacement(range(len(names)), 2):
-            self.problem.checker.fact(slope(names[j], names[k]), "=", cells[j][k])
+            self.problem.verifier.fact(slope(names[j], names[k]), "=", cells[j][k])
             if self.has_exact_hessian:
                 with_data.fact(cells[j][k], "=", fraction(self.quadratic.hessian[j][k]))
         return [Link("=", shape)]
 
     def _eliminate(self, normal: Node, cells: list[list[Node]], totals: dict[Node, Value]) -> None:
         page = self.page
-        checker = page.checker.at({total: value.amount for total, value in totals.items()})
-        rows: list[Row] = [[evaluate(cell, checker.bindings).amount for cell in row] for row in cells]
+        verifier = page.verifier.at({total: value.amount for total, value in totals.items()})
+        rows: list[Row] = [[evaluate(cell, verifier.bindings).amount for cell in row] for row in cells]
         if not (self.quadratic.sums.exact and systems.are_readable(rows)):
             page.say("normal.too-long")
             return
         lines = [Line(normal), Line(systems.as_system(page, rows)), *systems.elimination(page, rows)]
         page.say("normal.numbers")
-        page.add(deduce(checker, page.variables, lines, hidden=1))
+        page.add(deduce(verifier, page.variables, lines, hidden=1))
 
     def _in_bulk(self, answers: Sequence[Answer]) -> None:
         """Many unknowns: the system as a matrix or a table."""
@@ -196,7 +196,7 @@ class NormalEquations:
             shape = systems.as_matrices(page, cells)
             if width(shape) <= systems.WIDEST_MATRIX + 2:
                 lines = [page.slopes_vanish()[0], Line(shape)]
-                page.add(deduce(self.problem.checker, page.variables, lines, hidden=1))
+                page.add(deduce(self.problem.verifier, page.variables, lines, hidden=1))
             else:
                 header: tuple[Inline, ...] = (
                     remark("table.equation"),

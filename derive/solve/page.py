@@ -16,8 +16,8 @@ from derive.problem.model import Problem
 from derive.solve.formula import has_roots
 from derive.solve.result import Answer, Kind, Point, Solution
 from derive.steps.arithmetic import is_short, shown, with_numbers, worked
-from derive.steps.checker import Checker
 from derive.steps.equations import deduce_where_checked, equation, joined
+from derive.steps.verifier import StepVerifier
 from derive.steps.working import Chain, Inline, Item, Line, Link, Paragraph, Remark, Stack, say
 
 WIDEST_FORM = 22
@@ -51,7 +51,7 @@ class Page:
         self.problem, self.variables, self.label = problem, problem.variables, problem.objective.label
         self.sign = -1 if problem.maximize else 1
         self.decimal_style = bool(problem.columns) or has_decimals(problem.inlined)
-        self.checker = Checker(problem.bindings, problem.checker.near)
+        self.verifier = StepVerifier(problem.bindings, problem.verifier.near)
         self.items: list[Item] = []
 
     def add(self, *items: Item) -> None:
@@ -74,16 +74,16 @@ class Page:
         """`H = [...]`, checked against the objective's second derivatives."""
         slope, names = self.problem.objective.slope, self.variables
         seconds = Matrix(tuple(Vector(tuple(slope(x, y) for y in names)) for x in names))
-        return Chain(self.fresh("H", "Q", "A"), self.checker.fact(seconds, "=", entries).links)
+        return Chain(self.fresh("H", "Q", "A"), self.verifier.fact(seconds, "=", entries).links)
 
     def fresh(self, *stems: str) -> Name:
         return unused(self.problem.names, *stems)
 
-    def defining(self, definitions: Mapping[Name, Node]) -> Checker:
+    def defining(self, definitions: Mapping[Name, Node]) -> StepVerifier:
         """The checker, with some names standing for formulas."""
-        bindings = self.checker.bindings
+        bindings = self.verifier.bindings
         return replace(
-            self.checker, bindings=replace(bindings, definitions={**bindings.definitions, **definitions})
+            self.verifier, bindings=replace(bindings, definitions={**bindings.definitions, **definitions})
         )
 
     def number(self, amount: Fraction) -> Node:
@@ -118,7 +118,7 @@ class Page:
         return shown(answer.value, self.problem.decimals)
 
     def stated(self, name: Node, answer: Answer) -> Chain:
-        return self.checker.at({name: answer.value.amount}).chain(name, *self.links(answer))
+        return self.verifier.at({name: answer.value.amount}).chain(name, *self.links(answer))
 
     def substituted(
         self, target: Node, formula: Node, operands: Mapping[Node, Value], result: Value
@@ -134,15 +134,15 @@ class Page:
         if first.sign != "=" or not result.exact:
             return chain
         links = [Link("=", first.side), *self.links(self.answer(result))]
-        return self.checker.at({target: result.amount}).chain(target, *links)
+        return self.verifier.at({target: result.amount}).chain(target, *links)
 
     def cell(self, answer: Answer) -> Inline:
         """A number for a table, marked if it is rounded."""
         link = self.brief(answer)
         return link.side if link.sign == "=" else remark("about", number=link.side)
 
-    def at(self, coordinates: Sequence[Answer]) -> Checker:
-        return self.checker.at({x: c.value.amount for x, c in zip(self.variables, coordinates, strict=True)})
+    def at(self, coordinates: Sequence[Answer]) -> StepVerifier:
+        return self.verifier.at({x: c.value.amount for x, c in zip(self.variables, coordinates, strict=True)})
 
     def located(self, coordinates: Sequence[Answer]) -> Chain:
         """`x = 2`, or `(x, y) ≈ (1.4142, 0.5)`."""
@@ -167,7 +167,7 @@ class Page:
         if len(lines) < 2 or width(lines[-1].statement) > WIDEST_EQUATIONS:
             return False
         self.say("set-to-zero.several" if len(self.variables) > 1 else "set-to-zero.one")
-        self.add(deduce_where_checked(self.problem.checker, self.variables, lines))
+        self.add(deduce_where_checked(self.problem.verifier, self.variables, lines))
         return True
 
     def best_value(self, best: Point) -> Chain:
@@ -180,14 +180,14 @@ class Page:
             is_new = plain(filled) != plain(links[0].side) and not _MINUS_ZERO.search(plain(filled))
             if width(filled) <= WIDEST_SUBSTITUTION and is_new:
                 links.insert(0, Link("=", filled))
-        checker = self.defining({star: self.label}).at({x: c.value.amount for x, c in pairs})
+        verifier = self.defining({star: self.label}).at({x: c.value.amount for x, c in pairs})
         is_cheap = self.problem.rows <= MOST_ROWS_CHECKED
         if is_cheap and all(c.value.exact for _, c in pairs):
-            return checker.chain(star, *links)
+            return verifier.chain(star, *links)
         # A root magnifies the error in a rounded coordinate at the edge of its domain.
         if is_cheap and not has_roots(self.problem.inlined):
             gap = Call("abs", (subtract(star, fraction(best.value.value.amount)),))
-            checker.fact(gap, "<", fraction((1 + abs(best.value.value.amount)) / 10**10))
+            verifier.fact(gap, "<", fraction((1 + abs(best.value.value.amount)) / 10**10))
         return self.stated(star, best.value)
 
     def conclude(self, points: Sequence[Point], family: Remark | None = None) -> Solution:

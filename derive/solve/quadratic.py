@@ -45,7 +45,7 @@ class _QuadraticSolver:
         self.page = page = Page(problem)
         self.size = len(page.variables)
         if problem.rows * self.size > MOST_ROWS_CHECKED or self.size > systems.MOST_IN_A_TABLE:
-            page.checker = page.defining({page.label: to_node(quadratic.polynomial, list(page.variables))})
+            page.verifier = page.defining({page.label: to_node(quadratic.polynomial, list(page.variables))})
         self.shape = linear.curvature([[page.sign * entry for entry in row] for row in quadratic.hessian])
         self.found = linear.solve(quadratic.rows, self.size)
 
@@ -184,7 +184,7 @@ class _QuadraticSolver:
         elif self.exact and systems.are_readable(rows) and any(map(any, rows)):
             lines += self._numeric_lines(rows)
         page.add(
-            deduce(page.checker, page.variables, lines)
+            deduce(page.verifier, page.variables, lines)
             if self.size <= systems.MOST_IN_A_TABLE
             else remark("quadratic.many", count=self.size)
         )
@@ -244,7 +244,7 @@ class _QuadraticSolver:
         answer = self.page.answer(Value(amount, self.exact_hessian))
         last = Link("=", answer.form) if answer.form else shown(answer.value, self.problem.decimals)
         sign = [Link(">" if amount > 0 else "<", ZERO)] if amount else []
-        return self.page.checker.chain(start, last, *sign)
+        return self.page.verifier.chain(start, last, *sign)
 
     def _write_curvature(self, in_sums: list[Link]) -> None:
         page, hessian, slope = self.page, self.quadratic.hessian, self.problem.objective.slope

@@ -35,7 +35,7 @@ def write_least_value(page: Page, sums: DataSums, best: Point) -> None:
     page.add(page.substituted(star, formula, operands, best.value.value) if operands else checked)
     if operands and best.value.form and names_in(best.value.form):
         page.say("normal.with-constants")
-        page.add(page.checker.at({star: best.value.value.amount}).fact(star, "=", best.value.form))
+        page.add(page.verifier.at({star: best.value.value.amount}).fact(star, "=", best.value.form))
 
 
 def _operands(page: Page, sums: DataSums, formula: Node, best: Point) -> dict[Node, Value]:

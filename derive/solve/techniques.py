@@ -21,7 +21,7 @@ from derive.solve.result import Solution
 from derive.solve.search import quick_minimum
 from derive.solve.several import convex, kinks, logarithms, orthants, reduce, symmetry
 from derive.solve.several.study import Study
-from derive.steps.checker import FalseStep
+from derive.steps.verifier import FalseStep
 from derive.steps.working import Grid
 
 Technique = Callable[[Study], Solution]

@@ -27,13 +27,13 @@ from derive.notation.tree import (
     Number,
     Pow,
     Vector,
-    bare,
     point,
     rebuild,
     rewrite,
+    strip_brackets,
     substitute,
 )
-from derive.steps.checker import Checker, rounds_to
+from derive.steps.verifier import StepVerifier, rounds_to
 from derive.steps.working import Chain, Link
 
 MOST_EXTRA_DIGITS = 14
@@ -50,15 +50,15 @@ def with_numbers(formula: Node, numbers: Mapping[Node, Node]) -> Node:
             case Add((Group(Neg() as first), *rest)):
                 return Add((first, *rest))
             case Call(function, args):
-                return Call(function, tuple(map(bare, args)))
+                return Call(function, tuple(map(strip_brackets, args)))
             case Div(top, bottom):
-                return Div(bare(top), bare(bottom))
+                return Div(strip_brackets(top), strip_brackets(bottom))
             case Pow(base, exponent):
-                return Pow(base, bare(exponent))
+                return Pow(base, strip_brackets(exponent))
         return part
 
     enclosed = {part: Group(n) if isinstance(n, Neg) else n for part, n in numbers.items()}
-    written = bare(rewrite(substitute(formula, enclosed), spell))
+    written = strip_brackets(rewrite(substitute(formula, enclosed), spell))
     return _without_minus_zero(written) if ZERO in numbers.values() else written
 
 
@@ -83,7 +83,7 @@ def shown(value: Value, decimals: int) -> Link:
 
 def stated(name: Node, value: Value, decimals: int) -> Chain:
     """`z_1 = 0.4`."""
-    return Checker().at({name: value.amount}).chain(name, shown(value, decimals))
+    return StepVerifier().at({name: value.amount}).chain(name, shown(value, decimals))
 
 
 def stated_exactly(name: Node, value: Value, decimals: int) -> Chain:
@@ -93,15 +93,15 @@ def stated_exactly(name: Node, value: Value, decimals: int) -> Chain:
         links.insert(0, Link("=", neatest(value.amount)))
         if decimal_places(value.amount) is not None:
             links = [Link("=", decimal(value.amount))]
-    return Checker().at({name: value.amount}).chain(name, *links)
+    return StepVerifier().at({name: value.amount}).chain(name, *links)
 
 
 def stated_point(names: Sequence[Node], values: Sequence[Value], decimals: int) -> Chain:
     """`(a, b) ≈ (1.5, 0.3333)`."""
     links = [shown(value, decimals) for value in values]
     sign = "≈" if any(link.sign == "≈" for link in links) else "="
-    checker = Checker().at({name: value.amount for name, value in zip(names, values, strict=True)})
-    return checker.chain(point(tuple(names)), Link(sign, point([link.side for link in links])))
+    verifier = StepVerifier().at({name: value.amount for name, value in zip(names, values, strict=True)})
+    return verifier.chain(point(tuple(names)), Link(sign, point([link.side for link in links])))
 
 
 def places_apart(value: Value, other: Fraction, decimals: int) -> int:
@@ -150,7 +150,7 @@ def worked(
     if result is not None and not result.amount and amount:
         # On paper this rounds to zero. The line shows what it was, and the next line uses the zero.
         return worked(target, formula, operands, decimals, typed=typed, show_formula=show_formula)
-    return Checker(bindings).at({target: amount}).chain(target, *links)
+    return StepVerifier(bindings).at({target: amount}).chain(target, *links)
 
 
 def _substitution(

@@ -29,12 +29,12 @@ from derive.notation.tree import (
     Number,
     Pow,
     Relation,
-    bare,
     names_in,
     relation,
+    strip_brackets,
     substitute,
 )
-from derive.steps.checker import Checker, FalseStep, Unchecked, components
+from derive.steps.verifier import FalseStep, StepVerifier, Unchecked, components
 from derive.steps.working import Deduction, Line
 
 SPARE_PROBES, ATTEMPTS = 3, 300
@@ -50,10 +50,12 @@ def joined(word: str, statements: Sequence[Node]) -> Node:
     return statements[0] if len(statements) == 1 else Join(word, tuple(statements))
 
 
-def deduce(checker: Checker, unknowns: Sequence[Name], lines: Sequence[Line], hidden: int = 0) -> Deduction:
+def deduce(
+    verifier: StepVerifier, unknowns: Sequence[Name], lines: Sequence[Line], hidden: int = 0
+) -> Deduction:
     """The lines without repeats, if each follows. The first `hidden` are on the page already."""
     kept = [lines[0], *(b for a, b in pairwise(lines) if plain(a.statement) != plain(b.statement))]
-    judge = _Judge(checker, unknowns, ())
+    judge = _Judge(verifier, unknowns, ())
     for before, after in pairwise(line.statement for line in kept):
         if not judge.equivalent(before, after):
             raise FalseStep(f"{plain(before)} does not have the solutions of {plain(after)}")
@@ -61,10 +63,10 @@ def deduce(checker: Checker, unknowns: Sequence[Name], lines: Sequence[Line], hi
 
 
 def deduce_where_checked(
-    checker: Checker, unknowns: Sequence[Name], lines: Sequence[Line], never_zero: Collection[Node] = ()
+    verifier: StepVerifier, unknowns: Sequence[Name], lines: Sequence[Line], never_zero: Collection[Node] = ()
 ) -> Deduction:
     """Leaves out each line that is not shown to follow. The caller vouches for the `never_zero` factors."""
-    judge, kept = _Judge(checker, unknowns, never_zero), [lines[0]]
+    judge, kept = _Judge(verifier, unknowns, never_zero), [lines[0]]
     for line in lines[1:]:
         before = kept[-1].statement
         with contextlib.suppress(Unchecked):
@@ -95,8 +97,10 @@ def _is_choice(statement: Node) -> bool:
 
 
 class _Judge:
-    def __init__(self, checker: Checker, unknowns: Sequence[Name], never_zero: Collection[Node]) -> None:
-        self.checker, self.unknowns, self.never_zero = checker, unknowns, never_zero
+    def __init__(
+        self, verifier: StepVerifier, unknowns: Sequence[Name], never_zero: Collection[Node]
+    ) -> None:
+        self.verifier, self.unknowns, self.never_zero = verifier, unknowns, never_zero
 
     def equivalent(self, before: Node, after: Node) -> bool:
         old, new = _equations(before), _equations(after)
@@ -165,11 +169,11 @@ class _Judge:
         draw, found = random.Random(0), []
         for attempt in range(ATTEMPTS + wanted):
             scale = Fraction(3) ** draw.randint(-(attempt // 20), attempt // 20)
-            centre = draw.choice(self.checker.near) if self.checker.near and attempt % 2 else {}
+            centre = draw.choice(self.verifier.near) if self.verifier.near and attempt % 2 else {}
             probe = {
                 x: centre.get(x, 0) + scale * Fraction(draw.randint(-999, 999), 331) for x in self.unknowns
             }
-            bindings = self.checker.bindings.at(probe)
+            bindings = self.verifier.bindings.at(probe)
             try:
                 found.append([evaluate(gap, bindings) for gap in gaps])
             except Undefined:
@@ -189,7 +193,7 @@ def _is_exponential(node: Node) -> bool:
 
 
 def _is_root_or_number(node: Node) -> bool:
-    coefficient, factors = split_product(bare(node))
+    coefficient, factors = split_product(strip_brackets(node))
     return coefficient >= 0 and all(isinstance(base, Call) and base.function == "sqrt" for base in factors)
 
 

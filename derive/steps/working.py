@@ -41,7 +41,7 @@ class Link(Struct, frozen=True):
 
 
 class Chain(Struct, frozen=True):
-    """`a = b = c ≈ d`. Only `Checker.chain` makes one."""
+    """`a = b = c ≈ d`. Only `StepVerifier.chain` makes one."""
 
     start: Node
     links: tuple[Link, ...]

@@ -40,12 +40,12 @@ def own_solver():
 def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, descent):
     changes = 1 if isinstance(name, Path) else 4
     if isinstance(name, Path):
-        checker, name = Marker(load_problem(name)), name.stem
+        verifier, name = Marker(load_problem(name)), name.stem
     else:
         one_run = "start" in NAMES[name] and not isinstance(NAMES[name].get("descent"), list)
-        checker = marker(name, steps=5, worked=2, **descent) if one_run else marker(name)
-    lines = as_text(Handout(compute(checker.problem, own_solver)).document(figures=False)).split("\n")
-    marked = checker.check_text("\n".join(lines))
+        verifier = marker(name, steps=5, worked=2, **descent) if one_run else marker(name)
+    lines = as_text(Handout(compute(verifier.problem, own_solver)).document(figures=False)).split("\n")
+    marked = verifier.check_text("\n".join(lines))
     assert [(c.line, c.status, c.text) for c in marked.claims if c.status != "correct"] == []
     worked = [n for n, line in enumerate(lines, 1) if re.match(r"\s+\S.*[=≈]|\| \d+ +\|", line)]
     assert set(worked) <= {claim.line for claim in marked.claims}
@@ -61,7 +61,7 @@ def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, de
         at = draw.choice(digits if is_result else digits[:2])
         line = lines[n - 1]
         changed = line[:at] + str((int(line[at]) + 5) % 10) + line[at + 1 :]
-        claims = checker.check_text("\n".join([*lines[: n - 1], changed, *lines[n:]])).claims
+        claims = verifier.check_text("\n".join([*lines[: n - 1], changed, *lines[n:]])).claims
         first = next((claim for claim in claims if claim.status != "correct"), None)
         # Of coordinates that belong to no one minimiser, the last is blamed.
         assert first and (
@@ -69,7 +69,7 @@ def test_a_handout_is_correct_until_a_digit_changes(marker, own_solver, name, de
         ), changed
         # A number that only a sentence mentions may be about something else.
         # With several runs, a line that fits none may be about any of them.
-        assert first.status == "wrong" or n not in worked or len(checker.readers) > 1, changed
+        assert first.status == "wrong" or n not in worked or len(verifier.readers) > 1, changed
 
 
 def test_only_rounding_or_truncation_explains_a_changed_last_digit(marker):

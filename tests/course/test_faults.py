@@ -16,7 +16,7 @@ from derive.errors import InternalError
 from derive.report import feedback
 from derive.report.formats import markdown
 from derive.report.formats.templating import Templates
-from derive.steps.checker import FalseStep
+from derive.steps.verifier import FalseStep
 
 
 def faulty(line, text=None):

@@ -7,8 +7,8 @@ import pytest
 from scipy.optimize import brentq
 
 from derive.descend.curvature import quadratic_curvature
+from derive.descend.objective import CompiledObjective
 from derive.descend.run import run_descent
-from derive.descend.surface import Surface
 from derive.errors import InputError
 from tests.support import LINE, PARABOLA, problem_of
 
@@ -17,7 +17,7 @@ BANANA = 'objective = "(1 - x)^2 + 10(y - x^2)^2"\nstart = { x = -1.2, y = 1 }\n
 
 def run(toml):
     problem = problem_of(toml)
-    return run_descent(Surface(problem), problem.descents[0])
+    return run_descent(CompiledObjective(problem), problem.descents[0])
 
 
 def points(toml):
@@ -153,7 +153,7 @@ def test_how_runs_end(objective, start, settings, stop, iterations):
     ],
 )
 def test_large_arguments(objective, value, gradient):
-    surface = Surface(problem_of(f'objective = "{objective}"'))
+    surface = CompiledObjective(problem_of(f'objective = "{objective}"'))
     assert (surface.value([800.0]), surface.gradient([800.0])[0]) == pytest.approx(
         (value, gradient), rel=1e-14
     )
@@ -178,9 +178,13 @@ def test_an_overflow_is_not_a_hole_in_the_domain(objective, stop, rows):
 @pytest.mark.parametrize("count", [2, 14])
 def test_a_tiny_eigenvalue_is_not_taken_for_zero(count):
     others = "".join(f" + pi (w_{n} - w_1)^2" for n in range(2, count))
-    curvature = quadratic_curvature(Surface(problem_of(f'objective = "pi w_1^2 + 1e-15 y^2{others}"')))
+    curvature = quadratic_curvature(
+        CompiledObjective(problem_of(f'objective = "pi w_1^2 + 1e-15 y^2{others}"'))
+    )
     assert curvature.eigenvalues[0] == pytest.approx(2e-15, rel=1e-9, abs=0)
-    assert quadratic_curvature(Surface(problem_of('objective = "pi (x + 3y)^2"'))).eigenvalues[0] == 0
+    assert (
+        quadratic_curvature(CompiledObjective(problem_of('objective = "pi (x + 3y)^2"'))).eigenvalues[0] == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -199,7 +203,7 @@ def test_a_wave_that_is_very_fast_far_out_still_has_its_derivative_checked():
 def test_sums_over_many_blocks_of_rows(centre):
     x = np.random.RandomState(1).randint(-999, 999, 20_000)
     objective = "ln(sum(sigmoid(w (x_i - c)) + w^2))/N"
-    surface = Surface(
+    surface = CompiledObjective(
         problem_of(f'objective = "{objective}"\nwhere = {{ c = "{centre}" }}\n[data]\nx = {x.tolist()}')
     )
     u = x - (centre != "0") * x.mean()
@@ -215,22 +219,22 @@ def test_repeated_squaring_goes_on_in_floats():
     expected = -0.1
     for _ in range(18):
         expected = (1 - 0.1 * expected) ** 2
-    surface = Surface(problem_of(f'objective = "{"(1 + x*" * 18}x{")^2" * 18}"'))
+    surface = CompiledObjective(problem_of(f'objective = "{"(1 + x*" * 18}x{")^2" * 18}"'))
     assert surface.value([Fraction(-1, 10)]) == pytest.approx(expected)
 
 
 def test_sums_taken_once_do_not_cancel():
     xs = [10**8 + n for n in range(5)]
-    surface = Surface(
+    surface = CompiledObjective(
         problem_of(f'objective = "sum((y_i - a x_i)^2)"\n[data]\nx = {xs}\ny = {[3 * x for x in xs]}')
     )
     assert surface.value([3 + 2.0**-40]) == pytest.approx(sum(x * x for x in xs) * 2.0**-80, rel=1e-15)
 
 
 def test_the_rate_limit_is_two_over_the_largest_eigenvalue():
-    curvature = quadratic_curvature(Surface(problem_of(LINE)))
+    curvature = quadratic_curvature(CompiledObjective(problem_of(LINE)))
     assert curvature.rate_limit == pytest.approx(2 / np.linalg.eigvalsh([[14 / 3, 2], [2, 1]])[-1])
-    assert quadratic_curvature(Surface(problem_of('objective = "x^2 - y^2"'))) is None
+    assert quadratic_curvature(CompiledObjective(problem_of('objective = "x^2 - y^2"'))) is None
 
 
 @pytest.mark.parametrize(
@@ -240,7 +244,7 @@ def test_a_run_in_batches_is_the_same_with_its_unused_costs_skipped(objective, m
     toml = f'objective = "{objective}"\nstart = {{ w = 3 }}\ndata = {{ x = [1, 2, 3, 3] }}\n'
     toml += f"descent = {{ batch = 1, steps = 9000, rate = {0.08 if '^' in objective else 0.01} }}"
     quick = run(toml)
-    monkeypatch.setattr(Surface, "is_defined_everywhere", False)
+    monkeypatch.setattr(CompiledObjective, "is_defined_everywhere", False)
     thorough = run(toml)
     assert (quick.stop, quick.path) == (thorough.stop, thorough.path) and quick.last.k > 1000
 

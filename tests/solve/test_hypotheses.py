@@ -9,7 +9,7 @@ from derive.solve.numeric.landscape import Landscape
 from derive.solve.numeric.newton import location
 from derive.solve.numeric.scouting import is_refuted
 from derive.solve.search import find_minimum
-from derive.steps.checker import FalseStep
+from derive.steps.verifier import FalseStep
 
 
 @pytest.mark.parametrize("rows", [60, 6_000])

@@ -14,7 +14,7 @@ from derive.files import read_bytes
 from derive.notation.tree import ONE, TWO
 from derive.solve.search import find_minimum
 from derive.solve.worker import Solver
-from derive.steps.checker import Checker, FalseStep
+from derive.steps.verifier import FalseStep, StepVerifier
 
 UNGUARDED = """
 import sys, time
@@ -65,7 +65,7 @@ def test_our_own_errors_reach_the_caller():
         with pytest.raises(InputError):
             solver.submit(Instead(read_bytes, Path("no-such-file"), 10)).result()
         with pytest.raises(FalseStep):
-            solver.submit(Instead(Checker().fact, ONE, "=", TWO)).result()
+            solver.submit(Instead(StepVerifier().fact, ONE, "=", TWO)).result()
 
 
 def test_it_works_inside_a_pool_worker():

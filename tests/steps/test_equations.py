@@ -3,8 +3,8 @@ import pytest
 from derive.notation.lexer import Vocabulary
 from derive.notation.parser import parse
 from derive.notation.tree import Matrix, Mul, Name, Vector
-from derive.steps.checker import Checker, FalseStep
 from derive.steps.equations import deduce, deduce_where_checked, equation, joined
+from derive.steps.verifier import FalseStep, StepVerifier
 from derive.steps.working import Line
 
 X, Y = UNKNOWNS = Name("x"), Name("y")
@@ -39,7 +39,7 @@ def line(text):
 )
 def test_true_steps_pass(steps):
     lines = list(map(line, steps.split(";")))
-    assert deduce(Checker(), UNKNOWNS, lines).lines == tuple(lines)
+    assert deduce(StepVerifier(), UNKNOWNS, lines).lines == tuple(lines)
 
 
 @pytest.mark.parametrize(
@@ -67,14 +67,14 @@ def test_true_steps_pass(steps):
 def test_planted_false_steps_are_refused(steps):
     lines = list(map(line, steps.split(";")))
     with pytest.raises(FalseStep):
-        deduce(Checker(), UNKNOWNS, lines)
-    assert deduce_where_checked(Checker(), UNKNOWNS, lines).lines == (lines[0],)
+        deduce(StepVerifier(), UNKNOWNS, lines)
+    assert deduce_where_checked(StepVerifier(), UNKNOWNS, lines).lines == (lines[0],)
 
 
 def test_a_factor_is_dropped_only_if_it_is_vouched_for():
     lines = [line("x(x^2 + 1) = 0"), line("x = 0")]
-    assert len(deduce_where_checked(Checker(), [X], lines).lines) == 1
-    assert len(deduce_where_checked(Checker(), [X], lines, [formula("x^2 + 1")]).lines) == 2
+    assert len(deduce_where_checked(StepVerifier(), [X], lines).lines) == 1
+    assert len(deduce_where_checked(StepVerifier(), [X], lines, [formula("x^2 + 1")]).lines) == 2
 
 
 def test_a_system_in_matrix_form():
@@ -82,6 +82,6 @@ def test_a_system_in_matrix_form():
         return Matrix(tuple(Vector(tuple(map(formula, row.split()))) for row in rows))
 
     system = Line(equation(Mul((matrix("1 1", "1 -1"), matrix("x", "y"))), matrix("3", "1")))
-    assert len(deduce(Checker(), UNKNOWNS, [system, line("x = 2 and y = 1")]).lines) == 2
+    assert len(deduce(StepVerifier(), UNKNOWNS, [system, line("x = 2 and y = 1")]).lines) == 2
     with pytest.raises(FalseStep):
-        deduce(Checker(), UNKNOWNS, [system, line("x = 2 and y = -1")])
+        deduce(StepVerifier(), UNKNOWNS, [system, line("x = 2 and y = -1")])

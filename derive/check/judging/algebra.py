@@ -14,7 +14,7 @@ from derive.check.names.glossary import Term
 from derive.check.names.meaning import Meaning
 from derive.check.names.scope import Place
 from derive.check.result import Status
-from derive.check.values.arithmetic import Arithmetic, parts_of
+from derive.check.values.arithmetic import WrittenArithmetic, parts_of
 from derive.check.values.books import Books
 from derive.check.values.digits import Span
 from derive.check.values.ledger import Ledger, View
@@ -35,7 +35,7 @@ from derive.notation.tree import (
     Node,
     Prime,
     Vector,
-    bare,
+    strip_brackets,
     walk,
 )
 
@@ -154,7 +154,7 @@ class Algebra:
             )
         moves = bool(lead and lone and lead.what == X and lead.index.kind == "plain")
         left = self.meaning.of(subject, place._replace(point=place.point + moves, vectors=style.vectors))
-        first = bare(left[0])
+        first = strip_brackets(left[0])
         inner = place_of(first, place) if isinstance(first, Slot) else place
         if isinstance(first, Slot) and first.kind == "rule" and len(left) == 1:
             inner = inner._replace(part=first.part)
@@ -162,7 +162,7 @@ class Algebra:
 
     def agree(self, view: View, left: Node, right: Node, tolerance: float = 1e-9) -> bool | None:
         """Whether two sides are equal, up to rounded coefficients. None where the first has no value."""
-        ours, theirs = (Arithmetic(self.quantities, side, view) for side in (left, right))
+        ours, theirs = (WrittenArithmetic(self.quantities, side, view) for side in (left, right))
         if math.isnan(ours.value):
             return None
         if math.isclose(ours.value, theirs.value, rel_tol=tolerance, abs_tol=1e-12 + self.quantities.guard):
@@ -230,7 +230,7 @@ class Algebra:
         for position, (left, right) in enumerate(
             self._pairs(subject, side, self._places(False, False)[0], style)
         ):
-            slot = bare(left)
+            slot = strip_brackets(left)
             if not isinstance(slot, Slot) or slot.k == 0 or (slot.kind != "rule" and slot.part != NO_ROW):
                 continue
             if not self._comes_before(right, slot):
@@ -304,6 +304,6 @@ class Algebra:
 
 def _is_lone(subject: Node, terms: Sequence[Term]) -> bool:
     """Whether a subject names one value or one vector of them, and is not a formula."""
-    node = bare(subject)
+    node = strip_brackets(subject)
     items = node.items if isinstance(node, Vector) else (node,)
     return bool(terms) and all(isinstance(item, Name | Derivative | Nabla | Prime | Apply) for item in items)

@@ -11,7 +11,7 @@ from derive.check.reading.items import Side
 from derive.check.values.digits import written
 from derive.check.values.slots import STEP, Slot
 from derive.descend.rules import RATE, G
-from derive.notation.tree import Div, Neg, Node, bare, point
+from derive.notation.tree import Div, Neg, Node, point, strip_brackets
 
 _ABOUT_THE_NAME = ("name", "shape", "early", "words")
 
@@ -27,10 +27,14 @@ class ByValue:
         if why not in (_ABOUT_THE_NAME if subject else ("syntax",)) or not chains.context.is_meant():
             return
         nodes = [side.node for side in sides[1:] if side.node]
-        if len(nodes) < len(sides) - 1 or not all(is_arithmetic(e) for n in nodes for e in entries(bare(n))):
+        if len(nodes) < len(sides) - 1 or not all(
+            is_arithmetic(e) for n in nodes for e in entries(strip_brackets(n))
+        ):
             return
-        numbers = [number for entry in entries(bare(nodes[-1])) if (number := written(entry))]
-        if len(numbers) < len(entries(bare(nodes[-1]))) or not any(number.value for number in numbers):
+        numbers = [number for entry in entries(strip_brackets(nodes[-1])) if (number := written(entry))]
+        if len(numbers) < len(entries(strip_brackets(nodes[-1]))) or not any(
+            number.value for number in numbers
+        ):
             return
         if self.cursor.point >= limits.WORK_ITERATION:
             return

@@ -17,11 +17,11 @@ from derive.check.names.meaning import Meaning
 from derive.check.names.scope import Place, is_arithmetic
 from derive.check.reading.items import Item, Side
 from derive.check.result import Status
-from derive.check.values.arithmetic import Arithmetic
+from derive.check.values.arithmetic import WrittenArithmetic
 from derive.check.values.books import Books
 from derive.check.values.digits import around, written
 from derive.check.values.slots import ALL_DATA, Slot, as_slot
-from derive.check.values.stationary import Landscape
+from derive.check.values.stationary import StationaryPoints
 from derive.check.values.theory import is_flat
 from derive.descend.rules import G, X
 from derive.notation.tree import (
@@ -36,7 +36,7 @@ from derive.notation.tree import (
     Number,
     Prime,
     Vector,
-    bare,
+    strip_brackets,
     walk,
 )
 from derive.steps.working import say
@@ -63,7 +63,9 @@ def has_vectors(sides: Sequence[Side]) -> bool:
 
 
 class Chains:
-    def __init__(self, glossary: Glossary, landscape: Callable[[], Landscape], deadline: float) -> None:
+    def __init__(
+        self, glossary: Glossary, landscape: Callable[[], StationaryPoints], deadline: float
+    ) -> None:
         self.quantities = glossary.quantities
         self.books = Books(self.quantities, deadline)
         self.meaning = Meaning(glossary, self.locate, self._best, self.books.right.exact)
@@ -152,7 +154,7 @@ class Chains:
 
     def _pairs(self, subject: Node, side: Node, place: Place) -> Iterator[Pairs]:
         """The subject's slots against the side's entries, in each way that the side can be read."""
-        left = [bare(entry) for entry in self.meaning.of(subject, place)]
+        left = [strip_brackets(entry) for entry in self.meaning.of(subject, place)]
         flips = [isinstance(entry, Neg) and isinstance(entry.operand, Slot) for entry in left]
         slots = [
             as_slot(e.operand if isinstance(e, Neg) and flip else e)
@@ -267,7 +269,7 @@ class Chains:
         if E in walk(earlier.node):
             # It may be the writer's error, and not Euler's number.
             return
-        arithmetic = Arithmetic(self.quantities, earlier.node, self.books.right.exact)
+        arithmetic = WrittenArithmetic(self.quantities, earlier.node, self.books.right.exact)
         is_false = math.isfinite(arithmetic.value) and not arithmetic.loosest.meets(number.sources)
         if is_false and self.context.is_meant():
             self.findings.wrong_arithmetic(sides, earlier, side, arithmetic.value)
@@ -302,7 +304,7 @@ class Chains:
 
     def lead(self, subject: Node) -> Term | None:
         """The value that a subject names, or None if it is a formula."""
-        node = bare(subject)
+        node = strip_brackets(subject)
         if isinstance(node, Name):
             return self.meaning.term(node)
         if isinstance(node, Vector):

@@ -24,8 +24,8 @@ from derive.notation.tree import (
     Node,
     Number,
     Vector,
-    bare,
     names_in,
+    strip_brackets,
     substitute,
     walk,
 )
@@ -112,7 +112,7 @@ class Definitions:
         subject, first, variables = sides[0].node, sides[1].node, self.quantities.problem.variables
         if not (term and term.what == X and term.index.kind == "plain" and isinstance(subject, Name)):
             return False
-        listed = tuple(entries(bare(first))) if first else ()
+        listed = tuple(entries(strip_brackets(first))) if first else ()
         if not (len(listed) == len(variables) > 1 and set(listed) == set(variables)):
             return False
         self.chains.doubts.usage.is_reordered = listed != tuple(variables)

@@ -31,9 +31,9 @@ from derive.notation.tree import (
     Name,
     Neg,
     Node,
-    bare,
     children,
     names_in,
+    strip_brackets,
     walk,
 )
 
@@ -119,7 +119,7 @@ class Doubts:
             raise self._doubt(guessed[0])
         if side.sign == "≈" and not is_solving:
             raise Unclear("supposed")
-        head = node.head if isinstance(node := bare(subject), Apply) else node
+        head = node.head if isinstance(node := strip_brackets(subject), Apply) else node
         term = self.meaning.term(head)
         if sides[0].text.startswith("g(") and self.quantities.label != G and not context.names_the_gradient():
             # After f, the next letter for a function is g.

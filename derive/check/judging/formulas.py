@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from derive.check.errors import Unclear
 from derive.check.judging.chains import Chains, has_vectors
 from derive.check.judging.cursor import Cursor
-from derive.check.judging.solving import Solving
+from derive.check.judging.solving import WrittenSolving
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place, is_arithmetic
 from derive.check.names.vectors import entries
@@ -22,8 +22,8 @@ from derive.notation.tree import (
     Name,
     Node,
     Number,
-    bare,
     names_in,
+    strip_brackets,
     walk,
 )
 
@@ -33,7 +33,7 @@ _SETS_TO_ZERO = re.compile(
 
 
 class Formulas:
-    def __init__(self, chains: Chains, cursor: Cursor, solving: Solving) -> None:
+    def __init__(self, chains: Chains, cursor: Cursor, solving: WrittenSolving) -> None:
         self.chains, self.cursor, self.solving = chains, cursor, solving
         self.quantities, self.meaning, self.findings = chains.quantities, chains.meaning, chains.findings
         self.earlier: list[Statement] = []
@@ -94,7 +94,9 @@ class Formulas:
 
     def _sets_to_zero(self, statement: Statement, sides: list[Side], term: Term | None) -> bool:
         last = sides[-1].node
-        if not (term and term.what == G and last and all(entry == ZERO for entry in entries(bare(last)))):
+        if not (
+            term and term.what == G and last and all(entry == ZERO for entry in entries(strip_brackets(last)))
+        ):
             return False
         if sides[-1].sign != "=" or not all(
             side.node and self.chains.is_general(side.node) for side in sides[:-1]

@@ -15,7 +15,7 @@ from derive.check.judging.formulas import Formulas
 from derive.check.judging.lists import Lists
 from derive.check.judging.locators import Locators
 from derive.check.judging.places import Places
-from derive.check.judging.solving import Solving
+from derive.check.judging.solving import WrittenSolving
 from derive.check.judging.trials import Trials
 from derive.check.names.glossary import Glossary, Term
 from derive.check.names.scope import Place
@@ -23,20 +23,22 @@ from derive.check.names.vectors import entries
 from derive.check.reading.items import EQUALS, Heading, Mention, Side, Statement
 from derive.check.values.digits import Written, written
 from derive.check.values.slots import NO_ROW
-from derive.check.values.stationary import Landscape
+from derive.check.values.stationary import StationaryPoints
 from derive.descend.rules import RATE, G, X
 from derive.notation.tree import (
     ZERO,
     Apply,
     Name,
     Vector,
-    bare,
     names_in,
+    strip_brackets,
 )
 
 
 class Judge:
-    def __init__(self, glossary: Glossary, landscape: Callable[[], Landscape], deadline: float) -> None:
+    def __init__(
+        self, glossary: Glossary, landscape: Callable[[], StationaryPoints], deadline: float
+    ) -> None:
         self.chains = chains = Chains(glossary, landscape, deadline)
         self.quantities, self.books, self.meaning, self.findings = (
             chains.quantities,
@@ -44,7 +46,7 @@ class Judge:
             chains.meaning,
             chains.findings,
         )
-        self.cursor, self.solving = Cursor(self.quantities), Solving(chains)
+        self.cursor, self.solving = Cursor(self.quantities), WrittenSolving(chains)
         self.formulas = Formulas(chains, self.cursor, self.solving)
         self.line = 0
         self.listed: tuple[tuple[int, int], Side] | None = None
@@ -115,7 +117,7 @@ class Judge:
         side, words = statement.sides[0], statement.before.rpartition("§")[2]
         alone = not re.search(r"[^\W\d]", statement.before + statement.after)
         number = written(side.node) if side.node else None
-        values = entries(bare(side.node)) if side.node else []
+        values = entries(strip_brackets(side.node)) if side.node else []
         if (
             values
             and all(map(written, values))
@@ -202,7 +204,7 @@ class Judge:
             or isinstance(first, Name)
             or names_in(first)
             or self.meaning.terms_in(first)
-            or isinstance(bare(first), Apply)
+            or isinstance(strip_brackets(first), Apply)
         ):
             return sides
         named = next((side for side in sides[1:] if side.node and self.chains.lead(side.node)), None)
@@ -258,7 +260,7 @@ class Judge:
     ) -> None:
         outcome = self.chains.numbers(sides, rest, places, blamed)
         if outcome:
-            finished = not rest[-1].node or all(map(written, entries(bare(rest[-1].node))))
+            finished = not rest[-1].node or all(map(written, entries(strip_brackets(rest[-1].node))))
             for slot in outcome.slots if term else ():
                 self.cursor.note(slot, finished)
             if outcome.place.row != NO_ROW:
@@ -269,7 +271,7 @@ class Judge:
                 self.solving.active = False
 
     def _number(self, rest: list[Side]) -> Written | None:
-        return written(entries(bare(rest[0].node))[0]) if rest[0].node else None
+        return written(entries(strip_brackets(rest[0].node))[0]) if rest[0].node else None
 
     def _variable(self, statement: Statement, sides: list[Side], rest: list[Side], term: Term) -> None:
         self.listed = (statement.sentence, sides[0])

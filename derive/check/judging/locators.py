@@ -17,8 +17,8 @@ from derive.notation.tree import (
     Name,
     Node,
     Vector,
-    bare,
     names_in,
+    strip_brackets,
 )
 
 _LOCATES = re.compile(
@@ -48,7 +48,7 @@ class Locators:
         ):
             return {}
         left = self.meaning.of(sides[0].node, Place(0, vectors=has_vectors(sides)))  # type: ignore[arg-type]
-        right = entries(bare(sides[1].node))
+        right = entries(strip_brackets(sides[1].node))
         return {slot.part: node for slot, node in zip(left, right, strict=False) if isinstance(slot, Slot)}
 
     def value_at(self, statement: Statement, sides: list[Side]) -> list[Side]:

@@ -10,13 +10,13 @@ from derive.check.judging.judge import Judge
 from derive.check.names.glossary import Term
 from derive.check.names.scope import Place, is_arithmetic
 from derive.check.names.vectors import entries
-from derive.check.reading.grids import Cell
+from derive.check.reading.grids import TableCell
 from derive.check.reading.items import EQUALS, Side
 from derive.check.reading.reader import Reader
 from derive.check.values.digits import written
 from derive.descend.rules import RATE, X
 from derive.notation.printers import plain
-from derive.notation.tree import Node, bare, names_in, substitute
+from derive.notation.tree import Node, names_in, strip_brackets, substitute
 
 _EDGE = re.compile(r"\S+ (?:→|->|\\to) (-?\d{1,9}(?:\.\d+)?) from the (right|left)")
 BLANK = re.compile(r"(?i)[\s.⋮…–—-]*|n/?a|\\vdots|none|-?∞|-?\\infty|[a-z ]{4,}")
@@ -25,7 +25,7 @@ BLANK = re.compile(r"(?i)[\s.⋮…–—-]*|n/?a|\\vdots|none|-?∞|-?\\infty|[
 class Column(NamedTuple):
     head: Side
     term: Term | None
-    cells: list[Cell]
+    cells: list[TableCell]
     is_guessed: bool = False
     """Whether only its values say what it holds."""
 
@@ -35,7 +35,7 @@ class PointTables:
         self.judge, self.reader, self.chains = judge, reader, judge.chains
         self.quantities, self.meaning, self.cursor = judge.quantities, judge.meaning, judge.cursor
 
-    def _sides(self, column: Column, cell: Cell) -> list[Side]:
+    def _sides(self, column: Column, cell: TableCell) -> list[Side]:
         if BLANK.fullmatch(cell.text) or cell.text.startswith("<"):
             return []
         chain = self.reader.chain(cell.text.lstrip("=≈ "), cell.line)
@@ -45,7 +45,7 @@ class PointTables:
             *(side._replace(sign=side.sign or "=") for side in sides),
         ]
 
-    def _points(self, columns: list[Column], firsts: list[Cell], worded: list[Column]) -> bool:
+    def _points(self, columns: list[Column], firsts: list[TableCell], worded: list[Column]) -> bool:
         """Judge a table whose rows are points off the run: a sign table, a list of roots, or trial steps."""
         chains, here = self.chains, Place(self.cursor.point)
         coordinates = [
@@ -58,7 +58,9 @@ class PointTables:
                 self.reader.chain(first.text, first.line)
             ]
             known = [s[-1].node for s in cells if len(s) > 1 and s[-1].node and s[-1].sign in EQUALS]
-            rows.append([entry for node in known if not names_in(node) for entry in entries(bare(node))])
+            rows.append(
+                [entry for node in known if not names_in(node) for entry in entries(strip_brackets(node))]
+            )
         rates = next((c for c in columns if c.term and c.term.what == RATE), None)
         if rates and self.quantities.rule.search == "backtracking" and self.cursor.in_run:
             self._trials(rates, [column for column in columns if column is not rates], worded)
@@ -79,7 +81,7 @@ class PointTables:
                     chains.numbers_at(sides, Place(k))
         return True
 
-    def _on_an_interval(self, first: Cell, sides: list[Side], term: Term | None) -> None:
+    def _on_an_interval(self, first: TableCell, sides: list[Side], term: Term | None) -> None:
         """A formula in a row that an inequality heads, as in a table of a function's pieces."""
         if self._is_the_limit(first, sides, term):
             return self.chains.findings.note(sides, sides[1], "correct")
@@ -95,7 +97,7 @@ class PointTables:
         algebra.conditions = []
         return None
 
-    def _is_the_limit(self, first: Cell, sides: list[Side], term: Term | None) -> bool:
+    def _is_the_limit(self, first: TableCell, sides: list[Side], term: Term | None) -> bool:
         """Whether the cost settles on a number towards the edge of its domain that a row names."""
         edge, number = _EDGE.fullmatch(first.text), written(sides[-1].node) if sides[-1].node else None
         label, books = self.quantities.label, self.chains.books

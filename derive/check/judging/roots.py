@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from derive.check.values.books import Books
 from derive.check.values.slots import Slot
-from derive.check.values.stationary import Landscape, Point, System, solutions, starts
+from derive.check.values.stationary import Point, StationaryPoints, System, solutions, starts
 from derive.descend.rules import G
 from derive.notation.tree import Node
 
 
 class Roots:
-    def __init__(self, books: Books, landscape: Callable[[], Landscape]) -> None:
+    def __init__(self, books: Books, landscape: Callable[[], StationaryPoints]) -> None:
         self.books, self.quantities, self.landscape = books, books.quantities, landscape
         self.own: list[int] = []
         """The solutions of the writer's last wrong equation."""

@@ -10,14 +10,14 @@ from derive.check.values.books import Books
 from derive.check.values.digits import Written, written
 from derive.check.values.slots import MOST_ROWS_BY_HAND, Slot
 from derive.descend.rules import RATE
-from derive.notation.tree import Name, Node, bare
+from derive.notation.tree import Name, Node, strip_brackets
 
 CLOSE = 0.01
 
 
 def numbers_of(side: Node | None) -> list[Written]:
     """The entries of a side, if each is a lone number."""
-    found = [written(entry) for entry in entries(bare(side))] if side else []
+    found = [written(entry) for entry in entries(strip_brackets(side))] if side else []
     return [number for number in found if number] if all(found) else []
 
 

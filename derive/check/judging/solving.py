@@ -18,7 +18,7 @@ from derive.notation.tree import ZERO, Add, Neg, Node, point, relation
 from derive.steps.working import say
 
 
-class Solving:
+class WrittenSolving:
     def __init__(self, chains: Chains) -> None:
         self.chains, self.algebra, self.meaning, self.books = (
             chains,

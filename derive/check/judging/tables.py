@@ -9,13 +9,13 @@ from derive.check.errors import Unclear
 from derive.check.judging.point_tables import BLANK, Column, PointTables
 from derive.check.names.scope import Place
 from derive.check.names.vectors import entries
-from derive.check.reading.grids import INDEX_HEADER, Cell, count_in, grid_of
+from derive.check.reading.grids import INDEX_HEADER, TableCell, count_in, grid_of
 from derive.check.reading.items import Heading, Item, Mention, Side, Statement, Table
 from derive.check.reading.prose import Fragment
 from derive.check.values.digits import Written, written
 from derive.check.values.slots import STEP, Slot, as_slot
 from derive.descend.rules import RATE, G, X
-from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, bare, names_in
+from derive.notation.tree import Add, Div, Name, Neg, Node, Number, Vector, names_in, strip_brackets
 
 _TOTAL = re.compile(r"(?i)(sum|total|Σ|∑|\\sum|\\Sigma)|mean|average")
 _WHICH_ROWS = re.compile(r"(?i)(?:rows?|points|samples?|examples?)(?: used)?|(?:mini-? ?)?batch")
@@ -25,7 +25,7 @@ SCORED_ROWS = 3
 
 
 class Tables(PointTables):
-    def _header(self, cell: Cell) -> Side:
+    def _header(self, cell: TableCell) -> Side:
         """The value that a heading such as "Gradient (dy/dz)" or "new z = z - αg" names."""
         prose = self.reader.prose
         text = _NEXT_INDEX.sub(r"\1_{\2+1}", cell.text.replace("∣", "|"))
@@ -51,13 +51,13 @@ class Tables(PointTables):
         determinant = cell.text == "D" and len(self.quantities.parts) > 1
         return Side("", cell.text, cell.line, self.reader.parse("det H")[0] if determinant else None)
 
-    def _guessed_headings(self, first: list[Cell]) -> list[str]:
+    def _guessed_headings(self, first: list[TableCell]) -> list[str]:
         """For a table that has none."""
         if len(first) > 1 and first[1].text.startswith(("[", "(")):
             return ["k", "point"]
         return ["k", *self.quantities.problem.spelled.values()] if self._starts_the_run(first[1:]) else []
 
-    def _starts_the_run(self, cells: list[Cell]) -> bool:
+    def _starts_the_run(self, cells: list[TableCell]) -> bool:
         """Whether a row with no headings is near the start or the first iterate."""
         nodes, exact = [self.reader.parse(cell.text)[0] for cell in cells], self.judge.books.right.exact
         numbers = [number.value for node in nodes if node and (number := written(node))]
@@ -85,7 +85,7 @@ class Tables(PointTables):
                 for top, cell in zip(head[1:], row[1:], strict=True)
             ]
             return self._statements(
-                [Cell(cell.line, f"{name} = {cell.text}") for name, cell in named_cells], None
+                [TableCell(cell.line, f"{name} = {cell.text}") for name, cell in named_cells], None
             )
         counting = next(
             (at for at, cell in enumerate(head) if re.fullmatch(r"(?i)iterations?|steps", cell.text)), 0
@@ -186,11 +186,11 @@ class Tables(PointTables):
                 return Column(column.head._replace(node=step), term, column.cells)
         return column
 
-    def _has_subject(self, cell: Cell) -> bool:
+    def _has_subject(self, cell: TableCell) -> bool:
         sides = self.reader.chain(cell.text, cell.line) if re.search("[=≈]", cell.text) else []
         return len(sides) > 1 and bool(sides[0].node and self.chains.lead(sides[0].node))
 
-    def _statements(self, cells: list[Cell], label: int | None) -> list[Item]:
+    def _statements(self, cells: list[TableCell], label: int | None) -> list[Item]:
         found: list[Item] = []
         if cells and label is not None:
             found.append(Heading(cells[0].line, Mention(label, "iteration", False, True, 0)))
@@ -208,7 +208,11 @@ class Tables(PointTables):
         score: list[int] = []
         for label, cell in zip(labels, column.cells, strict=True):
             sides = self._sides(column, cell)
-            numbers = list(map(written, entries(bare(sides[-1].node)))) if sides and sides[-1].node else []
+            numbers = (
+                list(map(written, entries(strip_brackets(sides[-1].node))))
+                if sides and sides[-1].node
+                else []
+            )
             if label is not None and numbers and numbers[0]:
                 slots = self._slots(column, _in_style(label + offset, style))
                 values = map(self.judge.books.right.exact, slots)
@@ -227,7 +231,7 @@ class Tables(PointTables):
             (True, False) if slopes and self.quantities.gradients[-1] != G else (False,),
             (False, True)[: 1 + bool(self.quantities.descent.spec.batch)],
         )
-        vectors = bool(cell and isinstance(bare(cell), Vector))
+        vectors = bool(cell and isinstance(strip_brackets(cell), Vector))
         return [
             Place(0, gradient_lag=1, flipped=f, ahead=a, batch_cost=b, vectors=vectors)
             for f, a, b in product(*options)
@@ -335,7 +339,11 @@ class Tables(PointTables):
                 outcome = self.chains.numbers(sides, sides[1:], places, places[0])
                 if outcome and not total:
                     judged += self.meaning.of(column.head.node, outcome.place)[:1]
-                    judged[-1] = judged[-1] if isinstance(bare(judged[-1]), Name) else _as_written(judged[-1])
+                    judged[-1] = (
+                        judged[-1]
+                        if isinstance(strip_brackets(judged[-1]), Name)
+                        else _as_written(judged[-1])
+                    )
                     if (
                         signless
                         and outcome.status != "wrong"
@@ -359,5 +367,5 @@ def _in_style(k: int, style: Place) -> Place:
 
 def _as_written(entry: Node) -> Node:
     """The entry as the slot that its cell was recorded in."""
-    node = bare(entry)
+    node = strip_brackets(entry)
     return node if isinstance(node, Neg) and isinstance(node.operand, Slot) else as_slot(node)

@@ -9,12 +9,12 @@ from derive.check.judging.tables import Tables
 from derive.check.reading.items import Heading, Item, Statement, Table, Words, line_of
 from derive.check.reading.reader import Reader
 from derive.check.result import Claim
-from derive.check.values.stationary import Landscape
+from derive.check.values.stationary import StationaryPoints
 from derive.steps.working import say
 
 
 def judged(
-    reader: Reader, items: list[Item], landscape: Callable[[], Landscape], deadline: float
+    reader: Reader, items: list[Item], landscape: Callable[[], StationaryPoints], deadline: float
 ) -> list[Claim]:
     judge = Judge(reader.glossary, landscape, deadline)
     units = {item.mention.unit for item in items if isinstance(item, Heading)} - {"step", "update"}

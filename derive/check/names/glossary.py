@@ -10,10 +10,10 @@ from derive.check.values.quantities import Quantities
 from derive.check.values.slots import PREDICTION, STEP, Slot
 from derive.check.values.theory import MODES, THEORY
 from derive.descend.rules import RATE, G, T, X
-from derive.descend.symbols import Symbols
+from derive.descend.symbols import RunSymbols
 from derive.notation.lexer import Vocabulary
 from derive.notation.names import read_name, without_index
-from derive.notation.tree import Add, Call, Derivative, Name, Neg, Node, bare, walk
+from derive.notation.tree import Add, Call, Derivative, Name, Neg, Node, strip_brackets, walk
 
 Kind = Literal[
     "rule", "point", "row", "fixed", "counter", "change", "move", "hessian", "distance", "mean", "theory"
@@ -81,7 +81,7 @@ class Glossary(Vocabulary):
         self.implied: dict[Name, Node] = {}
         """Names that people use without defining them, with their formulas."""
         self.all_parts = None if len(quantities.parts) > 1 else 0
-        self.symbols = Symbols(self.problem, quantities.descent, quantities.rule)
+        self.symbols = RunSymbols(self.problem, quantities.descent, quantities.rule)
         self._add_the_problems_names()
         self._add_the_rules_names()
         self.core = Vocabulary.of(*self.terms, *self.problem.names, Name("alpha"))
@@ -225,7 +225,7 @@ class Glossary(Vocabulary):
             base = without_index(name, problem.index.stem) or name
             self._add([replace(base, mark="bar"), Name(base.stem + "bar")], Term("mean", name))
         for what in predicted:
-            formula = bare(problem.objective.intermediates.get(what, what))
+            formula = strip_brackets(problem.objective.intermediates.get(what, what))
             if isinstance(formula, Call) and Name("z") not in self.terms:
                 self.implied[Name("z")] = formula.args[0]
         if passes.residual:
@@ -250,7 +250,7 @@ class Glossary(Vocabulary):
             words = "weight slope" if residual else "weight"
             self.terms |= dict.fromkeys(_names(words), Term("rule", X, 1 - part))
         for name, formula in list(named.items())[-1:] if not problem.columns else ():
-            if isinstance(call := bare(formula), Call):
+            if isinstance(call := strip_brackets(formula), Call):
                 outputs = _names("out output activation prediction y_hat yhat")
                 self._add(outputs, Term("point", name, weak=True))
                 if call.args[0] in named:

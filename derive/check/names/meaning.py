@@ -28,10 +28,10 @@ from derive.notation.tree import (
     Prime,
     Sum,
     Vector,
-    bare,
     children,
     point,
     rebuild,
+    strip_brackets,
 )
 
 Locate = Callable[[list[Node], Place], int]
@@ -277,7 +277,7 @@ class Meaning(Scope):
         at = [entry for arg in args for entry in entries(self._of(arg, whole))]
         if len(at) != size:
             raise Unclear("arguments", head)
-        slots = [bare(entry) for entry in at]
+        slots = [strip_brackets(entry) for entry in at]
         first = slots[0]
         if isinstance(first, Slot) and tuple(slots) == self.quantities.point(first.k):
             return self._of(head, place._replace(point=first.k))

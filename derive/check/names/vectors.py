@@ -15,8 +15,8 @@ from derive.notation.tree import (
     Node,
     Pow,
     Vector,
-    bare,
     children,
+    strip_brackets,
 )
 
 LARGEST_INVERSE = 4
@@ -79,7 +79,7 @@ def combine(node: Node, operands: list[Node], dot: bool = False) -> Node:
         return _same(node, operands)
     if isinstance(node, Call) and node.function == "abs":
         return Call("sqrt", (Add(tuple(Pow(entry, TWO) for entry in entries(arrays[0]))),))
-    if isinstance(node, Pow) and isinstance(operands[0], Matrix) and bare(operands[1]) == Neg(ONE):
+    if isinstance(node, Pow) and isinstance(operands[0], Matrix) and strip_brackets(operands[1]) == Neg(ONE):
         return _inverse(operands[0])
     if isinstance(node, Mul) and len(arrays) > 1 and (dot or any(isinstance(a, Matrix) for a in arrays)):
         product = arrays[-1]

@@ -26,8 +26,8 @@ from derive.notation.tree import (
     Prime,
     Sum,
     Vector,
-    bare,
     rewrite,
+    strip_brackets,
 )
 
 _LETTER = r"(?:\\[A-Za-z]+|[^\W\d])"
@@ -141,7 +141,7 @@ class WorkParser(Parser):
 
     def _applied(self, head: Node) -> Node:
         """A derivative at a point, unless the brackets after it are a factor."""
-        inner = bare(head)
+        inner = strip_brackets(head)
         if self.next.kind != "(" or (isinstance(inner, Derivative) and not isinstance(inner.of, Name)):
             return head
         mark, touching = self.at, self.touching()
@@ -203,20 +203,20 @@ class WorkParser(Parser):
             of = self.power() if self.next.kind in ("(", "[") else self.signed(self.product)
             if closes:
                 self.tokens.insert(self.at, self.last._replace(kind=")", node=None))
-        of = bare(of)
+        of = strip_brackets(of)
         if isinstance(of, Apply) and isinstance(of.head, Name):
             return Apply(Derivative(of.head, tuple(by), self.glossary.all_parts is None), of.args)
         return Derivative(of, tuple(by), self.glossary.all_parts is None)
 
     def vector(self, items: list[Node], opener: Token) -> Node:
-        rows = [row for row in map(bare, items) if isinstance(row, Vector)]
+        rows = [row for row in map(strip_brackets, items) if isinstance(row, Vector)]
         return Matrix(tuple(rows)) if len(rows) == len(items) else Vector(tuple(items))
 
     def sum(self) -> Node:  # type: ignore[override]
         """`Σ a / Σ b` is one sum over another."""
         total = super().sum()
         body = total.body
-        if isinstance(body, Div) and isinstance(bare(body.bottom), Sum):
+        if isinstance(body, Div) and isinstance(strip_brackets(body.bottom), Sum):
             return Div(Sum(body.top, total.index, total.count), body.bottom)
         return total
 

@@ -16,7 +16,7 @@ _LABEL = re.compile(
 _START = re.compile(r"(?i)start|init\w*")
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     line: int
     text: str
 
@@ -43,21 +43,21 @@ def _without_margins(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _share_of_numbers(cells: list[Cell]) -> float:
+def _share_of_numbers(cells: list[TableCell]) -> float:
     filled = [cell.text for cell in cells if cell.text]
     numbers = [text for text in filled if count_in(text) is not None or re.match(r"-?\.?\d", text)]
     return len(numbers) / (len(filled) or 1)
 
 
-def _turned(grid: list[list[Cell]]) -> list[list[Cell]]:
+def _turned(grid: list[list[TableCell]]) -> list[list[TableCell]]:
     return [list(column) for column in zip(*grid, strict=True)]
 
 
-def grid_of(rows: list[Row], guess_headings: Callable[[list[Cell]], list[str]]) -> list[list[Cell]]:
+def grid_of(rows: list[Row], guess_headings: Callable[[list[TableCell]], list[str]]) -> list[list[TableCell]]:
     """`guess_headings` is given the first row of a table that has none."""
     rows, numbers = _without_margins(rows), _share_of_numbers
     width = max(len(row.cells) for row in rows)
-    grid = [[Cell(n, text) for text in (*cells, *[""] * (width - len(cells)))] for n, cells in rows]
+    grid = [[TableCell(n, text) for text in (*cells, *[""] * (width - len(cells)))] for n, cells in rows]
     grid = _turned([column for column in _turned(grid) if any(cell.text for cell in column)])
     while len(grid) > 2 and not numbers(grid[0]) + numbers(grid[1]) and not all(c.text for c in grid[0]):
         # Headings that span several columns stand above the columns' own.
@@ -67,6 +67,6 @@ def grid_of(rows: list[Row], guess_headings: Callable[[list[Cell]], list[str]]) 
     if grid and numbers(grid[0]) > 0.5:
         names = guess_headings(grid[0])
         grid.insert(
-            0, [Cell(grid[0][0].line, name) for name in (*names, *[""] * (len(grid[0]) - len(names)))]
+            0, [TableCell(grid[0][0].line, name) for name in (*names, *[""] * (len(grid[0]) - len(names)))]
         )
     return grid

@@ -21,9 +21,9 @@ from derive.notation.tree import (
     Node,
     Number,
     Pow,
-    bare,
     children,
     rebuild,
+    strip_brackets,
     walk,
 )
 
@@ -49,7 +49,7 @@ def operands(quantities: Quantities, slot: Slot, side: Node) -> Operands | None:
 
 
 def _unify(pattern: Node, side: Node, found: list[tuple[Name, Node]]) -> bool:
-    pattern, side = bare(pattern), bare(side)
+    pattern, side = strip_brackets(pattern), strip_brackets(side)
     if isinstance(pattern, Name):
         found.append((pattern, side))
         return written(side) is not None
@@ -95,7 +95,7 @@ def pool(ledger: Ledger, slot: Slot, views: Sequence[View]) -> Pool:
     return Pool({size for size in sizes if not math.isnan(size)}, stands_for)
 
 
-class Arithmetic:
+class WrittenArithmetic:
     """A side of an equation, whose decimals may each be the rounding of a longer number."""
 
     def __init__(self, quantities: Quantities, side: Node, view: Callable[[Slot], float]) -> None:

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from derive.check.result import Status
-from derive.check.values.arithmetic import Arithmetic, Pool, operands, parts_of, pool
+from derive.check.values.arithmetic import Pool, WrittenArithmetic, operands, parts_of, pool
 from derive.check.values.digits import Span, Written, around, written
 from derive.check.values.ledger import Entry, Ledger
 from derive.check.values.quantities import Quantities
@@ -153,7 +153,7 @@ class Books:
     def _side(self, ledger: Ledger, slot: Slot, side: Node, thorough: bool) -> bool:
         if number := written(side):
             return self._number(ledger, slot, number, thorough)
-        arithmetic = Arithmetic(self.quantities, side, ledger.latest)
+        arithmetic = WrittenArithmetic(self.quantities, side, ledger.latest)
         if math.isnan(arithmetic.value):
             return False
         mark, put_in = len(ledger.journal), operands(self.quantities, slot, side)
@@ -194,7 +194,7 @@ class Books:
         gap = abs(number.value - ledger.latest(slot))
         return not gap <= min(0.2 * max(abs(number.value), abs(ledger.latest(slot))), unseen * 10.0**-places)
 
-    def _gives(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic, thorough: bool) -> bool:
+    def _gives(self, ledger: Ledger, slot: Slot, arithmetic: WrittenArithmetic, thorough: bool) -> bool:
         spans = [around(arithmetic.value, self.quantities.guard)]
         if self.holds(ledger, slot, spans[0], None, False):
             return True
@@ -208,7 +208,7 @@ class Books:
             return True
         return self._with_requoted_point(ledger, slot, arithmetic)
 
-    def _with_requoted_point(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic) -> bool:
+    def _with_requoted_point(self, ledger: Ledger, slot: Slot, arithmetic: WrittenArithmetic) -> bool:
         """The side may round the point further than it was written, and work everything out from that."""
         mark = len(ledger.journal)
         numbers = [
@@ -244,7 +244,7 @@ class Books:
         """Explain a wrong side, and go on from it."""
         expected = self.expected(slot)
         own = self.diverge()
-        number, arithmetic = written(side), Arithmetic(self.quantities, side, own.latest)
+        number, arithmetic = written(side), WrittenArithmetic(self.quantities, side, own.latest)
         slips, values = _matching(own, slot, number or self._slack(own, slot, arithmetic))
         operand = None
         for each, node in operands(self.quantities, slot, side) or ():
@@ -260,7 +260,7 @@ class Books:
             own.put(slot, Entry((*values, arithmetic.value), (number.sources,) if number else (), True))
         return Mistake(expected, list({each.name: each for each in reversed(slips)}.values())[::-1], operand)
 
-    def _slack(self, ledger: Ledger, slot: Slot, arithmetic: Arithmetic) -> Span:
+    def _slack(self, ledger: Ledger, slot: Slot, arithmetic: WrittenArithmetic) -> Span:
         """What a wrong side may stand for. A number copied from an earlier line stands for that value."""
         copied: dict[float, Span] = {}
         for each in ledger.recipe(slot).inputs:

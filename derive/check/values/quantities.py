@@ -25,12 +25,11 @@ from derive.check.values.slots import (
     in_floats,
     slots_in,
 )
-from derive.descend.compiled import Compiled, compile_formulas
 from derive.descend.linear import solve_linear
+from derive.descend.objective import Batch, CompiledObjective
 from derive.descend.passes import PassFormulas
 from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
 from derive.descend.searches import Ray
-from derive.descend.surface import Batch, Surface
 from derive.descend.update import OLD_X, Updater
 from derive.notation.evaluate import Unbound, evaluate
 from derive.notation.tree import (
@@ -43,18 +42,19 @@ from derive.notation.tree import (
     Node,
     Number,
     Sum,
-    bare,
     names_in,
     rebuild,
+    strip_brackets,
     substitute,
     ungrouped,
     walk,
 )
+from derive.numeric.compiler import Compiled, compile_formulas
 from derive.problem.model import Descent
 
 
 class Quantities:
-    def __init__(self, surface: Surface, descent: Descent, rule: Rule) -> None:
+    def __init__(self, surface: CompiledObjective, descent: Descent, rule: Rule) -> None:
         self.surface, self.problem, self.descent, self.rule = surface, surface.problem, descent, rule
         self.updater = Updater(surface, descent, rule)
         self.label, self.parts = self.problem.objective.label, range(len(self.problem.variables))
@@ -62,7 +62,7 @@ class Quantities:
         self.whole: dict[Node, Node] = dict(rule.assignments)
         """The rule as it is printed. In `formulas`, the step has a name of its own."""
         self.formulas: dict[Node, Node] = {G: Apply(GRAD, (OLD_X,))} | self.whole
-        move = bare(self.formulas.pop(X))
+        move = strip_brackets(self.formulas.pop(X))
         if isinstance(move, Add) and len(move.terms) == 2 and move.terms[0] == OLD_X:
             step = move.terms[1]
             self.formulas[STEP] = step.operand if isinstance(step, Neg) else step
@@ -305,7 +305,7 @@ class Quantities:
             return float(self.surface.gradient(point, batch)[first])
         # A formula's truth does not depend on the data, so a few rows stand in for very many.
         few = len(self.rows(function.update)) <= MOST_ROWS_BY_HAND
-        bindings = self.surface.bindings(batch) if few else self.problem.checker.bindings
+        bindings = self.surface.bindings(batch) if few else self.problem.verifier.bindings
         row = None if function.row == NO_ROW else function.row
         if row is not None and few:
             row = self.rows(function.update).index(row)

@@ -25,9 +25,9 @@ from derive.notation.tree import (
     Number,
     Pow,
     Sum,
-    bare,
     names_in,
     rewrite,
+    strip_brackets,
     walk,
 )
 from derive.steps.working import Remark, say
@@ -179,7 +179,9 @@ def _factors(quantities: Quantities) -> list[Fraction]:
     for part in walk(formula):
         outer = part.factors if isinstance(part, Mul) else (part.exponent,) if isinstance(part, Pow) else ()
         sizes.update(
-            number.value for number in map(bare, outer) if isinstance(number, Number) and number.value
+            number.value
+            for number in map(strip_brackets, outer)
+            if isinstance(number, Number) and number.value
         )
     return sorted({*sizes, *(1 / size for size in sizes)} - {Fraction(1)})[:24]
 
@@ -227,9 +229,11 @@ def replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
 def _bias_replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
     """A correction is a line that divides one name by something that depends on the update's number."""
     corrected: dict[Node, Node] = {
-        name: bare(formula.top)
+        name: strip_brackets(formula.top)
         for name, formula in quantities.whole.items()
-        if isinstance(formula, Div) and T in names_in(formula.bottom) and isinstance(bare(formula.top), Name)
+        if isinstance(formula, Div)
+        and T in names_in(formula.bottom)
+        and isinstance(strip_brackets(formula.top), Name)
     }
     if not corrected:
         return

@@ -18,7 +18,7 @@ from derive.notation.tree import (
     Node,
     Number,
     Pow,
-    bare,
+    strip_brackets,
     substitute,
     walk,
 )
@@ -78,7 +78,7 @@ def slots_in(node: Node) -> list[Slot]:
 
 
 def as_slot(node: Node) -> Slot:
-    if isinstance(inner := bare(node), Slot):
+    if isinstance(inner := strip_brackets(node), Slot):
         return inner
     return Slot("formula", node, 0, max((slot.k for slot in slots_in(node) if slot.k), default=0))
 

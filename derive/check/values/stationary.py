@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from derive.descend.surface import Surface
+from derive.descend.objective import CompiledObjective
 from derive.notation.functions import has_kinks
 
 Point = tuple[float, ...]
@@ -108,7 +108,7 @@ def _downhill(height: Callable[[Sequence[float]], float], gradient: System, star
     return tuple(point.tolist())
 
 
-def starts(surface: Surface, count: int) -> list[Point]:
+def starts(surface: CompiledObjective, count: int) -> list[Point]:
     problem, draw = surface.problem, random.Random(0)
     first = [tuple(float(x.amount) for x in problem.start.values())] if problem.start else []
     scales = [(1, 3, 10, 0.3, 3, 100)[attempt % 6] for attempt in range(count)]
@@ -125,10 +125,10 @@ def solutions(system: System, guesses: Iterable[Sequence[float]], scan: bool = F
     return sorted(found, key=lambda point: math.hypot(*point))[:MOST_POINTS]
 
 
-class Landscape:
+class StationaryPoints:
     """The stationary points of a problem, and which of them are its optima."""
 
-    def __init__(self, surface: Surface) -> None:
+    def __init__(self, surface: CompiledObjective) -> None:
         self.surface, problem = surface, surface.problem
         self.sense, size = -1 if problem.maximize else 1, len(problem.variables)
         quadratic = surface.polynomial and surface.polynomial.degree <= 2

@@ -59,8 +59,8 @@ class Solving:
 
     def _checked(self, lines: list[Line], dropped: Sequence[Node] = ()) -> Deduction:
         kept = [*lines[:2], *(line for line in lines[2:] if width(line.statement) <= WIDEST_LINE)]
-        checker = self.page.problem.checker if self.page.problem.columns else self.page.checker
-        return deduce_where_checked(checker, [self.name], kept, [*dropped, *self.divisors])
+        verifier = self.page.problem.verifier if self.page.problem.columns else self.page.verifier
+        return deduce_where_checked(verifier, [self.name], kept, [*dropped, *self.divisors])
 
     def _factored(
         self, lines: list[Line], parts: Factored

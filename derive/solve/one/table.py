@@ -103,9 +103,9 @@ class SignTable:
                 as_tree(shortest(each), page.decimal_style)
                 for each in (expr, expr.diff(*chart.symbols.variables))
             ]
-            checker = page.checker.at({self.x: piece.inside})
-            checker.fact(page.label, "=", formulas[0])
-            checker.fact(page.problem.objective.slope(self.x), "=", formulas[1])
+            verifier = page.verifier.at({self.x: piece.inside})
+            verifier.fact(page.label, "=", formulas[0])
+            verifier.fact(page.problem.objective.slope(self.x), "=", formulas[1])
             rows.append(
                 (
                     self.interval(ends.get(id(piece.low), 0), ends.get(id(piece.high), len(chart.cells))),
@@ -152,8 +152,8 @@ class SignTable:
     def _stated(self, place: int, at: Answer) -> Chain:
         """`x = r_1 ≈ 1.4445`."""
         names = [self.x, *filter(None, [self.names.get(place)])]
-        checker = self.page.checker.at(dict.fromkeys(names, at.value.amount))
-        return checker.chain(self.x, *(Link("=", name) for name in names[1:]), *self.page.links(at))
+        verifier = self.page.verifier.at(dict.fromkeys(names, at.value.amount))
+        return verifier.chain(self.x, *(Link("=", name) for name in names[1:]), *self.page.links(at))
 
     def write_table(self) -> None:
         page, rows, key = self.page, list[Row](), []
@@ -208,7 +208,7 @@ class SignTable:
         page, name = self.page, self.names.get(place)
         where: Inline = self.interval(place, place)
         if name:
-            where = page.checker.at({name: mark.at.value.amount}).chain(name, page.brief(mark.at))
+            where = page.verifier.at({name: mark.at.value.amount}).chain(name, page.brief(mark.at))
         if not mark.value:
             return (where, "", "", remark("table.undefined"))
         again = self.period is not None and place == len(self.chart.cells)

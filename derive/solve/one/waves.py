@@ -119,13 +119,13 @@ class Oscillation:
             unbounded = limit == -page.sign * sympy.oo
             if unbounded or (limit == 0 and sign.side > 0 and sign.strict):
                 k = page.fresh("k", "n")
-                checker = page.defining({page.variables[0]: as_tree(place)}).at({k: Fraction(11)})
+                verifier = page.defining({page.variables[0]: as_tree(place)}).at({k: Fraction(11)})
                 values = {
                     "curve": equation(page.variables[0], as_tree(place)),
                     "k": k,
                     "towards": relation(k, "→", INFINITY),
                 }
-                page.say("waves.sequence", along=checker.fact(page.label, "=", as_tree(along)), **values)
+                page.say("waves.sequence", along=verifier.fact(page.label, "=", as_tree(along)), **values)
                 page.say("waves.unbounded" if unbounded else "waves.unreached", **values)
                 verdict = remark(
                     "verdict.unbounded" if unbounded else "verdict.unreached", f=page.label, limit=ZERO

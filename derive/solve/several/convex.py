@@ -38,7 +38,7 @@ from derive.solve.result import Point, Solution
 from derive.solve.several.curvature import Curvature, is_affine, terms
 from derive.solve.several.study import Study
 from derive.steps.arithmetic import shown
-from derive.steps.checker import Checker
+from derive.steps.verifier import StepVerifier
 from derive.steps.working import Link, Stack
 
 MOST_REASONS = 5
@@ -73,19 +73,19 @@ def write_convexity(page: Page, study: Study, reasons: list[tuple[Node, str]]) -
         if rewritten != ungrouped(study.problem.inlined) and width(rewritten) <= WIDEST_REWRITTEN:
             page.say(
                 "convex.rewrite",
-                definition=Checker().fact(pattern("softplus(u)"), "=", pattern("ln(1 + e^u)")),
+                definition=StepVerifier().fact(pattern("softplus(u)"), "=", pattern("ln(1 + e^u)")),
             )
-            page.add(study.problem.checker.fact(page.label, "=", _signs_gathered(rewritten, study)))
+            page.add(study.problem.verifier.fact(page.label, "=", _signs_gathered(rewritten, study)))
         bend = Link("=", pattern("sigmoid(u)(1 - sigmoid(u))"))
         page.say(
             "convex.softplus",
-            bend=Checker().chain(Derivative(pattern("softplus(u)"), (_U, _U)), bend, Link(">", ZERO)),
+            bend=StepVerifier().chain(Derivative(pattern("softplus(u)"), (_U, _U)), bend, Link(">", ZERO)),
         )
     elif (
         "log-sum-exp" in keys and _has_log_of_quotient(study.formula) and width(rewritten) <= WIDEST_REWRITTEN
     ):
         page.say("convex.split-logs")
-        page.add(study.problem.checker.fact(page.label, "=", _signs_gathered(rewritten, study)))
+        page.add(study.problem.verifier.fact(page.label, "=", _signs_gathered(rewritten, study)))
     for key in keys[:MOST_REASONS]:
         parts = tuple(dict.fromkeys(part for part, why in reasons if why == key))
         short = len(parts) <= 3 and all(width(part) <= WIDEST_TERM for part in parts) and key != "quadratic"
@@ -179,7 +179,7 @@ def write_digits(page: Page, study: Study, best: Point) -> None:
     pairs = zip(map(starred, study.variables), best.coordinates, strict=True)
     page.add(
         Stack(
-            tuple(page.checker.at({x: c.value.amount}).chain(x, shown(c.value, decimals)) for x, c in pairs)
+            tuple(page.verifier.at({x: c.value.amount}).chain(x, shown(c.value, decimals)) for x, c in pairs)
         )
     )
 

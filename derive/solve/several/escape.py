@@ -108,12 +108,12 @@ class _Paths:
     def write(self, path: list[Node], along: Expr, key: str, limit: Node) -> Solution:
         study, page = self.study, self.study.page()
         t, formula = page.fresh("t", "s"), as_tree(shortest(along), page.decimal_style)
-        checker = page.defining(dict(zip(study.variables, path, strict=True)))
+        verifier = page.defining(dict(zip(study.variables, path, strict=True)))
         for time in (1000, 9):
             with contextlib.suppress(Undefined):
-                evaluate(page.label, checker.bindings.at({t: Fraction(time)}))
+                evaluate(page.label, verifier.bindings.at({t: Fraction(time)}))
                 break
-        chain = checker.at({t: Fraction(time)}).fact(page.label, "=", formula)
+        chain = verifier.at({t: Fraction(time)}).fact(page.label, "=", formula)
         page.say(
             f"escape.{key}",
             curve=equation(point(study.variables), point(path)),
@@ -166,14 +166,14 @@ def by_steady_slope(study: Study) -> Solution:
         )
         if sign.side and sign.strict and not is_stopped and study.is_smooth:
             page = study.page()
-            checker = (
-                study.problem.checker if not study.problem.columns and not study.problem.domain else None
+            verifier = (
+                study.problem.verifier if not study.problem.columns and not study.problem.domain else None
             )
             claim = relation(
                 study.problem.objective.slope(x), ">" if sign.side * page.sign > 0 else "<", ZERO
             )
-            if checker:
-                checker.fact(claim.sides[0], "≥" if sign.side * page.sign > 0 else "≤", ZERO)
+            if verifier:
+                verifier.fact(claim.sides[0], "≥" if sign.side * page.sign > 0 else "≤", ZERO)
             page.say("escape.steady", claim=claim, name=x)
             return page.solution("none", verdict=remark("verdict.steady", name=x, f=page.label))
     raise Undecided

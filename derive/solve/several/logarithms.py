@@ -65,7 +65,7 @@ def by_splitting_logarithms(study: Study) -> Solution:
         tidied if tidied.rows == split.rows and Study(split, study.solve).keeps_domain(tidied) else split
     )
     solution = study.solve(smaller)
-    in_domain = dataclasses.replace(problem.checker, domain=problem.domain)
+    in_domain = dataclasses.replace(problem.verifier, domain=problem.domain)
     chain = in_domain.fact(page.label, "=", smaller.objective.formula)
     if width(chain.result) <= WIDEST_SHOWN:
         page.say("logarithms.split")

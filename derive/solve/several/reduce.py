@@ -56,7 +56,7 @@ def by_writing_out(study: Study, row_by_row: bool = True) -> Solution:
             is_shown = width(formula) <= WIDEST_SHOWN and problem.rows <= MOST_ROWS_CHECKED
             page.say("reduce.data" if is_shown else "reduce.data-unshown")
             if is_shown:
-                page.add(page.checker.fact(page.label, "=", formula))
+                page.add(page.verifier.fact(page.label, "=", formula))
             return replace(solution, working=(*page.items, *solution.working))
     raise Undecided
 

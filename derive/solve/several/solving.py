@@ -32,7 +32,7 @@ def write_solving(
         lines.pop()
     is_long = any(width(as_tree(each)) > 2 * WIDEST_LINE for each in equations)
     if symbols.letters or is_long or not all(each.free_symbols for each in equations):
-        page.add(deduce_where_checked(page.checker, page.variables, lines))
+        page.add(deduce_where_checked(page.verifier, page.variables, lines))
         return
     typed = [
         symbols.numeric(page.problem.objective.inline(page.problem.objective.formula)).diff(x)
@@ -55,7 +55,7 @@ def write_solving(
     steps = [Line(joined("and", list(map(equation, sides))), remark(f"step.{why}")), *substitution]
     shown = [*lines, *(line for line in steps if width(line.statement) <= WIDEST_LINE)]
     scales = [tree for tree in map(as_tree, dropped) if land.signs.never_zero(tree)]
-    page.add(deduce_where_checked(page.checker, page.variables, shown, [*scales, *divisors]))
+    page.add(deduce_where_checked(page.verifier, page.variables, shown, [*scales, *divisors]))
     if not substitution:
         _write_cases(page, symbols, equations, points)
 

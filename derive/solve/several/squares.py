@@ -119,7 +119,7 @@ def by_squares(study: Study, rewritten: Node | None = None) -> Solution:
     best, page = [Point("global", place, floor) for place in places], study.page()
     if rewritten:
         page.say("squares.rewrite")
-        page.add(page.checker.fact(page.label, "=", rewritten))
+        page.add(page.verifier.fact(page.label, "=", rewritten))
     family = write_floor(page, study, floor, residuals)
     for place in places:
         symbols.value_at(

@@ -2,11 +2,11 @@
 
 from derive.notation.algebra import add, after_one_plus_exp, exponent_of, negate, terms_of
 from derive.notation.numbers import literal
-from derive.notation.tree import ONE, Add, Call, Div, E, Mul, Neg, Node, bare, rewrite
+from derive.notation.tree import ONE, Add, Call, Div, E, Mul, Neg, Node, rewrite, strip_brackets
 
 
 def stabilised(node: Node) -> Node:
-    return rewrite(node, lambda part: _stable(bare(part)))
+    return rewrite(node, lambda part: _stable(strip_brackets(part)))
 
 
 def _stable(node: Node) -> Node:

@@ -9,7 +9,7 @@ from derive.notation.parser import parse
 from derive.notation.printers import plain
 from derive.notation.tree import Add, Derivative, Mul, Name, Number
 from derive.steps.arithmetic import worked
-from derive.steps.checker import Checker, FalseStep
+from derive.steps.verifier import FalseStep, StepVerifier
 from derive.steps.working import Link
 from tests.support import LINE, problem_of, random_formula
 
@@ -22,7 +22,7 @@ def read(text):
 
 def check(text):
     claim = read(text)
-    return Checker().chain(claim.sides[0], *map(Link, claim.signs, claim.sides[1:]))
+    return StepVerifier().chain(claim.sides[0], *map(Link, claim.signs, claim.sides[1:]))
 
 
 @pytest.mark.parametrize(
@@ -78,17 +78,17 @@ def test_planted_false_steps_are_rejected(claim):
 def test_a_derivative_that_is_slightly_off_is_rejected(seed):
     problem = problem_of(f'objective = "x^2 + {random_formula(random.Random(seed), ["x"], 3)}"')
     slope, right = problem.objective.slope(X), problem.gradient.partials[X]
-    assert problem.checker.fact(slope, "=", right).result == right
+    assert problem.verifier.fact(slope, "=", right).result == right
     for wrong in (Mul((Number("1.000001"), right)), Add((right, Number("0.001")))):
         with pytest.raises(FalseStep):
-            problem.checker.fact(slope, "=", wrong)
+            problem.verifier.fact(slope, "=", wrong)
 
 
 def test_partial_derivatives_of_a_sum_are_not_interchangeable():
     problem = problem_of(LINE)
     slope, intercept = problem.variables
     with pytest.raises(FalseStep):
-        problem.checker.fact(Derivative(Name("J"), (slope,)), "=", problem.gradient.partials[intercept])
+        problem.verifier.fact(Derivative(Name("J"), (slope,)), "=", problem.gradient.partials[intercept])
 
 
 @pytest.mark.parametrize(

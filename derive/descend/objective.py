@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.calculus.rules import Rules
-from derive.descend.compiled import BLOCK, Compiled, Real, absolute, compile_formulas, compile_in_blocks
 from derive.descend.polynomial import WholePolynomial
 from derive.descend.precision import FLOAT_ERROR, RESOLUTION
-from derive.descend.stable import stabilised
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
 from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import literal
 from derive.notation.polynomial import Polynomial, to_node
 from derive.notation.tree import Call, Div, Name, Node, Number, Pow, names_in, substitute, walk
+from derive.numeric.compiler import BLOCK, Compiled, Real, absolute, compile_formulas, compile_in_blocks
+from derive.numeric.overflow import stabilised
 from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.steps.arithmetic import shown
@@ -54,7 +54,7 @@ def _restricted(node: Node) -> Node | None:
     return None
 
 
-class Surface:
+class CompiledObjective:
     """Results are exact where the point is, and the arithmetic allows it.
 
     Raises `Undefined` outside the domain, and its subclass `OutOfRange` where a float overflows.

@@ -39,8 +39,8 @@ from derive.notation.tree import (
     Number,
     Pow,
     Vector,
-    bare,
     relation,
+    strip_brackets,
     walk,
 )
 from derive.steps.working import Chain, Link
@@ -61,14 +61,14 @@ class Unchecked(FalseStep):
 
 
 def components(node: Node) -> list[Node]:
-    match bare(node):
+    match strip_brackets(node):
         case Vector(items) | Matrix(items):
             return [part for item in items for part in components(item)]
     return [node]
 
 
 @dataclass(frozen=True)
-class Checker:
+class StepVerifier:
     """Checks claims under `bindings`. A name without a value stands for any number.
 
     `near` holds points at which the formulas are likely to be defined. A claim need hold only in `domain`.
@@ -79,11 +79,11 @@ class Checker:
     domain: Mapping[Name, Container[Fraction]] = field(default_factory=dict)
     memory: dict[object, Any] | None = field(default=None, compare=False)
 
-    def remembering(self) -> "Checker":
+    def remembering(self) -> "StepVerifier":
         """For many claims about one formula, which then share its value at each test point."""
         return replace(self, memory={})
 
-    def at(self, values: Mapping[Any, Fraction | Value]) -> "Checker":
+    def at(self, values: Mapping[Any, Fraction | Value]) -> "StepVerifier":
         return replace(self, bindings=self.bindings.at(values), memory=None)
 
     def chain(self, start: Node, *links: Link) -> Chain:

@@ -12,11 +12,11 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from derive import limits
 from derive.errors import InputError
+from derive.report.author_maths import authors_maths
 from derive.report.document import PAGE_WIDTH, Block, Bullets, Code, Display, Prose, Row, Subheading
 from derive.report.formats.common import printable
 from derive.report.phrases import Span, Style, Text
 from derive.report.typeset import tables
-from derive.report.voice_maths import authors_maths
 from derive.steps.working import Grid, say
 
 _STYLES: dict[str, Style] = {"strong": "strong", "em": "emphasis"}

@@ -1,0 +1,1 @@
+"""Numerical tools that the closed form, the runs and the checker share."""
