@@ -101,14 +101,19 @@ class Table:
     """Whether its rows are tall and wide enough to write in."""
 
 
+IterationPlaces = dict[int, dict[int, tuple[float, float]]]
+"""For each run and iteration, its place in a figure's SVG: `{0: {3: (120.5, 88.0)}}`."""
+
+
 @dataclass(frozen=True)
 class Figure:
+    """A picture, such as `contours`. Its `name` is its file's too, and the slider rings its `marks`."""
+
     name: str
     svg: str
     caption: Text
     alt: str
-    marks: dict[int, dict[int, tuple[float, float]]] = field(default_factory=dict)
-    """For each run and iteration, its place in the SVG."""
+    marks: IterationPlaces = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

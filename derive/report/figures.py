@@ -19,11 +19,11 @@ from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
 from derive.numeric.compiler import absolute, compile_formulas
 from derive.report.answer import where
 from derive.report.document import Figure
-from derive.report.drawing import SHAPE, can_draw, draw
+from derive.report.drawing import ASPECT_RATIO, can_draw, draw
 from derive.report.formats.common import printable
 from derive.report.iterations import Iterations
 from derive.report.phrases import as_plain, phrase
-from derive.report.plots import Array, Plot, Series, padded, to_one_scale
+from derive.report.plots import Array, Plot, Series, padded, padded_on_log_scale, to_one_scale
 from derive.report.result import Result, distance, place_of
 from derive.solve.result import Point
 from derive.steps.working import Inline, Paragraph, Remark, say
@@ -43,6 +43,8 @@ def draw_figures(result: Result, runs: Sequence[Iterations], names: Sequence[Inl
 
 
 class _Figures:
+    """Chooses what each figure of one result shows. `names` are those of its `runs`."""
+
     def __init__(self, result: Result, runs: Sequence[Iterations], names: Sequence[Inline]) -> None:
         self.result, self.problem, self.runs, self.names = result, result.problem, runs, names
         self.label = self.problem.objective.label
@@ -95,6 +97,7 @@ class _Figures:
             path = run.worked.resolved
             places = _on_page(path)
             inside = ((low <= places) & (places <= high)).all(axis=1)
+            # A point is drawn if it, or a neighbour, is inside.
             drawn = np.convolve(inside, [1, 1, 1])[1:-1] > 0
             ks = tuple(iterate.k for iterate in compress(path, drawn))
             x, y = places[drawn].T
@@ -158,7 +161,7 @@ class _Figures:
             heights = [_on_page(path)[:, 1] for path in paths]
             plot = self._curve(labels, ranges[0], series, heights, slow)
         else:
-            ranges = to_one_scale(ranges, SHAPE)
+            ranges = to_one_scale(ranges, ASPECT_RATIO)
             axes = [np.linspace(*each, self._grid_points(slow)) for each in ranges]
             plot = Plot(
                 labels[0],
@@ -273,16 +276,8 @@ class _Figures:
             gaps |= len(errors) < len(path)
             if errors:
                 ks = tuple(errors)
-                series.append(
-                    Series(
-                        "run",
-                        np.array(ks, float),
-                        np.log10([*errors.values()]),
-                        self.legend(position),
-                        position,
-                        ks,
-                    )
-                )
+                x, y = np.array(ks, float), np.array([*errors.values()])
+                series.append(Series("run", x, y, self.legend(position), position, ks))
                 first, last = (rounded(Fraction(errors[k]), 3, False)[0] for k in (ks[0], ks[-1]))
                 alt.append(
                     say("figure.alt-error", name=name, first=first, last=last, start=ks[0], end=ks[-1])
@@ -290,9 +285,7 @@ class _Figures:
         if not any(len(each.x) > 1 for each in series):
             return None
         key = "distance" if measured else "change"
-        heights = np.concatenate([each.y for each in series])
-        # These are logarithms, so a spread past the ninth decimal is only rounding error.
-        up = padded(heights.round(9), 0.08, least=0.3)
+        up = padded_on_log_scale(np.concatenate([each.y for each in series]))
         across = padded(np.concatenate([np.zeros(1), *(each.x for each in series)]), 0.03)
         labels = (
             self.text(say("figure.iteration")),

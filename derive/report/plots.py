@@ -1,5 +1,7 @@
 """What each figure shows, as plain numbers. `drawing` turns one into a picture."""
 
+import math
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,17 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 MOST_GROWTH = 5
+LARGEST_SHOWN = sys.float_info.max / 4
+"""The end of an axis. Its length must not overflow."""
 Array = NDArray[np.float64]
-Kind = Literal[
+SeriesKind = Literal[
     "curve", "run", "fit", "data", "start", "global", "local", "opposite", "saddle", "unclassified"
 ]
 
 
 @dataclass(frozen=True)
 class Series:
-    """`run` picks a run's own line and marker, and `iterations` numbers its points."""
+    """One line or set of points, such as `Series("run", x, y, "Adam", run=1, iterations=(0, 1, 2))`.
 
-    kind: Kind
+    `run` picks a run's own colour, dash and marker, and `iterations` numbers its points.
+    """
+
+    kind: SeriesKind
     x: Array
     y: Array
     label: str = ""
@@ -32,29 +39,40 @@ class Series:
 
 @dataclass(frozen=True)
 class Plot:
+    """A pair of axes and what is on them, such as `Plot("x", "f", (0, 4), (-1, 5), [curve, path])`."""
+
     x_label: str
     y_label: str
     x_range: tuple[float, float]
     y_range: tuple[float, float]
     series: list[Series] = field(default_factory=list)
     contours: tuple[Array, Array, Array] | None = None
+    """A grid's x and y, and the objective at each of its points."""
     logarithmic: bool = False
-    """Whether y holds powers of ten, and x whole iterations."""
+    """Whether y has a log scale, and x counts iterations."""
 
 
 def padded(values: Array, share: float, least: float = 1.0) -> tuple[float, float]:
     """A range round the finite values, with a margin of `share` of their spread."""
-    finite = values[np.isfinite(values)]
+    finite = values[np.isfinite(values)].clip(-LARGEST_SHOWN, LARGEST_SHOWN)
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
     size = max(abs(low), abs(high))
     margin = share * (high - low) if high - low > 1e-9 * size else max(least, 0.1 * size)
-    return low - margin, high + margin
+    return max(low - margin, -LARGEST_SHOWN), min(high + margin, LARGEST_SHOWN)
 
 
-def to_one_scale(ranges: list[tuple[float, float]], shape: float) -> list[tuple[float, float]]:
-    """Ranges that keep circles round in a box `shape` times as wide as tall, unless that wastes the box."""
+def padded_on_log_scale(values: Array) -> tuple[float, float]:
+    """A range round positive values, whose margins look equal on a log scale."""
+    # In a logarithm, a spread past the ninth decimal is only rounding error.
+    exponents = padded(np.log10(values).round(9), 0.08, least=0.3)
+    low, high = np.power(10, exponents).clip(math.ulp(0), sys.float_info.max)
+    return float(low), float(high)
+
+
+def to_one_scale(ranges: list[tuple[float, float]], aspect: float) -> list[tuple[float, float]]:
+    """Ranges that keep circles round in a box `aspect` times as wide as tall, unless that wastes the box."""
     across, up = (high - low for low, high in ranges)
-    growth = (max(up * shape / across, 1), max(across / shape / up, 1))
+    growth = (max(up * aspect / across, 1), max(across / aspect / up, 1))
     if max(growth) > MOST_GROWTH:
         return ranges
     margins = ((factor - 1) * size / 2 for factor, size in zip(growth, (across, up), strict=True))

@@ -1,16 +1,20 @@
 """What is drawn is the run's own numbers."""
 
+import io
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.figure import Figure
 
 from derive.report import figures
 from derive.report.drawing import draw
 from derive.report.phrases import as_plain
-from derive.report.plots import Plot, Series
+from derive.report.plots import Plot, Series, padded, padded_on_log_scale
 from tests.report.runs import Case
-from tests.support import document_of, text_of
+from tests.support import LINE, document_of, text_of
 
 
 @pytest.fixture
@@ -30,9 +34,23 @@ def drawn(monkeypatch):
     return figures_of
 
 
+@pytest.fixture
+def saved(monkeypatch):
+    """matplotlib's own figures, as they were when saved."""
+    found, save = [], Figure.savefig
+
+    def keep(figure, *arguments, **options):
+        found.append(figure)
+        save(figure, *arguments, **options)
+
+    monkeypatch.setattr(Figure, "savefig", keep)
+    return found
+
+
 def lines_in(svg):
     """The corners of each unbroken line in the first run's colour."""
-    paths = re.findall(r'<path d="([^"]*)" clip-path[^>]*stroke: #0b5cad', svg)
+    clipped = ElementTree.fromstring(svg).iterfind(".//{*}path[@clip-path]")
+    paths = [path.get("d") for path in clipped if "stroke: #0b5cad" in path.get("style")]
     strokes = (stroke for path in paths for stroke in path.split("M")[1:])
     corners = (np.array(re.findall(r"-?[\d.]+", stroke), float).reshape(-1, 2) for stroke in strokes)
     return [each for each in corners if len(each) > 1]
@@ -69,12 +87,76 @@ def test_a_path_that_leaves_the_picture_is_drawn_until_it_does(drawn):
     np.testing.assert_allclose(run.y[: gone + 1], points[: gone + 1, 1])
 
 
-def test_a_step_to_a_far_point_keeps_its_slope():
-    step = Series("run", np.array([0.0, 4e90]), np.array([0.0, 1e90]), iterations=(0, 1))
-    short = Series("run", np.array([0.0, 0.8]), np.array([0.0, 0.2]), iterations=(0, 1))
+@pytest.mark.parametrize("order", [1, -1], ids=["leaving", "returning"])
+def test_a_step_to_a_far_point_keeps_its_slope(order):
+    step = Series("run", np.array([0.0, 4e90])[::order], np.array([0.0, 1e90])[::order], iterations=(0, 1))
+    short = Series("run", np.array([0.0, 0.8])[::order], np.array([0.0, 0.2])[::order], iterations=(0, 1))
     lines = [lines_in(draw(Plot("x", "y", (-1, 1), (-1, 1), [each]), "a")[0])[0] for each in (step, short)]
     far, near = (np.arctan2(*(line[-1] - line[0])) for line in lines)
     assert far == pytest.approx(near, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("logarithmic", [False, True])
+@pytest.mark.parametrize(
+    "heights",
+    [
+        (1e-300, 1, 1e300),
+        (5e-324, 1, 1.7e308),
+        (1e-300, 2e-300, 3e-300),
+        (1e300, 2e301, 3e301),
+        (1e6, 1e6 + 0.01, 1e6 + 0.03),
+        (0.002, 0.03, 0.1),
+        (7, 7, 7),
+    ],
+)
+def test_an_axis_of_any_size_has_true_ticks(saved, heights, logarithmic):
+    x, y = np.arange(3.0), np.array(heights, float)
+    with np.errstate(over="ignore"):
+        low, high = padded_on_log_scale(y) if logarithmic else padded(y, 0.1)
+    run = Series("run", x, y, iterations=(0, 1, 2))
+    _, places = draw(Plot("k", "y", (-1, 3), (low, high), [run], logarithmic=logarithmic), "a")
+    (axes,) = saved[0].axes
+    assert axes.get_ylim() == (low, high) and np.isfinite([*places[0].values()]).all()
+    with np.errstate(all="ignore"):
+        ticks = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
+    shown = {at: label for at, label in ticks.items() if low <= at <= high}
+    assert 2 <= len(shown) <= 9
+    for at, label in shown.items():
+        typed = re.sub("^10(?=[⁻⁰¹²³⁴-⁹])", "1e", label).translate(
+            str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789")
+        )
+        assert float(typed) == pytest.approx(at, rel=1e-13, abs=0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("height", [0, 1e-300, 1.7e308, np.inf, np.nan])
+def test_contours_of_any_height_are_drawn_without_a_warning(height):
+    x = np.linspace(-1, 1, 10)
+    svg, _ = draw(Plot("x", "y", (-1, 1), (-1, 1), contours=(x, x, height * np.outer(x, x))), "a")
+    lines = [path for path in ElementTree.fromstring(svg).iterfind(".//{*}path[@clip-path]") if path.get("d")]
+    assert bool(lines) == (0 < height < np.inf)
+
+
+def test_labels_stay_text_and_the_legend_holds_them_all(saved):
+    labels = [r"$\nonsense{$", "_first", "--> <b>&", "$5 or $10", "W" * 200]
+    series = [Series("run", np.zeros(1), np.zeros(1), label, run) for run, label in enumerate(labels)]
+    draw(Plot(labels[0], labels[0], (-1, 1), (-1, 1), series), "a")
+    (figure,) = saved
+    *whole, cut = (text.get_text() for text in figure.legends[0].get_texts())
+    assert whole == labels[:-1] and cut.endswith("W…")
+    legend = figure.legends[0].get_window_extent(RendererSVG(1, 1, io.StringIO()))
+    assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1 and legend.y0 >= figure.axes[0].bbox.y1
+
+
+def test_figures_on_one_page_share_no_id_and_no_style():
+    seen = set()
+    for figure in document_of(LINE, figures=True).figures:
+        root = ElementTree.fromstring(figure.svg)
+        ids = [element.get("id") for element in root.iterfind(".//*[@id]")]
+        assert len(ids) == len(set(ids) - seen) and root.find(".//{*}style") is None
+        assert set() < set(re.findall(r'(?:href="|url\()#([^")]+)', figure.svg)) <= set(ids)
+        seen |= set(ids)
 
 
 def test_only_neighbours_are_joined():
@@ -96,7 +178,7 @@ def test_the_change_is_that_of_one_iteration_however_long_the_run(drawn, batch):
     changes = abs(np.diff(np.log1p(np.exp(-np.outer(w, x * y))).mean(axis=1)))
     _, run, caption = drawn(toml)["error"]
     ks = np.array(run.iterations)
-    np.testing.assert_allclose(10**run.y, changes[ks - 1], rtol=1e-4)
+    np.testing.assert_allclose(run.y, changes[ks - 1], rtol=1e-4)
     assert np.count_nonzero((ks > 2000) & (ks < 4000)) > 50 and "only a sample" in caption
 
 
@@ -104,7 +186,7 @@ def test_the_distance_is_the_runs_own(drawn):
     case = Case("x**2 + 100*y**2", (9, 1), "momentum", 0.00005, 3000)
     _, run, _ = drawn(case.toml)["error"]
     distances = np.linalg.norm(case.points(3000), axis=1)
-    np.testing.assert_allclose(10**run.y, distances[list(run.iterations)], rtol=1e-7)
+    np.testing.assert_allclose(run.y, distances[list(run.iterations)], rtol=1e-7)
 
 
 def test_a_table_calls_a_run_settled_only_once_it_is():

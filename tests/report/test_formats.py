@@ -120,6 +120,7 @@ def test_threads_and_the_users_matplotlib_settings_change_nothing():
     result = result_of(PARABOLA)
     alone = files(0)
     settings = {"lines.linewidth": 7, "font.weight": "bold", "_internal.classic_mode": True}
+    settings |= {"text.usetex": True, "savefig.bbox": "tight", "figure.autolayout": True, "axes.grid": True}
     with matplotlib.rc_context(settings), ThreadPoolExecutor(4) as threads:
         assert all(each == alone for each in threads.map(files, range(8)))
         assert matplotlib.rcParams["lines.linewidth"] == 7

@@ -28,10 +28,8 @@ def lone_formula(text: Text) -> Node | None:
 
 def digits(node: Node) -> str | None:
     """A plain number, which needs no maths mode."""
-    size = node.operand if isinstance(node, Neg) else node
-    return (
-        "−" * (size is not node) + size.text if isinstance(size, Number) and not is_scientific(size) else None
-    )
+    sign, size = ("−", node.operand) if isinstance(node, Neg) else ("", node)
+    return sign + size.text if isinstance(size, Number) and not is_scientific(size) else None
 
 
 def needs_room(node: Node) -> bool:

@@ -36,7 +36,11 @@ def mathml(source: str, large: bool = False) -> str:
 def math(node: Node, large: bool = False, lead: str = "") -> Markup:
     """Several `<math>` elements for a long formula, so that it wraps on a narrow screen."""
     pieces = latex.pieces(node, PHONE_WIDTH, lead)
-    sources = ("{}" * bool(piece.lead.strip()) + latex.signs[piece.lead] + piece.text for piece in pieces)
+    sources = (
+        # With nothing before it, a minus would be spaced as the sign of a number.
+        ("{}" if piece.lead.strip() else "") + latex.signs[piece.lead] + piece.text
+        for piece in pieces
+    )
     return Markup("<wbr>".join(mathml(source, large) for source in sources))
 
 

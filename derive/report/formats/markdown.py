@@ -10,6 +10,7 @@ from derive.report.document import Cell, Document
 from derive.report.formats.common import digits, figure_folder, lone_formula, printable
 from derive.report.formats.templating import Templates
 from derive.report.phrases import Span, Text
+from derive.report.svg import on_white
 
 _MARKS = {"strong": "**", "emphasis": "*"}
 # Entities, unlike backslashes, work for these in every dialect.
@@ -44,7 +45,8 @@ def text(spans: Text) -> str:
         before, shown, after = span.content.partition(span.content.strip() or span.content or " ")
         if "code" in span.styles:
             fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
-            shown = f"{fence}{' ' * (len(fence) > 1)}{printable(shown)}{' ' * (len(fence) > 1)}{fence}"
+            space = " " if len(fence) > 1 else ""
+            shown = f"{fence}{space}{printable(shown)}{space}{fence}"
         else:
             shown = escape(shown)
         for style in span.styles if shown.strip() else ():
@@ -95,9 +97,5 @@ templates = Templates(
 def files(document: Document, name: str, overrides: Path | None) -> dict[str, bytes]:
     folder = figure_folder(name)
     page = templates.render("page.md", overrides, document=document, folder=folder)
-    # A white ground keeps a figure readable on a dark page.
-    ground = '><rect width="100%" height="100%" fill="#fff"/>'
-    figures = {
-        f"{folder}/{each.name}.svg": each.svg.replace(">", ground, 1).encode() for each in document.figures
-    }
+    figures = {f"{folder}/{each.name}.svg": on_white(each.svg).encode() for each in document.figures}
     return {f"{name}.md": page.encode(), **figures}

@@ -63,9 +63,9 @@ def text(spans: Text) -> str:
             shown = escape(span.content)
             for style in span.styles:
                 shown = rf"\{_STYLES[style]}{{{shown}}}"
-            return shown + rf" (\texttt{{{escape(span.link)}}})" * bool(
-                span.link and span.link != span.content
-            )
+            if span.link and span.link != span.content:
+                shown += rf" (\texttt{{{escape(span.link)}}})"
+            return shown
         pieces = [
             latex.signs[lead]
             + (latex.shrunk(source, WIDEST_INLINE / size) if size > WIDEST_INLINE else source)
@@ -80,7 +80,7 @@ def cell(lines: Cell, column: TableColumn) -> str:
     shown: list[str] = []
     for spans in lines:
         if node := lone_formula(spans):
-            style = r"\displaystyle " * needs_room(node)
+            style = r"\displaystyle " if needs_room(node) else ""
             first, *rest = latex.lines(node, column.width)
             shown += [f"${style}{first}$", *(rf"\hspace*{{1em}}${style}{{}}{line}$" for line in rest)]
         else:
