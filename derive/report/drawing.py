@@ -22,25 +22,27 @@ from matplotlib.textpath import text_to_path
 from derive.report.document import IterationPlaces
 from derive.report.plots import Array, Plot, Series
 from derive.report.svg import for_inlining
-from derive.report.ticks import tick_iterations, tick_log_scale, tick_round_numbers
+from derive.report.ticks import shown_ticks, tick_iterations, tick_log_scale, tick_round_numbers
 
 # Lengths are in points. At this resolution, those are also matplotlib's pixels and the SVG's units.
 POINTS_PER_INCH = 72
 WIDTH, HEIGHT = 410, 205
 LEFT, RIGHT, BOTTOM, TOP = 50, 12, 32, 8
-FONT_SIZE, DIGIT_WIDTH = 8.5, 5.4
+FONT_SIZE, DIGIT_WIDTH = 8.5, 5.5
 LEGEND_ROW, LEGEND_HANDLE, LEGEND_PAD, LEGEND_GAP = 14, 18, 4, 14
 ASPECT_RATIO = (WIDTH - LEFT - RIGHT) / (HEIGHT - BOTTOM - TOP)
 MOST_LEGEND_CHARACTERS, MOST_MARKERS = 70, 70
 FARTHEST = 1e5
 """How many widths or heights of the view a point may lie outside it."""
 
+Style = dict[str, Any]
+"""The keyword arguments of a `Line2D`."""
 INK, GREY = "#1a1a1a", "#8c8c8c"
 _COLOURS = ("#0b5cad", "#c2410c", "#15803d", "#7e22ce", "#a16207", "#be185d")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "<")
 _DASHES = ("-", "--", ":", "-.")
 _POINT = {"linestyle": "", "color": INK, "markersize": 8, "markerfacecolor": "white"}
-_STYLES: dict[str, dict[str, Any]] = {
+_STYLES: dict[str, Style] = {
     "curve": {"color": INK, "linewidth": 1.2},
     "data": {"linestyle": "", "marker": "o", "markersize": 4, "color": "#555555", "markeredgewidth": 0},
     "start": _POINT | {"marker": "o", "markersize": 9, "markerfacecolor": "none"},
@@ -122,11 +124,16 @@ def _set_scales(axes: Axes, plot: Plot) -> None:
 
 def _place_and_label(axes: Axes, plot: Plot, height: float) -> None:
     """Leaves room for the tick labels, and puts the names of the axes at the figure's edges."""
-    low, high = plot.y_range
-    ticks = [at for at in axes.get_yticks() if low <= at <= high]
-    longest = max(map(len, axes.yaxis.get_major_formatter().format_ticks(ticks)), default=0)
+    longest = max(map(len, shown_ticks(axes.yaxis).values()), default=0)
     left = LEFT + DIGIT_WIDTH * max(longest - 4, 0)
     across, up = WIDTH - left - RIGHT, HEIGHT - BOTTOM - TOP
+    # A label that the right edge cut short would read as another number.
+    low, high = plot.x_range
+    for at, label in shown_ticks(axes.xaxis).items():
+        room = WIDTH - left - DIGIT_WIDTH * (len(label) + 1) / 2
+        share = (at - low) / (high - low)
+        if share * across > room:
+            across = room / share
     axes.set_position((left / WIDTH, BOTTOM / height, across / WIDTH, up / height))
     axes.set_xlabel(plot.x_label, verticalalignment="baseline")
     axes.xaxis.set_label_coords(0.5, (6 - BOTTOM) / up)
@@ -151,11 +158,13 @@ def _draw_series(axes: Axes, series: Series) -> None:
         axes.plot(x, y, **style)
         return
     # Three layers: lines between neighbours, a dot for each point that has none, and the usual markers.
-    axes.plot(*(np.insert(values, series.breaks, np.nan) for values in (x, y)), **style | {"marker": ""})
+    lines: Style = style | {"marker": ""}
+    dots: Style = style | {"linestyle": "", "markersize": 1.6, "markeredgewidth": 0, "markevery": None}
+    markers: Style = style | {"linestyle": ""}
     alone = [start for start, end in pairwise([0, *series.breaks, len(x)]) if end == start + 1]
-    dots = {"linestyle": "", "markersize": 1.6, "markeredgewidth": 0, "markevery": None}
-    axes.plot(x[alone], y[alone], **style | dots)
-    axes.plot(x, y, **style | {"linestyle": ""})
+    axes.plot(np.insert(x, series.breaks, np.nan), np.insert(y, series.breaks, np.nan), **lines)
+    axes.plot(x[alone], y[alone], **dots)
+    axes.plot(x, y, **markers)
 
 
 def _within_reach(axes: Axes, series: Series) -> tuple[Array, Array]:
@@ -228,7 +237,7 @@ def _shortened(label: str) -> str:
     return label
 
 
-def _style(series: Series) -> dict[str, Any]:
+def _style(series: Series) -> Style:
     if series.kind not in ("run", "fit"):
         return _STYLES[series.kind]
     colour = _COLOURS[series.run % len(_COLOURS)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 ROUND_STEPS = (1, 2, 5, 10)
 SHORT_LABEL_DIGITS = 6
@@ -35,7 +35,7 @@ def tick_round_numbers(axis: Axis, low: float, high: float, most_intervals: int)
 
 
 def tick_iterations(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(7, steps=ROUND_STEPS, integer=True, prune="both"))
+    axis.set_major_locator(_whole_numbers())
     axis.set_major_formatter(FuncFormatter(lambda at, _: f"{round(at):,}"))
 
 
@@ -44,13 +44,26 @@ def tick_log_scale(axis: Axis, low: float, high: float) -> None:
     axis.set_minor_locator(NullLocator())
     decades = math.log10(high) - math.log10(low)
     if decades > 2.5:
-        axis.set_major_locator(LogLocator(numticks=7))
+        # LogLocator would choose such powers as 6, 16 and 26.
+        powers = _whole_numbers().tick_values(math.log10(low), math.log10(high))
+        axis.set_major_locator(FixedLocator([10.0**power for power in powers]))
         axis.set_major_formatter(FuncFormatter(lambda at, _: _power_of_ten(at)))
     elif decades > 0.9:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=7))
         axis.set_major_formatter(FuncFormatter(lambda at, _: _number(at, SHORT_LABEL_DIGITS)))
     else:
         tick_round_numbers(axis, low, high, most_intervals=8)
+
+
+def shown_ticks(axis: Axis) -> dict[float, str]:
+    """The label at each tick in view, in rising order."""
+    low, high = axis.get_view_interval()
+    ticks = [at for at in axis.get_majorticklocs() if low <= at <= high]
+    return dict(zip(ticks, axis.get_major_formatter().format_ticks(ticks), strict=True))
+
+
+def _whole_numbers() -> MaxNLocator:
+    return MaxNLocator(7, steps=ROUND_STEPS, integer=True, prune="both")
 
 
 def _exponent(size: float) -> int:
@@ -65,4 +78,4 @@ def _number(number: float, digits: int) -> str:
 
 
 def _power_of_ten(number: float) -> str:
-    return "10" + f"{np.log10(number):z.0f}".translate(_RAISED)
+    return "10" + f"{round(math.log10(number))}".translate(_RAISED)

@@ -149,6 +149,15 @@ def test_labels_stay_text_and_the_legend_holds_them_all(saved):
     assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1 and legend.y0 >= figure.axes[0].bbox.y1
 
 
+@pytest.mark.parametrize("x_range", [(9e299, 1.1e300), (1e6, 1e6 + 0.0201), (-2e-7, -0.99e-7)])
+def test_no_tick_label_is_cut_short(saved, x_range):
+    draw(Plot("x", "y", x_range, x_range), "a")
+    (figure,) = saved
+    for label in figure.axes[0].get_xticklabels() + figure.axes[0].get_yticklabels():
+        box = label.get_window_extent(RendererSVG(1, 1, io.StringIO()))
+        assert 0 <= box.x0 < box.x1 <= figure.bbox.x1
+
+
 def test_figures_on_one_page_share_no_id_and_no_style():
     seen = set()
     for figure in document_of(LINE, figures=True).figures:
