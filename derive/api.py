@@ -51,17 +51,17 @@ def handout(
 
     `data` is a data frame, a mapping of lists or arrays, or a file. The other keys are as for `load`.
     """
-    from derive.report.result import compute
-    from derive.report.worked import Worked
     from derive.solve.worker import Solver
 
-    loaded = load(problem, start=start, data=data, method=method, rate=rate, steps=steps, **keys)
-    if keys.get("expect"):
-        from derive.course.make import wrong_expectations
-
-        if wrong := wrong_expectations(loaded):
-            raise wrong[0]
+    # The solver comes first, so that it imports SymPy while the rest is imported here.
     with Solver() as solver:
+        from derive.course.make import wrong_expectations
+        from derive.report.result import compute
+        from derive.report.worked import Worked
+
+        loaded = load(problem, start=start, data=data, method=method, rate=rate, steps=steps, **keys)
+        if keys.get("expect") and (wrong := wrong_expectations(loaded)):
+            raise wrong[0]
         return Worked(compute(loaded, solver))
 
 

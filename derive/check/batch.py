@@ -1,25 +1,25 @@
 """Finding a class's files, and checking them on every core."""
 
 import os
-import pickle
 import re
-import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from derive import processes
 from derive.check.marking import Marker
-from derive.check.result import Marked
+from derive.check.result import Marked, NotChecked
 from derive.errors import InputError, explained
 from derive.files import KEPT_COPY
+from derive.problem.load import load_problem
 from derive.problem.model import Problem
+from derive.processes import cores
 
 FILES_FOR_A_WORKER, FILES_AT_A_TIME = 150, 10
 _NOT_WORK = re.compile(r"[.~].*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|.*\.(?:toml|aux|log|bak)|.*~")
-
-
-class NotChecked(Marked, frozen=True):
-    """A working that a fault in derive kept from being marked. Its `error` says so."""
+Working = tuple[Path, Path | None]
+"""A student's file, and the problem file of their variant if they have one."""
+Check = Callable[[Sequence[Working]], list[Marked]]
 
 
 def unmarked(file: object, error: BaseException) -> Marked:
@@ -56,62 +56,51 @@ def find_workings(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list
     return list(dict.fromkeys(found))
 
 
-def _safely(marker: Marker, path: Path) -> Marked:
-    try:
-        return marker.check_file(path)
-    except Exception as error:
-        return unmarked(path, error)
-
-
 def check_files(
-    problem: Problem, paths: Sequence[Path], done: Callable[[int], object] = int, jobs: int | None = None
+    problem: Problem | None,
+    workings: Sequence[Working],
+    done: Callable[[int], object] = int,
+    jobs: int | None = None,
 ) -> list[Marked]:
-    """The results in the order of `paths`. `done` is told how many more are finished."""
-    marker = Marker(problem)
-    chunks = [paths[at : at + FILES_AT_A_TIME] for at in range(0, len(paths), FILES_AT_A_TIME)]
-    results: dict[int, list[Marked]] = {}
-    waiting = iter(range(len(chunks)))
-    helpers = min((jobs or processes.cores()) - 1, len(paths) // FILES_FOR_A_WORKER)
-    children = [processes.start(__name__) for _ in range(helpers)]
+    """The results in order. `problem` is for those with no variant, and `done` is told each count done."""
+    check = _checker(problem)
+    chunks = [workings[at : at + FILES_AT_A_TIME] for at in range(0, len(workings), FILES_AT_A_TIME)]
+    workers = min((jobs or cores()) - 1, len(workings) // FILES_FOR_A_WORKER)
+    ended = _with_workers(problem, chunks, check, workers) if workers else enumerate(map(check, chunks))
+    results = {}
+    for at, marked in ended:
+        results[at] = marked
+        done(len(marked))
+    return [marked for at in sorted(results) for marked in results[at]]
 
-    def feed(number: int) -> None:
+
+def _with_workers(
+    problem: Problem | None, chunks: list[Sequence[Working]], check: Check, workers: int
+) -> Iterator[tuple[int, list[Marked]]]:
+    """Each chunk's position and results. This process steals work from the back of the workers' queue."""
+    from derive.executor import Executor
+
+    with Executor(partial(_checker, problem), workers) as executor:
+        pending = deque(enumerate(map(executor.submit, chunks)))
+        while pending:
+            if not pending[0][1].done() and pending[-1][1].cancel():
+                at, _ = pending.pop()
+                yield at, check(chunks[at])
+            else:
+                at, future = pending.popleft()
+                # A worker that died is no reason to leave its files unmarked.
+                yield at, check(chunks[at]) if future.exception() else future.result()
+
+
+def _checker(problem: Problem | None) -> Check:
+    usual = Marker(problem) if problem else None
+
+    def check(path: Path, variant: Path | None) -> Marked:
         try:
-            processes.ask(children[number], sent)
-            for at in waiting:
-                results[at] = processes.ask(children[number], pickle.dumps(chunks[at]))
-                done(len(chunks[at]))
-        except Exception:
-            # What it left undone is done below, where a fault costs only the file that causes it.
-            return
+            marker = Marker(load_problem(variant)) if variant else usual
+            assert marker
+            return marker.check_file(path)
+        except Exception as error:
+            return unmarked(path, error)
 
-    sent = pickle.dumps(problem) if helpers else b""
-    threads = [threading.Thread(target=feed, args=(number,), daemon=True) for number in range(helpers)]
-    try:
-        for thread in threads:
-            thread.start()
-        for at in waiting:
-            results[at] = [_safely(marker, path) for path in chunks[at]]
-            done(len(chunks[at]))
-        for thread in threads:
-            thread.join()
-    finally:
-        for child in children:
-            processes.end(child)
-    return [
-        each
-        for at, chunk in enumerate(chunks)
-        for each in results.get(at) or [_safely(marker, p) for p in chunk]
-    ]
-
-
-def _serve() -> None:
-    requests, replies = processes.listen()
-    marker = None
-    for request in map(pickle.loads, requests):
-        pickle.dump(marker and [marker.check_file(path) for path in request], replies)
-        replies.flush()
-        marker = marker or Marker(request)
-
-
-if __name__ == "__main__":
-    _serve()
+    return lambda chunk: [check(*working) for working in chunk]

@@ -63,3 +63,7 @@ class Marked(Struct, frozen=True):
         wrong = {claim.about or f"line {claim.line}" for claim in self.having("wrong")}
         judged = wrong | {claim.about for claim in self.claims if claim.about and claim.status != "unread"}
         return len(judged - wrong), len(judged)
+
+
+class NotChecked(Marked, frozen=True):
+    """A working that a fault in derive kept from being marked. Its `error` says so."""

@@ -7,6 +7,7 @@ import click
 from derive import api
 from derive.commands.common import FORMULA_MAY_START_WITH_A_MINUS, problem_argument, start_and_rate
 from derive.commands.output import say
+from derive.solve.worker import start_early
 
 
 @click.command("solve", context_settings=FORMULA_MAY_START_WITH_A_MINUS)
@@ -19,5 +20,6 @@ def command(problem: str, start: tuple[str, ...], rate: str | None, as_json: boo
     \b
     derive solve "y = (z - 2)^2" --start z=0 --rate 0.1
     """
+    start_early()
     worked = api.handout(problem_argument(problem, start, rate))
     say(json.dumps(worked.as_json()) if as_json else str(worked))

@@ -23,22 +23,21 @@ from derive.files import digest, read_bytes, unused_copy
 
 if TYPE_CHECKING:
     from derive.course.make import BuildOutput
-    from derive.solve.worker import Solver
 
 
 def build_course(
     paths: Sequence[Path],
     options: BuildOptions,
     progress: Progress | None = None,
-    solver: "Solver | None" = None,
+    watching: bool = False,
 ) -> Report:
-    """A caller that builds again and again keeps a `solver`, and a provisional page is then not retried."""
+    """A caller that is `watching` builds again and again, so a provisional page is not retried."""
     progress = progress or Progress()
     refuse_missing(paths)
     students = read_roster(options.roster) if options.roster else []
     try:
         with closing(Cache(options.out, progress.waiting)) as cache:
-            return _Build(options, cache, progress, students, solver).run(paths)
+            return _Build(options, cache, progress, students, watching).run(paths)
     finally:
         progress.ended()
 
@@ -58,11 +57,11 @@ class _Build:
         cache: Cache,
         progress: Progress,
         students: list[Student],
-        solver: "Solver | None",
+        watching: bool,
     ) -> None:
         self.options, self.cache, self.progress, self.out = options, cache, progress, options.out
         self.code = toolchain_digest(options.templates)
-        self.students, self.solver = students, solver
+        self.students, self.watching = students, watching
         self._place = lru_cache(None)(partial(path_from, self.out))
         self.owners = Owners(cache)
         self.earlier: dict[str, list[str]] = {}
@@ -92,7 +91,7 @@ class _Build:
         self.progress.planned(len(jobs))
         self.cache.sweep(job.name for job in jobs)
         try:
-            with closing(make_all(jobs, self.options, self.solver)) as results:
+            with closing(make_all(jobs, self.options, self.watching)) as results:
                 for job, made in results:
                     self._keep(job, made)
         finally:
@@ -195,7 +194,7 @@ class _Build:
         if not (
             entry
             and not entry.faults
-            and (self.solver or not entry.provisional)
+            and (self.watching or not entry.provisional)
             and entry.recipe == self._recipe(job)
             and entry.files.keys() >= set(job.wanted(self.options))
             and self.cache.is_current(entry)

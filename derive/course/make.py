@@ -2,10 +2,8 @@
 
 import json
 import posixpath
-import sys
 import time
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -15,12 +13,12 @@ from derive.course.cache import file_digest, path_from
 from derive.course.plan import HANDOUT, KEY, VARIANT_MARK, WORKSHEET, BuildOptions, Job
 from derive.errors import DeriveError, InputError, explained
 from derive.files import decode, digest, fitted
+from derive.solve.worker import Solver
 
 if TYPE_CHECKING:
     from derive.problem.model import Problem
     from derive.report.document import Document
     from derive.report.result import Result
-    from derive.solve.worker import Solver
 
 CUT_SHORT = ("solve.verdict.time", "solve.verdict.crash")
 _RENDERER = "derive.report.render"
@@ -29,6 +27,8 @@ _MARKED_AGAINST = ("objective", "start", "maximize", "domain", "where", "data", 
 
 @dataclass
 class BuildOutput:
+    """What one job gave: its files, such as `{"week-1.html": b"..."}`, and what the cache keeps of it."""
+
     files: dict[str, bytes] = field(default_factory=dict)
     data: dict[str, str] = field(default_factory=dict)
     """The data file as the problem names it, with its digest from before it was read."""
@@ -44,13 +44,14 @@ class BuildOutput:
     seconds: float = 0.0
 
 
-def make(job: Job, options: BuildOptions, solver: "Solver") -> BuildOutput:
+def make(job: Job, options: BuildOptions) -> BuildOutput:
     made, began = BuildOutput(), time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)
         try:
-            _fill(made, job, options, solver)
+            with Solver() as solver:
+                _fill(made, job, options, solver)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in Typst's Rust is no Exception.
@@ -60,15 +61,12 @@ def make(job: Job, options: BuildOptions, solver: "Solver") -> BuildOutput:
     return made
 
 
-def _fill(made: BuildOutput, job: Job, options: BuildOptions, solver: "Solver") -> None:
+def _fill(made: BuildOutput, job: Job, options: BuildOptions, solver: Solver) -> None:
     from derive.report.result import compute
 
     problem = _load(made, job, options)
     pages = [form for form in options.formats if form != "json"]
-    if pages and _RENDERER in sys.modules:
-        # With no slow import left for the solver to work through, it is spared working out the gradient too.
-        _prepare_pages(problem)
-    result = compute(problem, solver, partial(_prepare_pages, problem) if pages else None)
+    result = compute(problem, solver, partial(import_module, _RENDERER) if pages else None)
     if (verdict := result.solution.verdict) and verdict.key in CUT_SHORT:
         made.provisional = True
         warnings.warn("the search for a proof was cut short, so the next build tries again", stacklevel=1)
@@ -77,14 +75,6 @@ def _fill(made: BuildOutput, job: Job, options: BuildOptions, solver: "Solver") 
     if pages:
         _add_pages(made, job, options, result, pages)
     made.files = {fitted(file): content for file, content in made.files.items()}
-
-
-def _prepare_pages(problem: "Problem") -> None:
-    """The work on a page that does not need the solution."""
-    import_module(_RENDERER)
-    # The problem keeps its gradient. An error comes again later, once the solver is free for the next job.
-    with suppress(InputError):
-        _ = problem.gradient
 
 
 def _load(made: BuildOutput, job: Job, options: BuildOptions) -> "Problem":

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from derive.check.batch import NotChecked, check_files, find_workings, unmarked
-from derive.check.result import Marked
+from derive.check.batch import check_files, find_workings, unmarked
+from derive.check.result import Marked, NotChecked
 from derive.errors import DeriveError, InputError, InternalError, explained
 from derive.files import OutputFolder, fitted
 from derive.problem.model import Problem
@@ -111,7 +111,10 @@ def mark_class(
     paths = find_workings([each for each in work if isinstance(each, Path)], [*outputs.paths, *inputs])
     outputs = outputs.clear_of(paths, inputs)
     with progress("Checking", len(paths)) as done:
-        results = group.check(paths, done) if group else check_files(problem, paths, done, jobs)
+        if group:
+            results = group.check(paths, done, jobs)
+        else:
+            results = check_files(problem, [(path, None) for path in paths], done, jobs)
     for place, each in enumerate(work):
         if isinstance(each, Marked):
             results.insert(place, each)
@@ -169,8 +172,8 @@ def _write_feedback(
     folder = OutputFolder(outputs.feedback, marks.warnings.append)
     with progress("Writing feedback", len(marks.files)) as done:
         for marked, name in zip(marks.files, page_names(marks.files), strict=True):
-            own = group.problems.get(marked.file, problem) if group else problem
             try:
+                own = (group and group.variant_of(marked)) or problem
                 pages = feedback_files(own, marked, name, outputs.formats, outputs.feedback)
             except (KeyboardInterrupt, SystemExit):
                 raise

@@ -3,6 +3,7 @@
 import glob
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,25 +41,31 @@ class Submissions:
         matched = set(rows.values())
         self._everyone = [*self._section, *(each for each in written if each not in matched)]
         self.folder = roster.parent
-        self.problems: dict[str, Problem] = {}
+        self._variants: dict[str, Path] = {}
         """For each file that was marked, the variant that it was marked against."""
         self._seen: Counter[Student] = Counter()
         self._doubts: list[str] = []
 
-    def check(self, paths: Sequence[Path], done: Callable[[int], object]) -> list[Marked]:
-        results = []
+    def check(self, paths: Sequence[Path], done: Callable[[int], object], jobs: int | None) -> list[Marked]:
+        writers, results = {}, {}
         for path in paths:
-            student = None
             try:
-                student = self._writer(path)
-                self._seen[student] += 1
-                problem = self.problems[str(path)] = load_problem(self.folder / student.problem)
-                marked = check_files(problem, [path])[0]
+                writers[path] = student = self._writer(path)
             except Exception as error:
-                marked = unmarked(path, error)
-            results.append(msgspec.structs.replace(marked, student=_columns(student)))
-            done(1)
-        return results
+                results[path] = unmarked(path, error)
+                done(1)
+            else:
+                self._seen[student] += 1
+                self._variants[str(path)] = self.folder / student.problem
+        workings = [(path, self._variants[str(path)]) for path in writers]
+        results.update(zip(writers, check_files(None, workings, done, jobs), strict=True))
+        return [msgspec.structs.replace(results[path], student=_columns(writers.get(path))) for path in paths]
+
+    def variant_of(self, marked: Marked) -> Problem | None:
+        """None if the file has no student, or their variant cannot be read. Its `error` then says so."""
+        with suppress(KeyError, InputError):
+            return load_problem(self._variants[marked.file])
+        return None
 
     def _writer(self, path: Path) -> Student:
         student, doubt = whose(path, self._everyone, self._section)

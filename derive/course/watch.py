@@ -17,7 +17,6 @@ from derive.course.preview import Preview
 from derive.course.results import Progress, Report
 from derive.course.toolchain import read_by_typst
 from derive.errors import InputError
-from derive.solve.worker import Solver
 
 QUIET_MILLISECONDS = 15
 """An editor's save may be several writes."""
@@ -34,11 +33,11 @@ class Watcher:
 
     def run(self, port: int | None, ready: Callable[[str], object]) -> None:
         """Until it is interrupted."""
-        with Solver() as solver, Preview(self.options.out, port) as preview:
+        with Preview(self.options.out, port) as preview:
             # Loading the libraries now makes the first save as quick as the later ones.
-            make(_WARM_UP, replace(self.options, formats=("html",), worksheet=False), solver)
+            make(_WARM_UP, replace(self.options, formats=("html",), worksheet=False))
             for count, _ in enumerate(self._saves()):
-                self._build(preview, solver)
+                self._build(preview)
                 if not count:
                     ready(preview.address)
 
@@ -78,19 +77,19 @@ class Watcher:
                 if self._folders() != folders:
                     return
 
-    def _build(self, preview: Preview, solver: Solver) -> None:
+    def _build(self, preview: Preview) -> None:
         """The page comes first, so that the other formats never delay it."""
         pages, first = replace(self.options, formats=("html",)), Report()
         if pages != self.options:
-            preview.show(first := self._report(pages, Progress(), solver))
-        preview.show(last := self._report(self.options, self.progress, solver))
+            preview.show(first := self._report(pages, Progress()))
+        preview.show(last := self._report(self.options, self.progress))
         for warning in first.warnings:
             if warning not in last.warnings:
                 self.progress.warned(warning)
 
-    def _report(self, options: BuildOptions, progress: Progress, solver: Solver) -> Report:
+    def _report(self, options: BuildOptions, progress: Progress) -> Report:
         try:
-            report = build_course(self.paths, options, progress, solver)
+            report = build_course(self.paths, options, progress, watching=True)
         except Exception as error:
             report = Report.of_refusal(error, self.paths[0])
             progress.finished(report.handouts[0])

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from derive.check.batch import NotChecked
-from derive.check.result import Marked
+from derive.check.result import Marked, NotChecked
 from derive.files import output_file
 from derive.report.junit import Case, suite_xml
 from derive.report.marks import harmless, message, verdict_of

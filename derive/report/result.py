@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -14,6 +15,7 @@ from derive.descend.noise import without_noise
 from derive.descend.objective import CompiledObjective
 from derive.descend.objective import Point as Position
 from derive.descend.run import Run, run_descent
+from derive.errors import InputError
 from derive.problem.model import Problem
 from derive.solve.nearest import nearest_point
 from derive.solve.result import Point, Solution
@@ -163,6 +165,9 @@ def _double(number: Any) -> float | None:
 
 def compute(problem: Problem, solver: Solver, meanwhile: Callable[[], object] | None = None) -> Result:
     """The runs, and anything else that is given to do `meanwhile`, go on while the solver works."""
+    # The problem keeps its gradient, which spares the solver. An error here comes again where it matters.
+    with suppress(InputError):
+        _ = problem.gradient
     pending, surface = solver.submit(problem), CompiledObjective(problem)
     runs = [without_noise(run_descent(surface, descent)) for descent in problem.descents]
     if meanwhile:

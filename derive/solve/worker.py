@@ -1,89 +1,92 @@
-"""The search in a child process, which can be killed at the time limit and starts while the caller works."""
+"""The search for a minimum in a worker process, which is killed at the time limit or the memory cap.
 
+SymPy is imported there and not here, while the caller imports what draws the page.
+"""
+
+import os
 import pickle
-import subprocess
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
-from types import TracebackType
-from typing import Self
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from typing import TYPE_CHECKING, Self
 
-from derive import limits, processes
-from derive.problem.model import Problem
-from derive.solve.result import Solution
-from derive.solve.search import quick_minimum, undecided
+from derive import limits
+from derive.executor import Executor
 
-MOST_VARIABLES_IN_PROCESS = 16
+if TYPE_CHECKING:
+    from derive.problem.model import Problem
+    from derive.solve.result import Solution
+
+_spare: defaultdict[int, list[Executor["Solution"]]] = defaultdict(list)
+"""Idle workers that have imported SymPy, by the ID of their parent. A forked copy of it cannot use them."""
 
 
 class Solver:
-    """Solves problems in turn. A small quadratic is solved at once, and starts no child."""
+    """Solves problems in turn, while the caller does other work.
+
+        with Solver() as solver:
+            pending = solver.submit(problem)
+            solution = pending.result()
+
+    The worker starts on entry. On exit it is kept for the next `Solver`, unless it is still busy.
+    """
 
     def __init__(self, seconds: float = limits.SOLVE_SECONDS) -> None:
         self.seconds = seconds
-        self._child: subprocess.Popen[bytes] | None = None
-        self._queue = ThreadPoolExecutor(1)
-        self._lock = threading.Lock()
-        self._closed = False
+        self._executor: Executor[Solution] | None = None
+        self._latest: Future[Solution] | None = None
 
     def __enter__(self) -> Self:
+        self._started()
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self.close()
+    def __exit__(self, *_: object) -> None:
+        executor, self._executor = self._started(), None
+        if self._latest and not self._latest.done():
+            executor.close()
+        else:
+            _spare[os.getpid()].append(executor)
 
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            if self._child:
-                self._child.kill()
-        self._queue.shutdown(cancel_futures=True)
-        self._discard()
+    def submit(self, problem: "Problem") -> "PendingSolution":
+        # Pickled now, because the caller goes on to fill the problem's caches.
+        self._latest = self._started().submit(pickle.dumps(problem, pickle.HIGHEST_PROTOCOL), self.seconds)
+        return PendingSolution(self._latest, self.seconds)
 
-    def submit(self, problem: Problem) -> Future[Solution]:
-        if len(problem.variables) <= MOST_VARIABLES_IN_PROCESS and (solution := quick_minimum(problem)):
-            done: Future[Solution] = Future()
-            done.set_result(solution)
-            return done
-        self._started()
-        return self._queue.submit(self._ask, pickle.dumps((problem, self.seconds), pickle.HIGHEST_PROTOCOL))
+    def _started(self) -> Executor["Solution"]:
+        if not self._executor:
+            try:
+                self._executor = _spare[os.getpid()].pop()
+            except IndexError:
+                self._executor = Executor(_import_search, workers=1, memory=limits.SOLVE_BYTES)
+        return self._executor
 
-    def _started(self) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._closed:
-                raise RuntimeError("the solver is closed")
-            if not self._child:
-                self._child = processes.start("derive.solve.child")
-            return self._child
 
-    def _ask(self, request: bytes) -> Solution:
-        if self._child and self._child.poll() is not None:
-            self._discard()
-        child, late = self._started(), threading.Event()
+class PendingSolution:
+    """A search that is under way. If it is cut short, its result is `undecided` and says why."""
 
-        def stop() -> None:
-            late.set()
-            child.kill()
+    def __init__(self, future: Future["Solution"], seconds: float) -> None:
+        self._future, self._seconds = future, seconds
 
-        timer = threading.Timer(self.seconds, stop)
-        timer.daemon = True
-        timer.start()
+    def result(self) -> "Solution":
+        from derive.solve.result import Solution
+        from derive.steps.working import say
+
         try:
-            reply: Solution | Exception = processes.ask(child, request)
-        except processes.DIED:
-            self._discard()
-            return (
-                undecided("verdict.time", seconds=f"{self.seconds:g}")
-                if late.is_set()
-                else undecided("verdict.crash")
-            )
-        finally:
-            timer.cancel()
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
+            return self._future.result()
+        except TimeoutError:
+            verdict = say("solve.verdict.time", seconds=f"{self._seconds:g}")
+        except BrokenExecutor:
+            verdict = say("solve.verdict.crash")
+        return Solution("undecided", verdict=verdict, working=(verdict,))
 
-    def _discard(self) -> None:
-        with self._lock:
-            child, self._child = self._child, None
-        if child:
-            processes.end(child)
+
+def start_early() -> None:
+    """Have a worker import SymPy now, for the next `Solver`."""
+    with Solver():
+        pass
+
+
+def _import_search() -> Callable[[bytes], "Solution"]:
+    from derive.solve.search import find_minimum
+
+    return lambda problem: find_minimum(pickle.loads(problem))

@@ -87,7 +87,7 @@ def test_workers_give_the_same_marks_in_the_same_order(marker, tmp_path, monkeyp
     paths = [tmp_path / f"{n}.txt" for n in range(600)]
     for n, path in enumerate(paths):
         path.write_text(STALE if n % 3 else RIGHT)
-    results = batch.check_files(marker("parabola").problem, paths, jobs=2)
+    results = batch.check_files(marker("parabola").problem, [(path, None) for path in paths], jobs=2)
     assert [(m.file, m.verdict) for m in results] == [
         (str(p), "wrong" if n % 3 else "correct") for n, p in enumerate(paths)
     ]

@@ -1,7 +1,6 @@
 """A fault in derive has a short message and its own exit code, and costs only the file that meets it."""
 
 import csv
-import pickle
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,10 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 import derive
-from derive import processes
 from derive.check.marking import Marker
 from derive.cli import cli
-from derive.errors import InternalError
 from derive.report import feedback
 from derive.report.formats import markdown
 from derive.report.formats.templating import Templates
@@ -78,13 +75,3 @@ def test_our_fault_is_not_blamed_on_the_authors_template(here, monkeypatch):
     filters = markdown.templates.filters | {"cell": failing(KeyError("k"))}
     monkeypatch.setattr(markdown, "templates", Templates("md", filters))
     faulty("build p.toml --format md --templates mine")
-
-
-def test_an_exception_that_ends_a_child_reaches_its_parent():
-    child = processes.start("derive.course.workers")
-    try:
-        with pytest.raises(InternalError, match="TypeError"):
-            processes.ask(child, pickle.dumps(None))
-        assert child.poll() is not None
-    finally:
-        processes.end(child)

@@ -7,9 +7,8 @@ import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
-
-from derive import processes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 COUNT = 5
@@ -52,7 +51,7 @@ def test_a_stopped_build_leaves_no_process_and_no_half_file(slow, how):
     assert build.stdout.readline().startswith("[1/")
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if how == signal.SIGINT else os.kill)(build.pid, how)
-    assert "Traceback" not in build.communicate()[1]
+    assert build.communicate()[1] == ("" if how == signal.SIGKILL else "interrupted\n")
     assert build.returncode == (-how if how == signal.SIGKILL else 130)
     assert_whole_after_another_build(slow)
 
@@ -60,9 +59,9 @@ def test_a_stopped_build_leaves_no_process_and_no_half_file(slow, how):
 def test_a_killed_worker_fails_one_file_only(slow):
     build = slow.start(BUILD)
     build.stdout.readline()
-    os.kill(next(pid for pid, line in alive_in(slow.folder).items() if b"workers" in line), signal.SIGKILL)
+    next(child for child in psutil.Process(build.pid).children() if child.children()).kill()
     stdout, stderr = build.communicate()
-    assert build.returncode == 2 and "ended early" in stderr
+    assert build.returncode == 2 and "ended early" in stderr and "Warning" not in stderr
     assert f"{COUNT - 1} built, 1 failed" in stdout
     assert_whole_after_another_build(slow)
 
@@ -176,21 +175,20 @@ def test_a_gradebook_keeps_its_link_and_stays_private(course):
     assert "correct" in private.read_text() and private.stat().st_mode & 0o777 == 0o600
 
 
-def test_a_child_that_prints_or_reads_spoils_no_message(tmp_path, monkeypatch):
-    (tmp_path / "noisy.py").write_text(
-        "import os, pickle\nfrom derive import processes\nprint('a start-up hook')\n"
-        "requests, replies = processes.listen()\n"
-        "for request in requests:\n"
-        "    print('in Python', flush=True), os.write(1, b'in a library')\n"
-        "    pickle.dump(request + os.read(0, 1), replies), replies.flush()\n"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
-    child = processes.start("noisy")
-    try:
-        assert [processes.ask(child, word) for word in (b"one", b"two")] == [b"one", b"two"]
-    finally:
-        processes.end(child)
+def test_python_files_in_the_working_folder_are_not_run(course):
+    for module in ("random", "signal", "pickle", "loky", "multiprocessing", "sympy"):
+        course.write(f"{module}.py", "open('ran', 'w')")
+    # As with the installed command, the working folder is not on the path of the command itself.
+    done = course.run("solve z^2 --json", before="import sys; sys.path.remove('')")
+    assert json.loads(done.stdout)["minimum"]["kind"] == "global"
+    assert not (course.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("closed", [(0,), (0, 1, 2)])
+def test_a_build_needs_no_standard_stream(course, closed):
+    course.parabola("p.toml")
+    course.run("build p.toml --format json", preexec_fn=lambda: [os.close(each) for each in closed])
+    assert json.loads(course.read("p.json"))["minimum"]["points"] == [{"z": 2}]
 
 
 def test_names_that_are_not_unicode_in_a_bare_locale(course):
