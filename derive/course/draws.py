@@ -41,8 +41,6 @@ MOST_VARIABLES_FOR_SLIPS = 10
 # Fixed lists, so that teaching the checker a new slip changes nobody's variant.
 STEP_SLIPS = ("sign", "rate-omitted", "bias-correction")
 GRADIENT_SLIPS = ("stale-gradient", "sequential-update", "swapped-partials", "scale")
-UNSCALED_METHODS = ("gd", "momentum", "nesterov")
-"""The others rescale the gradient, which hides a slip in it whatever the numbers are."""
 
 
 class _Rejected(Exception):
@@ -181,7 +179,8 @@ class _Draw:
         descent, close = run.descent, 0.5 * 10.0**-run.descent.spec.decimals
         quantities = Quantities(self.surface, descent, run.rule)
         right = Ledger(quantities, math.inf).exact
-        common = STEP_SLIPS + GRADIENT_SLIPS * (run.rule.method in UNSCALED_METHODS)
+        # Rescaling the gradient hides a slip in it whatever the numbers are, and so does a line search.
+        common = STEP_SLIPS if run.rule.rescales or run.rule.search else STEP_SLIPS + GRADIENT_SLIPS
         students: dict[Hashable, Ledger] = {}
         for k in range(1, BY_HAND + 1):
             point, forms = quantities.point(k), Counter[str]()

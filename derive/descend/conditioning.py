@@ -31,7 +31,7 @@ def valley_at(run: Run, iterate: Iterate, minimum: Point) -> Valley | None:
     )
     if not curvature or curvature.condition < ILL_CONDITIONED:
         return None
-    steepest, point = float(curvature.largest), [*map(float, iterate.point)]
+    largest, point = float(curvature.largest), [*map(float, iterate.point)]
     try:
         slope = math.hypot(*surface.gradient(point))
         across = float(np.abs(np.linalg.eigvalsh(np.array(surface.hessian(point), float))).max())
@@ -40,7 +40,7 @@ def valley_at(run: Run, iterate: Iterate, minimum: Point) -> Valley | None:
     except (Undefined, OverflowError):
         return None
     # A plateau has a gentle slope too, but no walls.
-    on_floor = slope < steepest * math.dist(point, minimum) / (2 * MUCH) and across > steepest / MUCH
+    on_floor = slope < largest * math.dist(point, minimum) / (2 * MUCH) and across > largest / MUCH
     return Valley(curvature, _unscaled(surface.problem, curvature)) if on_floor else None
 
 

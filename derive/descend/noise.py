@@ -8,11 +8,11 @@ from functools import partial
 
 from derive.descend.objective import as_value
 from derive.descend.precision import RESOLUTION, SUSPECT, significant_value, zero_if_noise
-from derive.descend.rules import GRAD
+from derive.descend.rules import GRAD, NEWTON
 from derive.descend.run import Iterate, Run
 from derive.descend.update import Trace, Values
 from derive.notation.evaluate import Undefined
-from derive.notation.tree import Apply, Name, Node, names_in
+from derive.notation.tree import Name, Node, names_in
 from derive.numeric.compiler import absolute
 
 
@@ -22,9 +22,10 @@ def clean_trace(run: Run, previous: Iterate) -> Trace:
 
 
 def _clean(run: Run, target: Name, trace: Trace) -> None:
-    formula, values = dict(run.rule.assignments)[target], trace.values
+    line = next(each for each in run.rule.assignments if each.target == target)
+    formula, values = line.formula, trace.values
     reads, numbers = names_in(formula), list(values[target])
-    if isinstance(formula, Apply) and formula.head != GRAD:
+    if line.operation == NEWTON:
         # A linear solve spreads the error of its largest entry over the rest.
         values[target] = [zero_if_noise(x, min(max(map(absolute, numbers)), 1)) for x in numbers]
         return
@@ -33,7 +34,7 @@ def _clean(run: Run, target: Name, trace: Trace) -> None:
     if not suspects:
         return
     try:
-        if isinstance(formula, Apply):
+        if line.operation == GRAD:
             at = run.updater.pass_at(values[reads[0]], trace.batch)
             slopes = list(at.formulas.partials)
             zeros = [j for j in suspects if not at.value(slopes[j]).amount]

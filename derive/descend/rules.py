@@ -1,8 +1,8 @@
-"""The rule language, and the built-in methods written in it."""
+"""The rule language: lines such as `v = beta*v + g`, read into the assignments of one update."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -25,78 +25,51 @@ from derive.notation.tree import (
     walk,
 )
 from derive.problem.formulas import read_quantity, refuse_impossible_numbers, refuse_non_formula
+from derive.problem.methods import DEFAULT_METHOD, METHODS, OWN_RULE, DescentMethod
 from derive.problem.model import Descent, Problem, Quantity
 from derive.problem.scope import declared_name
 from derive.problem.source import key_hint
 from derive.problem.spec import DescentSpec, listed
 
 X, G, T, RATE = Name("x"), Name("g"), Name("t"), Name("rate")
+SHRINK, ARMIJO_CONSTANT = Name("shrink"), Name("c")
 GRAD, NEWTON = Name("grad"), Name("newton")
-Search = Literal["exact", "backtracking"]
-
-
-@dataclass(frozen=True)
-class Method:
-    """`∓` is `-` downhill and `+` uphill. `newton(g)` solves H d = g, and a `search` supplies the rate."""
-
-    rule: tuple[str, ...]
-    settings: Mapping[str, str] = field(default_factory=dict)
-    rate: str = "0.1"
-    search: Search | None = None
-    rescales: bool = False
-    """Whether it divides the gradient by its size or by the curvature. A course's own rule may."""
-    may_hover: bool = False
-    """Whether its steps can grow again beside a minimum, however close it has come."""
-
-
-_PLAIN = ("x = x ∓ rate*g",)
-METHODS = {
-    "gd": Method(_PLAIN),
-    "momentum": Method(("v = beta*v + g", "x = x ∓ rate*v"), {"beta": "0.9"}),
-    "nesterov": Method(("v = beta*v + grad(x ∓ rate*beta*v)", "x = x ∓ rate*v"), {"beta": "0.9"}),
-    "adagrad": Method(("s = s + g^2", "x = x ∓ rate*(g/(sqrt(s) + eps))"), {"eps": "1e-10"}, rescales=True),
-    "rmsprop": Method(
-        ("v = beta*v + (1 - beta)*g^2", "x = x ∓ rate*(g/(sqrt(v) + eps))"),
-        {"beta": "0.99", "eps": "1e-8"},
-        rescales=True,
-        may_hover=True,
-    ),
-    "adam": Method(
-        (
-            "m = beta1*m + (1 - beta1)*g",
-            "v = beta2*v + (1 - beta2)*g^2",
-            "m_hat = m/(1 - beta1^t)",
-            "v_hat = v/(1 - beta2^t)",
-            "x = x ∓ rate*(m_hat/(sqrt(v_hat) + eps))",
-        ),
-        {"beta1": "0.9", "beta2": "0.999", "eps": "1e-8"},
-        rescales=True,
-        may_hover=True,
-    ),
-    "newton": Method(("d = newton(g)", "x = x - rate*d"), rate="1", rescales=True),
-    "exact-line-search": Method(_PLAIN, search="exact"),
-    "backtracking": Method(_PLAIN, {"shrink": "0.5", "c": "1e-4"}, "1", "backtracking"),
-}
-
-
-_OWN_RULE = Method((), rescales=True, may_hover=True)
+Shape = Literal["scalar", "vector"]
+"""A vector has an entry for each variable, as a velocity does. A scalar, such as a decaying rate, has one."""
+OPERATIONS: dict[Name, Shape] = {GRAD: "vector", NEWTON: "vector"}
+"""The functions that take all the variables together, each with the shape of its result."""
 
 
 def names_more_than_x(spec: DescentSpec) -> bool:
     """Whether a run's rule may have names of its own for each variable, such as a velocity."""
-    return bool(spec.rule) or len(METHODS[spec.method or "gd"].rule) > 1
+    return bool(spec.rule) or len(METHODS[spec.method or DEFAULT_METHOD].lines) > 1
 
 
 class Assignment(NamedTuple):
-    """The formula is `grad(name)`, `newton(name)`, or arithmetic done for each variable in turn."""
+    """One line: an operation on a name, as in `d = newton(g)`, or arithmetic for each variable in turn."""
 
     target: Name
     formula: Node
 
+    @property
+    def operation(self) -> Name | None:
+        head = self.formula.head if isinstance(self.formula, Apply) else None
+        return head if isinstance(head, Name) else None
+
+
+class LineSearch(NamedTuple):
+    """A search for the rate in x + sign·rate·direction. Steepest descent has `g` and -1."""
+
+    direction: Name
+    sign: int
+
 
 @dataclass(frozen=True)
 class Rule:
-    """One update. Each name is assigned once, and `before(name)` is its value from the last update."""
+    """One update. Each name is assigned once, and `before(name)` is its value from the last update.
+
+    Momentum's is `g = grad(before(x))`, `v = beta*before(v) + g` and `x = before(x) - rate*v`.
+    """
 
     method: str
     """A key of `METHODS`, or "rule" for a course's own."""
@@ -104,42 +77,64 @@ class Rule:
     settings: dict[Name, Quantity]
     state: dict[Name, Quantity]
     """The first value of each name, other than `x`, that one update hands to the next."""
-    search: Search | None = None
+    search: LineSearch | None = None
+    """It gives `rate` its value, as soon as its direction is assigned."""
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it is plain gradient descent at a fixed rate."""
-        return self.method == "gd"
+    def definition(self) -> DescentMethod:
+        return METHODS.get(self.method, OWN_RULE)
+
+    @property
+    def searches_exactly(self) -> bool:
+        return self.definition.step_length.search == "exact"
+
+    @property
+    def backtracks(self) -> bool:
+        return self.definition.step_length.search == "backtracking"
+
+    @property
+    def searches_along_gradient(self) -> bool:
+        return self.search is not None and self.search.direction == G
 
     @property
     def uses_hessian(self) -> bool:
-        return any(isinstance(formula, Apply) and formula.head == NEWTON for _, formula in self.assignments)
+        return any(each.operation == NEWTON for each in self.assignments)
 
     @property
     def rescales(self) -> bool:
-        return METHODS.get(self.method, _OWN_RULE).rescales
+        """Whether it may divide the gradient by its size or by the curvature."""
+        return self.definition.direction.scaling != "none"
 
     @property
-    def may_hover(self) -> bool:
-        return METHODS.get(self.method, _OWN_RULE).may_hover
-
-    @property
-    def shared(self) -> set[Name]:
-        """The assigned names that are the same for every variable, such as a decaying rate."""
-        own = {X, G, before(X)}
+    def shapes(self) -> dict[Name, Shape]:
+        """The shape of each assigned name. Arithmetic gives a vector if it reads one."""
+        vectors = {X, G, OLD_X}
+        # A line may read state that a later line assigns, so one sweep is not enough.
         for _ in self.assignments:
-            for target, formula in self.assignments:
-                own.update((target, before(target)) if own.intersection(names_in(formula)) else ())
-        return {target for target, _ in self.assignments} - own
+            for each in self.assignments:
+                if each.operation:
+                    is_vector = OPERATIONS[each.operation] == "vector"
+                else:
+                    is_vector = not vectors.isdisjoint(names_in(each.formula))
+                if is_vector:
+                    vectors |= {each.target, before(each.target)}
+        return {name: "vector" if name in vectors else "scalar" for name, _ in self.assignments}
+
+    @property
+    def scalars(self) -> set[Name]:
+        return {name for name, shape in self.shapes.items() if shape == "scalar"}
 
 
 def before(name: Name) -> Name:
     return replace(name, sup="before")
 
 
+OLD_X = before(X)
+
+
 class _RuleVocabulary(Vocabulary):
     def takes_arguments(self, node: Node) -> bool:
-        return node in (GRAD, NEWTON)
+        return node in OPERATIONS
 
     def unknown(self, name: Name, typed: str) -> Node:
         close = did_you_mean(typed, map(spelling, self.declared))
@@ -150,23 +145,21 @@ class _RuleVocabulary(Vocabulary):
 
 def rule_for(problem: Problem, descent: Descent) -> Rule:
     spec, source = descent.spec, problem.source
-    name = "rule" if spec.rule else spec.method or "gd"
-    method = Method(tuple(listed(spec.rule))) if spec.rule else METHODS[name]
-    settings = {declared_name(key): read_quantity(value, {}) for key, value in method.settings.items()}
+    name = "rule" if spec.rule else spec.method or DEFAULT_METHOD
+    method = METHODS.get(name, OWN_RULE)
+    settings = {declared_name(key): read_quantity(each.default, {}) for key, each in method.settings.items()}
     for key, value in descent.settings.items():
         with source.at("descent", descent.position, key):
             if not spec.rule:
-                _check_setting(name, key, value, settings)
+                _check_setting(name, key, value)
             settings[declared_name(key)] = value
-    settings[RATE] = descent.rate or read_quantity(method.rate, {})
+    settings[RATE] = descent.rate or read_quantity(method.step_length.rate, {})
     with source.at("descent", descent.position, "state"):
         state = {declared_name(key): value for key, value in descent.state.items()}
     with source.at("descent", descent.position, "rule"):
-        lines = [line.replace("∓", "+" if problem.maximize else "-") for line in method.rule]
-        lines = _in_terms_of_x(lines, problem) if spec.rule else lines
-        rule = build_rule(
-            name, lines, {**problem.constants, **settings}, state, method.search, descent.rate_symbol
-        )
+        lines = _in_terms_of_x(listed(spec.rule), problem) if spec.rule else method.lines
+        known = {**problem.constants, **settings}
+        rule = build_rule(name, lines, known, state, problem.maximize, descent.rate_symbol)
     used = {name for _, formula in rule.assignments for name in names_in(formula)}
     for key in descent.settings if spec.rule else ():
         if not {declared_name(key), before(declared_name(key))} & used:
@@ -179,7 +172,7 @@ def rule_for(problem: Problem, descent: Descent) -> Rule:
     kept = {
         name: value
         for name, value in rule.settings.items()
-        if name in used or (method.search and name in settings)
+        if name in used or (rule.search and name in settings)
     }
     return Rule(rule.method, rule.assignments, kept, rule.state, rule.search)
 
@@ -196,8 +189,10 @@ def _setting_hint(key: str, own: tuple[str, ...]) -> str:
     return key_hint(key, (*own, *(name for name in DescentSpec.__struct_fields__ if name != "settings")))
 
 
-def _check_setting(method: str, key: str, value: Quantity, defaults: Mapping[Name, Quantity]) -> None:
-    if not key.replace("_", "").isalnum() or declared_name(key) not in defaults:
+def _check_setting(method: str, key: str, value: Quantity) -> None:
+    own = {declared_name(name): setting for name, setting in METHODS[method].settings.items()}
+    setting = own.get(declared_name(key)) if key.replace("_", "").isalnum() else None
+    if not setting:
         owners = [name for name, other in METHODS.items() if key in other.settings]
         hint = (
             f"It is a setting of {', '.join(owners)}."
@@ -205,12 +200,9 @@ def _check_setting(method: str, key: str, value: Quantity, defaults: Mapping[Nam
             else _setting_hint(key, (*METHODS[method].settings,))
         )
         raise InputError(f"{key} is not a key of [descent] for the method {method}", hint)
-    if (
-        value.amount < 0
-        or (key != "eps" and value.amount >= 1)
-        or (method == "backtracking" and not value.amount)
-    ):
-        allowed = "at least 0" if key == "eps" else "between 0 and 1"
+    too_small = value.amount < 0 if setting.may_be_zero else value.amount <= 0
+    if too_small or (setting.below_one and value.amount >= 1):
+        allowed = "between 0 and 1" if setting.below_one else "at least 0"
         raise InputError(f"{key} must be {allowed}")
 
 
@@ -219,13 +211,15 @@ def build_rule(
     lines: list[str],
     settings: Mapping[Name, Quantity],
     state: Mapping[Name, Quantity],
-    search: Search | None = None,
+    maximize: bool,
     rate_symbol: Name = RATE,
 ) -> Rule:
     """Parse a rule's lines. A name that is read before it is assigned is state."""
     if len(lines) > limits.RULE_LINES:
         raise InputError(f"a rule may have at most {limits.RULE_LINES} lines")
-    typed = _parse_lines(method, lines, settings, state, rate_symbol)
+    lines = [line.replace("∓", "+" if maximize else "-") for line in lines]
+    operations = list(OPERATIONS) if method in METHODS else [GRAD]
+    typed = _parse_lines(lines, operations, settings, state, rate_symbol)
     if X not in [target for target, _ in typed]:
         raise InputError(
             "the rule never changes x", 'In a rule, x is each variable in turn: "x = x - rate*g".'
@@ -236,12 +230,20 @@ def build_rule(
     zero = read_quantity(0, {})
     carried = {name: first.get(name, zero) for name, _ in typed if name != X and before(name) in read}
     fixed = {name: value for name, value in first.items() if name not in [target for target, _ in typed]}
+    search = _line_search(METHODS.get(method, OWN_RULE), maximize)
     return Rule(method, tuple(assignments), fixed, carried, search)
 
 
+def _line_search(method: DescentMethod, maximize: bool) -> LineSearch | None:
+    if not method.step_length.search:
+        return None
+    sign = 1 if maximize and method.direction.sign == "∓" else -1
+    return LineSearch(declared_name(method.searched_name), sign)
+
+
 def _parse_lines(
-    method: str,
     lines: list[str],
+    operations: list[Name],
     settings: Mapping[Name, Quantity],
     state: Mapping[Name, Quantity],
     rate: Name,
@@ -253,7 +255,7 @@ def _parse_lines(
         if not sign or left.rstrip()[-1:] in ("+", "-", "*"):
             raise InputError("this is not an assignment", hint, text=line)
     targets = [declared_name(left) for left, _, _ in lefts]
-    names = (X, G, T, GRAD, *([NEWTON] if method == "newton" else []), *settings, *state, *targets)
+    names = (X, G, T, *operations, *settings, *state, *targets)
     vocabulary = _RuleVocabulary({rate: RATE} | {name: name for name in names})
     typed = []
     for line, target in zip(lines, targets, strict=True):
@@ -275,7 +277,7 @@ def _parse_lines(
 
 
 def _assigned_once(typed: list[Assignment]) -> list[Assignment]:
-    """Give each value its own name, and each `grad(p)` its own line."""
+    """Static single assignment: give each value its own name, and each `grad(p)` its own line."""
     current: dict[Name, Node] = {target: before(target) for target, _ in typed} | {G: G}
     done: list[Assignment] = []
     taken = {target for target, _ in typed} | {G}
@@ -300,7 +302,7 @@ def _assigned_once(typed: list[Assignment]) -> list[Assignment]:
         if not isinstance(part, Apply) or part.head != GRAD:
             return part
         at = strip_brackets(part.args[0])
-        if at == before(X):
+        if at == OLD_X:
             return G
         return assign(fresh(G), Apply(GRAD, (at if isinstance(at, Name) else assign(fresh(X), at),)))
 
@@ -308,5 +310,6 @@ def _assigned_once(typed: list[Assignment]) -> list[Assignment]:
         formula = rewrite(substitute(formula, current), hoist)
         again = target == G or any(later == target for later, _ in typed[position + 1 :])
         current[target] = assign(fresh(target) if again else target, formula)
-    uses_gradient = any(G in names_in(formula) for _, formula in done)
-    return [Assignment(G, Apply(GRAD, (before(X),)))] * uses_gradient + done
+    if any(G in names_in(formula) for _, formula in done):
+        return [Assignment(G, Apply(GRAD, (OLD_X,))), *done]
+    return done

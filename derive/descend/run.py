@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from derive import limits
 from derive.descend.objective import MOST_EXACT_ROWS, CompiledObjective, Point
-from derive.descend.rules import Rule, rule_for
-from derive.descend.update import OLD_X, Trace, Updater, Values
+from derive.descend.rules import OLD_X, Rule, rule_for
+from derive.descend.update import Trace, Updater, Values
 from derive.notation.evaluate import OutOfRange, Undefined
 from derive.notation.printers import plain
 from derive.numeric.compiler import Arithmetic, Real, absolute
@@ -27,9 +27,14 @@ EXACT_WORK = 2_000
 KEPT_FIRST = 1_000
 THINNING = 1.01
 RISES_SHOWN = 10
+ROUNDING_ERROR = 4 * sys.float_info.epsilon
+WIDEST_TIE = 1e-3
+"""As a share of the tolerance, so that one finer than floats can resolve still stops a run at rest."""
 
 
 class Iterate(NamedTuple):
+    """The point after `k` updates, with its cost and state: for (z - 2)^2, k = 1 has z = 0.4 and 2.56."""
+
     k: int
     value: Real
     state: Values
@@ -44,6 +49,8 @@ class Iterate(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
+    """One `[descent]` table carried out, such as 33 updates that end with `stop = "tolerance"`."""
+
     descent: Descent
     updater: Updater
     path: list[Iterate]
@@ -73,7 +80,7 @@ class Run:
 
 def is_plain(updater: Updater) -> bool:
     """Plain descent on all the data, at full precision."""
-    return updater.rule.is_plain and updater.batch(1) is None and not updater.rounds
+    return updater.rule.definition.is_plain and updater.batch(1) is None and not updater.rounds
 
 
 def run_descent(
@@ -115,6 +122,17 @@ def run_on(run: Run, steps: int, tolerance: Quantity | None = None, keep_all: bo
 
 def _ceiling(first: Real) -> float:
     return max(HUGE, float(min(HUGE_GROWTH * absolute(first), sys.float_info.max)))
+
+
+def _ties_with(tolerance: Real, iterate: Iterate, old_point: Point) -> bool:
+    """Whether only rounding puts a change below the tolerance, as on |x - 2| at a rate equal to it."""
+    change = absolute(iterate.change)
+    if isinstance(change, Fraction) or change <= tolerance * (1 - WIDEST_TIE):
+        return False
+    # Both costs are rounded, and so is the new point, which lengthens or shortens the step.
+    step = math.dist(old_point, iterate.point)
+    from_point = change * math.hypot(*iterate.point) / step if step else 0.0
+    return tolerance - change <= ROUNDING_ERROR * (absolute(iterate.value) + change + from_point)
 
 
 class _Loop:
@@ -212,7 +230,7 @@ class _Loop:
                 next_kept = k * THINNING
             if absolute(value) > highest or (size > farthest and max(map(absolute, state[OLD_X])) > farthest):
                 return "diverged", ""
-            if absolute(change) < tolerance:
+            if absolute(change) < tolerance and not _ties_with(tolerance, iterate, values[OLD_X]):
                 return "tolerance", ""
             if self.rise_is_proof:
                 rises = rises + 1 if self.sense * change > 1e-9 * absolute(previous) else 0

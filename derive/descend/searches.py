@@ -1,13 +1,15 @@
-"""Line searches: each supplies the rate of one update."""
+"""Line searches along any direction: each supplies the rate of one update."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
 from derive.descend.objective import Batch, CompiledObjective, Point
+from derive.descend.rules import ARMIJO_CONSTANT, OLD_X, RATE, SHRINK, G, Rule
 from derive.notation.evaluate import OutOfRange, Undefined
+from derive.notation.tree import Name
 from derive.numeric.compiler import Real, absolute, dot
 
 MOST_TRIALS = 400
@@ -25,29 +27,63 @@ class Trial(NamedTuple):
     overflows: bool
 
 
+def quadratic_form(matrix: Sequence[Sequence[Real]], vector: Sequence[Real]) -> Real:
+    """dᵀHd."""
+    return dot([dot(row, vector) for row in matrix], vector)
+
+
+def search_inputs(rule: Rule) -> list[Name]:
+    """The vectors that a rule's search reads."""
+    assert rule.search
+    return list(dict.fromkeys([OLD_X, G, rule.search.direction]))
+
+
+def search_line(
+    surface: CompiledObjective, rule: Rule, values: Mapping[Name, Sequence[Real]], batch: Batch
+) -> tuple[Real, list[Trial]]:
+    """The rate, and any trials that led to it. `values` has the search's inputs and the rule's settings."""
+    assert rule.search
+    direction = [rule.search.sign * d for d in values[rule.search.direction]]
+    ray = Ray(surface, values[OLD_X], direction, values[G], batch)
+    if ray.fall(ray.gradient) < 0:
+        raise Undefined("not a descent direction")
+    if rule.searches_exactly:
+        return ray.first_minimum(), []
+    trials = ray.backtrack(values[RATE][0], values[SHRINK][0], values[ARMIJO_CONSTANT][0])
+    return trials[-1].rate, trials
+
+
 @dataclass(frozen=True)
 class Ray:
-    """The line from `start` against the gradient, or along it if `sense` is -1."""
+    """The points `start + rate*direction`, with the gradient at `start`. Under `maximize`, down is up."""
 
     surface: CompiledObjective
     start: Point
+    direction: Sequence[Real]
     gradient: Sequence[Real]
     batch: Batch
-    sense: int
+
+    @property
+    def sense(self) -> int:
+        return -1 if self.surface.problem.maximize else 1
 
     def at(self, rate: Real) -> list[Real]:
-        return [x - self.sense * rate * g for x, g in zip(self.start, self.gradient, strict=True)]
+        return [x + rate * d for x, d in zip(self.start, self.direction, strict=True)]
+
+    def fall(self, gradient: Sequence[Real]) -> Real:
+        """How steeply the objective falls along the ray, where it has this gradient."""
+        return -self.sense * dot(gradient, self.direction)
 
     def backtrack(self, rate: Real, shrink: Real, c: Real) -> list[Trial]:
         """The trials, of which only the last meets the Armijo condition."""
-        here, steepness = self.surface.value(self.start, self.batch), dot(self.gradient, self.gradient)
+        here, fall = self.surface.value(self.start, self.batch), self.fall(self.gradient)
         trials: list[Trial] = []
         while len(trials) < MOST_TRIALS:
             try:
                 value, overflows = self.surface.value(self.at(rate), self.batch), False
             except Undefined as error:
                 value, overflows = None, isinstance(error, OutOfRange)
-            bound = here - self.sense * c * rate * steepness
+            bound = here - self.sense * c * rate * fall
             trials.append(Trial(rate, self.at(rate), value, bound, overflows))
             if value is not None and self.sense * value <= self.sense * trials[-1].bound:
                 return trials
@@ -55,23 +91,27 @@ class Ray:
         raise Undefined("no trial")
 
     def first_minimum(self) -> Real:
-        steepness = dot(self.gradient, self.gradient)
-        if not steepness:
+        """By formula on a quadratic. Otherwise it is bracketed, and is then a root of the slope."""
+        fall = self.fall(self.gradient)
+        if not fall:
             return Fraction(0)
         try:
-            bent = [dot(row, self.gradient) for row in self.surface.hessian(self.start, self.batch)]
-            curvature = self.sense * dot(bent, self.gradient)
+            hessian = self.surface.hessian(self.start, self.batch)
+            curvature = self.sense * quadratic_form(hessian, self.direction)
         except Undefined:
             curvature = 0.0
         if self.surface.polynomial and self.surface.polynomial.degree <= 2:
             if curvature <= 0:
                 raise Undefined("no minimum on the line")
-            return steepness / curvature
-        reach = min(1 + max(map(absolute, self.start)), 10) / math.sqrt(steepness)
-        floats = Ray(
-            self.surface, [*map(float, self.start)], [*map(float, self.gradient)], self.batch, self.sense
+            return fall / curvature
+        reach = min(1 + max(map(absolute, self.start)), 10) / math.sqrt(dot(self.direction, self.direction))
+        floats = replace(
+            self,
+            start=[*map(float, self.start)],
+            direction=[*map(float, self.direction)],
+            gradient=[*map(float, self.gradient)],
         )
-        return floats._march(float(min(reach, steepness / absolute(curvature)) if curvature else reach) / 24)
+        return floats._march(float(min(reach, fall / absolute(curvature)) if curvature else reach) / 24)
 
     def _fall_at(self, rate: float) -> float:
         """How steeply the objective still falls along the line, or NaN outside the domain."""
@@ -79,14 +119,14 @@ class Ray:
         try:
             if not self.surface.is_defined_everywhere:
                 self.surface.value(point, self.batch)
-            return float(dot(self.surface.gradient(point, self.batch), self.gradient))
+            return float(self.fall(self.surface.gradient(point, self.batch)))
         except Undefined:
             return math.nan
 
     def _march(self, stride: float) -> float:
         """Short strides, so as not to step over the first minimum."""
         low, high, strides = 0.0, stride, 0
-        before = float(dot(self.gradient, self.gradient))
+        before = float(self.fall(self.gradient))
         while (after := self._fall_at(high)) >= 0:
             strides += 1
             low, high, before = high, (high * 1.03 + stride if strides < 300 else high * 2), after
@@ -95,7 +135,7 @@ class Ray:
         return self._close_in(low, high, before, after, 1e-16 * stride)
 
     def _close_in(self, low: float, high: float, before: float, after: float, gap: float) -> float:
-        """Bisection, after a few chords. Aiming a chord just past its zero moves both ends."""
+        """A few steps of regula falsi, then bisection. Aiming just past a chord's zero moves both ends."""
         tries = 0
         while low < (middle := (low + high) / 2) < high and high - low > gap:
             tries += 1

@@ -1,11 +1,11 @@
 """What a run is told before it starts: its start, gradient, update rule and stopping rule."""
 
-from derive.descend.rules import GRAD, NEWTON, RATE, G, before
+from derive.descend.rules import GRAD, NEWTON, RATE, SHRINK, G, before
 from derive.descend.run import DEFAULT_STEPS
 from derive.descend.worked import WorkedRun
 from derive.notation.algebra import subtract
 from derive.notation.names import iterate
-from derive.notation.tree import Apply, Call, Name, Node, Relation, point, relation
+from derive.notation.tree import Call, Node, Relation, point, relation
 from derive.steps.working import Given, Inline, Item, Line, Paragraph, Remark, Stack, say
 
 MOST_RULE_LINES, MOST_GRADIENT_LINES = 6, 3
@@ -37,7 +37,7 @@ def settings_of(worked: WorkedRun) -> tuple[Relation, ...]:
             symbols.rate if name == RATE else symbols.of(name, 0, None), "=", rule.settings[name].written
         )
         for name in names
-        if not (name == RATE and rule.search == "exact")
+        if not (name == RATE and rule.searches_exactly)
     )
 
 
@@ -49,7 +49,7 @@ def _rule(worked: WorkedRun) -> list[Item]:
     lines = [
         Line(relation(left, "=", right))
         for each in assignments
-        if not (isinstance(each.formula, Apply) and each.formula.head == NEWTON and count > 1)
+        if not (each.operation == NEWTON and count > 1)
         for left, right in (
             symbols.line(each, position, None) for position in symbols.positions(each.target, positions)
         )
@@ -59,7 +59,7 @@ def _rule(worked: WorkedRun) -> list[Item]:
     after: list[Remark] = []
     if len(positions) < count:
         after.append(say("setup.likewise"))
-    gradients = [name for name, line in rule.assignments if isinstance(line, Apply) and line.head == GRAD]
+    gradients = [each.target for each in rule.assignments if each.operation == GRAD]
     if gradients == [G]:
         after.append(say("setup.slope-at" if count == 1 else "setup.slopes-at"))
     if rule.uses_hessian and count > 1:
@@ -73,15 +73,20 @@ def _rule(worked: WorkedRun) -> list[Item]:
             for position in symbols.positions(name, positions)
         ]
         after.append(say("setup.state", state=tuple(firsts)))
-    if rule.search:
-        rate, shrink = symbols.of(RATE, 0, None), symbols.of(Name("shrink"), 0, None)
-        armijo = {
-            "alpha": symbols.rate,
-            "shrink": shrink,
-            "bound": symbols.armijo_bound,
-            "s": symbols.steepness,
-        }
-        after.append(say(f"setup.{rule.search}", rate=rate, **armijo))
+    if rule.searches_exactly:
+        after.append(say("setup.exact", rate=symbols.of(RATE, 0, None)))
+    if rule.backtracks:
+        after.append(
+            say(
+                "setup.backtracking",
+                rate=symbols.of(RATE, 0, None),
+                alpha=symbols.rate,
+                shrink=symbols.of(SHRINK, 0, None),
+                bound=symbols.armijo_bound,
+                s=symbols.directional_slope,
+                meaning=say("setup.gradient-norm" if rule.searches_along_gradient else "setup.inner-product"),
+            )
+        )
     if run.updater.batch(1) is not None:
         order = (
             say("setup.in-order") if spec.shuffle is None else say("setup.shuffled", seed=str(spec.shuffle))

@@ -4,7 +4,19 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from derive.descend.rules import GRAD, NEWTON, RATE, Assignment, G, Rule, T, X, before, names_more_than_x
+from derive.descend.rules import (
+    ARMIJO_CONSTANT,
+    GRAD,
+    NEWTON,
+    RATE,
+    Assignment,
+    G,
+    Rule,
+    T,
+    X,
+    before,
+    names_more_than_x,
+)
 from derive.notation.names import LETTERS, iterate, unused
 from derive.notation.tree import (
     Add,
@@ -31,7 +43,7 @@ class RunSymbols:
     """`k` counts updates from 1. Where it is None, the name is written for any update."""
 
     def __init__(self, problem: Problem, descent: Descent, rule: Rule) -> None:
-        self.problem, self.rule, self.shared = problem, rule, rule.shared
+        self.problem, self.rule, self.scalars = problem, rule, rule.scalars
         # Names that need their subscripts, such as a_1 or v_x, set the style for all.
         stateful = any(names_more_than_x(run.spec) for run in problem.descents)
         crowded = any(x.sub for x in problem.variables) or (len(problem.variables) > 1 and stateful)
@@ -50,9 +62,9 @@ class RunSymbols:
                 spares = _SPARE_GREEK if stem in LETTERS else ()
                 self._stems[name.stem] = name.stem if inherited else self.spare(stem, *spares).stem
         self.counter = self.spare("k", "t", "j")
-        self.steepness, self.bend = (
-            unused(self.taken, *stems) for stems in (("s", "S", "G"), ("q", "Q", "B"))
-        )
+        # gᵀd and dᵀHd, for a line search along d.
+        self.directional_slope = unused(self.taken, "s", "S", "G")
+        self.curvature = unused(self.taken, "q", "Q", "B")
         self.line_function = self.spare("phi", "psi")
 
     def _is_free(self, stem: str) -> bool:
@@ -96,7 +108,7 @@ class RunSymbols:
             return shown
         # A rule's `eta_t` is already numbered.
         shown = replace(shown, sub="") if shown.sub == T.stem else shown
-        if len(self.problem.variables) > 1 and base not in self.shared:
+        if len(self.problem.variables) > 1 and base not in self.scalars:
             letters = (shown.sub, variable.stem, variable.sub)
             shown = replace(shown, sub=",".join(filter(None, letters)))
         return iterate(shown, index, self.raised)
@@ -106,10 +118,10 @@ class RunSymbols:
         target, formula = assignment
         left = self.of(target, position, k)
         slope = self.problem.objective.slope(self.problem.variables[position])
-        if isinstance(formula, Apply) and formula.head == GRAD:
+        if assignment.operation == GRAD:
             at = [self.of(names_in(formula)[0], each, k) for each in range(len(self.problem.variables))]
             return left, Apply(slope if slope.partial else Prime(self.problem.objective.label), tuple(at))
-        if isinstance(formula, Apply) and formula.head == NEWTON:
+        if assignment.operation == NEWTON:
             return left, Div(slope, Derivative(slope.of, slope.by * 2))
         return left, substitute(
             ungrouped(formula), {name: self.of(name, position, k) for name in names_in(formula)}
@@ -117,8 +129,10 @@ class RunSymbols:
 
     @property
     def armijo_bound(self) -> Node:
-        gain = Mul((self.of(Name("c"), 0, None), self.rate, self.steepness))
-        return Add((self.problem.objective.label, gain if self.problem.maximize else Neg(gain)))
+        """f - cαs, with the sign of the update."""
+        assert self.rule.search
+        gain = Mul((self.of(ARMIJO_CONSTANT, 0, None), self.rate, self.directional_slope))
+        return Add((self.problem.objective.label, gain if self.rule.search.sign > 0 else Neg(gain)))
 
     def positions(self, target: Name, shown: Sequence[int]) -> Sequence[int]:
-        return shown[:1] if target in self.shared else shown
+        return shown[:1] if target in self.scalars else shown

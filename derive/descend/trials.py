@@ -21,6 +21,7 @@ TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
 SEARCH_POINTS = 40
 """About how many points a numerical line search looks at."""
+HESSIAN_COST = 100
 ROUNDING_COST = 10
 """How much slower an update is when its values are rounded as on paper."""
 LEAST_WATCHED = 200
@@ -41,8 +42,11 @@ class TrialRuns:
         cost = len(problem.variables) + (0 if summed_once else 10 + problem.rows // 100)
         if run.rule.search:
             by_formula = self.surface.polynomial and self.surface.polynomial.degree <= 2
-            cost = 20 + cost * (SEARCH_POINTS if run.rule.search == "exact" and not by_formula else 4)
-        cost = (cost + 100 * run.rule.uses_hessian) * (ROUNDING_COST if run.updater.rounds else 1)
+            cost = 20 + cost * (SEARCH_POINTS if run.rule.searches_exactly and not by_formula else 4)
+        if run.rule.uses_hessian:
+            cost += HESSIAN_COST
+        if run.updater.rounds:
+            cost *= ROUNDING_COST
         self.budget = TRIAL_WORK // cost
         self.watched = self.budget // 20
         self.usual = run.descent.tolerance or read_quantity(DEFAULT_TOLERANCE, {})

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,22 +12,21 @@ from numpy.typing import NDArray
 from derive.descend.linear import solve_linear
 from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, Point, as_real, as_value
 from derive.descend.passes import Pass, PassFormulas
-from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
-from derive.descend.searches import Ray, Trial
+from derive.descend.rules import NEWTON, OLD_X, RATE, Rule, T, X, before
+from derive.descend.searches import Trial, search_line
 from derive.notation.evaluate import OutOfRange, Undefined, Value
 from derive.notation.numbers import round_half_away
-from derive.notation.tree import Apply, Name, names_in
+from derive.notation.tree import Name, names_in
 from derive.numeric.compiler import Arithmetic, Compiled, Real, compile_formulas
 from derive.problem.model import Descent
 
 Values = dict[Name, Sequence[Real]]
 """Each name of a rule, with its value for each variable."""
-OLD_X = before(X)
 
 
 @dataclass(slots=True)
 class Trace:
-    """All that one update computed."""
+    """All that one update computed: for plain descent, the values of `g`, `rate` and the old and new `x`."""
 
     values: Values
     batch: Batch
@@ -39,13 +39,22 @@ def _shuffled(rows: int, seed: int, epoch: int) -> NDArray[np.intp]:
     return np.random.RandomState([seed % 2**32, epoch]).permutation(rows)
 
 
+class _Program(NamedTuple):
+    """A rule in one arithmetic. A line is its target, its operation or formula, and what it reads."""
+
+    settings: Values
+    lines: list[tuple[Name, Name | Compiled, list[Name]]]
+
+
 class Updater:
+    """Applies a rule. From z = 0 on (z - 2)^2, plain descent's `advance` gives g = -4 and x = 0.4."""
+
     def __init__(self, surface: CompiledObjective, descent: Descent, rule: Rule) -> None:
         self.surface, self.spec, self.rule = surface, descent.spec, rule
         self.size = len(surface.problem.variables)
         self.rounds = descent.spec.carry == "rounded"
         self.carried = [(name, before(name)) for name in (X, *rule.state)]
-        self._programs: dict[Arithmetic, tuple[Values, list[tuple[Name, Compiled | Name, list[Name]]]]] = {}
+        self._programs: dict[Arithmetic, _Program] = {}
 
     def first_state(self) -> Values:
         start = self.surface.problem.start or {}
@@ -80,19 +89,17 @@ class Updater:
             **state,
             T: [Fraction(number) if arithmetic == "exact" else float(number)] * self.size,
         }
-        trace = Trace(values, self.batch(number))
+        trace, search = Trace(values, self.batch(number)), self.rule.search
         try:
             for target, operation, reads in program:
-                if operation is GRAD:
-                    result = self._gradient(values[reads[0]], trace.batch, elsewhere=target != G)
-                elif isinstance(operation, Name):
-                    result = solve_linear(self.surface.hessian(values[OLD_X], trace.batch), values[reads[0]])
+                if isinstance(operation, Name):
+                    result = self._operate(operation, reads[0], trace)
                 else:
                     result = [value for (value,) in map(operation, *[values[name] for name in reads])]
                 values[target] = [self._settled(x) for x in result] if self.rounds else result
                 if amend:
                     amend(target, trace)
-                if self.rule.search and target == G:
+                if search and target == search.direction:
                     values[RATE] = [self._search(trace)] * self.size
         except Undefined:
             raise
@@ -102,22 +109,25 @@ class Updater:
             raise Undefined("the rule has no value") from None
         return trace
 
-    def _compile(
-        self, arithmetic: Arithmetic
-    ) -> tuple[Values, list[tuple[Name, Compiled | Name, list[Name]]]]:
-        program: list[tuple[Name, Compiled | Name, list[Name]]] = []
-        for target, formula in self.rule.assignments:
-            reads = names_in(formula) or [T]
-            if isinstance(formula, Apply) and isinstance(formula.head, Name):
-                program.append((target, GRAD if formula.head == GRAD else formula.head, reads))
-            else:
-                program.append((target, compile_formulas([formula], reads, arithmetic), reads))
+    def _operate(self, operation: Name, argument: Name, trace: Trace) -> Sequence[Real]:
+        values = trace.values
+        if operation == NEWTON:
+            return solve_linear(self.surface.hessian(values[OLD_X], trace.batch), values[argument])
+        return self._gradient(values[argument], trace.batch, elsewhere=argument != OLD_X)
+
+    def _compile(self, arithmetic: Arithmetic) -> _Program:
+        lines: list[tuple[Name, Name | Compiled, list[Name]]] = []
+        for each in self.rule.assignments:
+            # A constant line reads t, so that it is still worked out once for each variable.
+            reads = names_in(each.formula) or [T]
+            operation = each.operation or compile_formulas([each.formula], reads, arithmetic)
+            lines.append((each.target, operation, reads))
         settings: Values = {
             name: [as_real(setting.value) if arithmetic == "exact" else float(setting.amount)] * self.size
             for name, setting in self.rule.settings.items()
         }
-        self._programs[arithmetic] = settings, program
-        return settings, program
+        self._programs[arithmetic] = _Program(settings, lines)
+        return self._programs[arithmetic]
 
     def settle(self, value: Value) -> Value:
         return Value(round_half_away(value.amount, self.spec.decimals))
@@ -147,11 +157,5 @@ class Updater:
         return self.surface.gradient(point, batch)
 
     def _search(self, trace: Trace) -> Real:
-        values = trace.values
-        ray = Ray(
-            self.surface, values[OLD_X], values[G], trace.batch, -1 if self.surface.problem.maximize else 1
-        )
-        if self.rule.search == "exact":
-            return self._settled(ray.first_minimum()) if self.rounds else ray.first_minimum()
-        trace.trials = ray.backtrack(values[RATE][0], values[Name("shrink")][0], values[Name("c")][0])
-        return trace.trials[-1].rate
+        rate, trace.trials = search_line(self.surface, self.rule, trace.values, trace.batch)
+        return self._settled(rate) if self.rounds and self.rule.searches_exactly else rate

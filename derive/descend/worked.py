@@ -8,15 +8,15 @@ from itertools import pairwise
 from derive.descend.noise import clean_trace
 from derive.descend.objective import as_value
 from derive.descend.precision import RESOLUTION, worked_line
-from derive.descend.rules import GRAD, RATE, Assignment, G, T, X
+from derive.descend.rules import GRAD, NEWTON, OLD_X, RATE, Assignment, G, T, X
 from derive.descend.run import Iterate, Run
 from derive.descend.symbols import RunSymbols
-from derive.descend.update import OLD_X, Trace
+from derive.descend.update import Trace
 from derive.descend.worked_pass import pass_items
 from derive.descend.worked_search import newton_items, search_items, second_derivatives
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import magnitude
-from derive.notation.tree import Apply, Node, Number, names_in
+from derive.notation.tree import Node, Number, names_in
 from derive.numeric.compiler import Real, absolute
 from derive.steps.arithmetic import stated, stated_point
 from derive.steps.working import Chain, Item, Remark, Stack, say
@@ -42,6 +42,8 @@ def has_moved(old: Sequence[Real], new: Sequence[Real]) -> bool:
 
 
 class WorkedRun:
+    """A run's updates as lines to print, such as `z_1 = z_0 - α dy/dz = 0 - 0.1 × (-4) = 0.4`."""
+
     def __init__(self, run: Run) -> None:
         self.run, self.problem = run, run.updater.surface.problem
         self.symbols = RunSymbols(self.problem, run.descent, run.rule)
@@ -70,37 +72,28 @@ class WorkedRun:
     def in_full(self, previous: Iterate) -> list[Item]:
         k, trace = previous.k + 1, clean_trace(self.run, previous)
         items: list[Item] = []
+        search, state_heading = self.run.rule.search, say("iteration.state")
         for assignment in self.run.rule.assignments:
-            target, formula = assignment
-            if isinstance(formula, Apply) and formula.head == GRAD:
+            target = assignment.target
+            if assignment.operation == GRAD:
                 items += self._gradient(assignment, trace, k)
-            elif isinstance(formula, Apply):
+            elif assignment.operation == NEWTON:
                 items += newton_items(self.run, self.symbols, trace, target, k, self.shown, self.hessian)
-            elif (
-                items
-                and isinstance(items[-1], Stack)
-                and target != X
-                and items[-2:-1] == [say("iteration.state")]
-            ):
-                items[-1] = Stack(items[-1].chains + self._lines(assignment, trace, k, in_full=True))
             else:
-                items.append(
-                    say(
-                        "iteration.update"
-                        if target == X
-                        else "iteration.state"
-                        if items
-                        else "iteration.first"
-                    )
-                )
-                items.append(Stack(self._lines(assignment, trace, k, in_full=True)))
-            if target == G and self.run.rule.search:
+                lines = self._lines(assignment, trace, k, in_full=True)
+                if target == X:
+                    items += [say("iteration.update"), Stack(lines)]
+                elif items[-2:-1] == [state_heading] and isinstance(items[-1], Stack):
+                    items[-1] = Stack(items[-1].chains + lines)
+                else:
+                    items += [state_heading if items else say("iteration.first"), Stack(lines)]
+            if search and target == search.direction:
                 items += search_items(self.run, self.symbols, trace, k)
         return items
 
     def compact(self, previous: Iterate) -> Stack:
         k, trace = previous.k + 1, clean_trace(self.run, previous)
-        arithmetic = [each for each in self.run.rule.assignments if not isinstance(each.formula, Apply)]
+        arithmetic = [each for each in self.run.rule.assignments if not each.operation]
         # Where all the lines are too many, those that the next update needs come before the rest.
         for kept in ({X, *self.run.rule.state}, {X}):
             if len(arithmetic) * len(self.shown) > MOST_COMPACT_LINES:

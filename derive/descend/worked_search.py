@@ -7,11 +7,11 @@ from derive.calculus.rules import shortest_derivative
 from derive.descend.objective import as_number, as_value
 from derive.descend.passes import operands_of
 from derive.descend.precision import worked_line, zero_if_noise
-from derive.descend.rules import RATE, G
+from derive.descend.rules import ARMIJO_CONSTANT, OLD_X, RATE, G, LineSearch
 from derive.descend.run import Run
-from derive.descend.searches import Trial
+from derive.descend.searches import Trial, quadratic_form
 from derive.descend.symbols import RunSymbols
-from derive.descend.update import OLD_X, Trace
+from derive.descend.update import Trace
 from derive.descend.worked_pass import in_part
 from derive.notation.algebra import add, multiply, subtract
 from derive.notation.evaluate import Undefined, Value
@@ -168,57 +168,60 @@ def _system(
 
 
 def search_items(run: Run, symbols: RunSymbols, trace: Trace, k: int) -> list[Item]:
-    problem, polynomial = symbols.problem, run.updater.surface.polynomial
-    rate, chosen, gradient = symbols.of(RATE, 0, k), trace.values[RATE][0], trace.values[G]
-    result = stated(rate, as_value(chosen), run.descent.spec.decimals)
-    slopes = [problem.objective.slope(x) for x in problem.variables]
-    values: dict[Node, Value] = {slope: as_value(g) for slope, g in zip(slopes, gradient, strict=True)}
-    steepness = worked_line(
-        symbols.steepness, add(Pow(slope, TWO) for slope in slopes), values, run.descent.spec.decimals
-    )
-    if run.rule.search == "backtracking":
+    """How update `k` found its rate."""
+    problem, search, decimals = symbols.problem, run.rule.search, run.descent.spec.decimals
+    assert search
+    rate, chosen = symbols.of(RATE, 0, k), trace.values[RATE][0]
+    gradient, direction = trace.values[G], trace.values[search.direction]
+    result = stated(rate, as_value(chosen), decimals)
+    span = range(len(problem.variables))
+    g, d = ([symbols.of(name, position, k) for position in span] for name in (G, search.direction))
+    values = dict(zip([*g, *d], map(as_value, [*gradient, *direction]), strict=True))
+    s, q = symbols.directional_slope, symbols.curvature
+    products = [Pow(g[i], TWO) if g[i] == d[i] else Mul((g[i], d[i])) for i in span]
+    slope_line = worked_line(s, add(products), values, decimals)
+    if run.rule.backtracks:
         return [
-            say("search.steepness"),
-            Stack((steepness,)),
-            _trials(run, symbols, trace),
+            say("search.gradient-norm" if run.rule.searches_along_gradient else "search.inner-product"),
+            Stack((slope_line,)),
+            _trials(run, search, symbols, trace),
             say("search.accepted", rate=result),
         ]
     if not any(gradient):
         return [say("search.flat", rate=result)]
-    items = _line_equation(run, symbols, trace)
+    if not dot(gradient, direction):
+        return [say("search.level", rate=result)]
+    items, polynomial = _line_equation(run, search, symbols, trace), run.updater.surface.polynomial
     if not polynomial or polynomial.degree > 2 or len(problem.variables) > MOST_WORKED_VARIABLES:
         return [*items, say("search.found", rate=result)]
-    hessian, values = _curvatures(run, trace)
-    bend = add(
-        multiply(
-            [hessian[i][j], Pow(slopes[i], TWO)] if i == j else [TWO, hessian[i][j], slopes[i], slopes[j]]
-        )
-        for i, j in combinations_with_replacement(range(len(slopes)), 2)
+    hessian, entries = _curvatures(run, trace)
+    values |= entries
+    curvature = add(
+        multiply([hessian[i][j], Pow(d[i], TWO)] if i == j else [TWO, hessian[i][j], d[i], d[j]])
+        for i, j in combinations_with_replacement(span, 2)
         if values[hessian[i][j]].amount
     )
-    s, q = symbols.steepness, symbols.bend
-    lines = (
-        steepness,
-        worked_line(q, bend, {part: values[part] for part in operands_of(bend)}, run.descent.spec.decimals),
+    curvature_line = worked_line(
+        q, curvature, {part: values[part] for part in operands_of(curvature)}, decimals
     )
-    bent = [dot(row, gradient) for row in run.updater.surface.hessian(trace.values[OLD_X], trace.batch)]
-    values = {s: as_value(dot(gradient, gradient)), q: as_value(dot(bent, gradient))}
-    equation = relation(Add((Mul((q, symbols.rate)), s if problem.maximize else Neg(s))), "=", ZERO)
-    root = _worked(run, rate, Neg(Div(s, q)) if problem.maximize else Div(s, q), values, chosen)
-    return [*items, say("search.quadratic", equation=equation), Stack((*lines, root))]
+    matrix = run.updater.surface.hessian(trace.values[OLD_X], trace.batch)
+    values = {s: as_value(dot(gradient, direction)), q: as_value(quadratic_form(matrix, direction))}
+    equation = relation(Add((Mul((q, symbols.rate)), s if search.sign > 0 else Neg(s))), "=", ZERO)
+    root = _worked(run, rate, Neg(Div(s, q)) if search.sign > 0 else Div(s, q), values, chosen)
+    return [*items, say("search.quadratic", equation=equation), Stack((slope_line, curvature_line, root))]
 
 
-def _line_equation(run: Run, symbols: RunSymbols, trace: Trace) -> list[Item]:
+def _line_equation(run: Run, search: LineSearch, symbols: RunSymbols, trace: Trace) -> list[Item]:
     """The objective along the line, as a function of the rate."""
     problem, decimals = symbols.problem, run.descent.spec.decimals
     exact, along = True, {}
-    for name, *numbers in zip(problem.variables, trace.values[OLD_X], trace.values[G], strict=True):
-        (x, x_exact), (g, g_exact) = (rounded(v.amount, decimals, v.exact) for v in map(as_value, numbers))
-        step = Mul((g.operand if isinstance(g, Neg) else g, symbols.rate))
-        along[name] = (
-            x if g == ZERO else add([x, step if isinstance(g, Neg) != problem.maximize else Neg(step)])
-        )
-        exact &= x_exact and g_exact
+    start, direction = trace.values[OLD_X], trace.values[search.direction]
+    for name, *numbers in zip(problem.variables, start, direction, strict=True):
+        (x, x_exact), (d, d_exact) = (rounded(v.amount, decimals, v.exact) for v in map(as_value, numbers))
+        step = Mul((d.operand if isinstance(d, Neg) else d, symbols.rate))
+        is_added = isinstance(d, Neg) == (search.sign < 0)
+        along[name] = x if d == ZERO else add([x, step if is_added else Neg(step)])
+        exact &= x_exact and d_exact
     plain = not problem.columns and not problem.objective.intermediates
     height = (
         substitute(problem.objective.formula, along)
@@ -230,14 +233,14 @@ def _line_equation(run: Run, symbols: RunSymbols, trace: Trace) -> list[Item]:
     return [say("search.line", equation=flat), given(relation(line, "=" if exact else "≈", height))]
 
 
-def _trials(run: Run, symbols: RunSymbols, trace: Trace) -> Grid:
+def _trials(run: Run, search: LineSearch, symbols: RunSymbols, trace: Trace) -> Grid:
     problem, decimals = symbols.problem, run.descent.spec.decimals
 
-    c, formula = run.rule.settings[Name("c")], symbols.armijo_bound
-    c_symbol = symbols.of(Name("c"), 0, None)
+    c, formula = run.rule.settings[ARMIJO_CONSTANT], symbols.armijo_bound
+    c_symbol = symbols.of(ARMIJO_CONSTANT, 0, None)
     known: dict[Node, Value] = {
         problem.objective.label: as_value(run.updater.surface.value(trace.values[OLD_X], trace.batch)),
-        symbols.steepness: as_value(dot(trace.values[G], trace.values[G])),
+        symbols.directional_slope: as_value(dot(trace.values[G], trace.values[search.direction])),
         c_symbol: c.value,
     }
 

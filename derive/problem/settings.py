@@ -11,6 +11,7 @@ from derive.notation.names import spelling
 from derive.notation.parser import parse
 from derive.notation.tree import INFINITY, Name, Neg, Relation, names_in
 from derive.problem.formulas import quantity, read_quantity
+from derive.problem.methods import METHODS
 from derive.problem.model import Bounds, Descent, Quantity
 from derive.problem.scope import declared_name
 from derive.problem.source import Source
@@ -96,10 +97,7 @@ def _read_descent(
         raise refuse("shuffle", "shuffle needs batch", "Add the rows per update: batch = 2")
     if run.carry == "rounded" and (run.steps or 0) > limits.ROUNDED_STEPS:
         raise refuse("steps", f'steps may be at most {limits.ROUNDED_STEPS:,} with carry = "rounded"')
-    if (
-        run.method in ("newton", "exact-line-search", "backtracking")
-        and (run.steps or 0) > limits.SEARCH_STEPS
-    ):
+    if run.method and METHODS[run.method].has_costly_steps and (run.steps or 0) > limits.SEARCH_STEPS:
         raise refuse("steps", f"steps may be at most {limits.SEARCH_STEPS:,} for {run.method}")
     with source.at("descent", position, "rate_symbol"):
         rate_symbol = declared_name(run.rate_symbol)

@@ -1,16 +1,18 @@
 """The keys of a problem file and their types."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from derive import limits
+from derive.problem.methods import METHODS
 
 Numeric = int | float | str
 """A number, or a formula for one such as "1/3"."""
-Method = Literal[
-    "gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "newton", "exact-line-search", "backtracking"
-]
+if TYPE_CHECKING:
+    Method = str
+else:
+    Method = Literal[tuple(METHODS)]
 Paper = Literal["a4", "letter"]
 Part = Literal[
     "answer",

@@ -35,10 +35,10 @@ BEHAVIOURS: dict[str, Test] = {
     "runs-off": lambda e: (
         (e.run.stop == "diverged" or (e.solution.kind == "none" and e.ends_further_away and not e.landed))
         and e.solution.kind != "global"
-        and e.shape.runs_downhill
+        and e.geometry.runs_downhill
         and (e.run.stop == "diverged" or not e.arrives_later)
     ),
-    "diverged": lambda e: e.run.stop == "diverged" and (e.shape.blows_up or e.is_above_limit),
+    "diverged": lambda e: e.run.stop == "diverged" and (e.geometry.blows_up or e.is_above_limit),
     "overflows": lambda e: e.run.stop == "diverged",
     "bounces": lambda e: not e.is_above_limit and e.bounces,
     "undefined": lambda e: e.run.stop == "undefined" and (e.run.refused is not None or not e.landed),
@@ -46,9 +46,9 @@ BEHAVIOURS: dict[str, Test] = {
     "global": _ends_at("global"),
     "local": _ends_at("local"),
     "growing": lambda e: (
-        e.shape.ends_higher and (e.is_above_limit or (e.shape.is_climbing and e.diverges_later))
+        e.geometry.ends_higher and (e.is_above_limit or (e.geometry.is_climbing and e.diverges_later))
     ),
-    "astray": lambda e: e.shape.ends_higher and e.ends_further_away,
+    "astray": lambda e: e.geometry.ends_higher and e.ends_further_away,
     "aimless": lambda e: not e.target and e.solution.kind == "none",
     "unknown": lambda e: not e.target,
     "stalled": lambda e: (
@@ -202,12 +202,12 @@ _COURSE = (
         lambda e: e.is_above_limit and len(e.problem.variables) > 1,
         _limit,
     ),
-    Diagnosis("cause.uphill", (*DIVERGING, "astray"), lambda e: e.shape.sets_off_uphill),
+    Diagnosis("cause.uphill", (*DIVERGING, "astray"), lambda e: e.geometry.sets_off_uphill),
     Diagnosis(
         "cause.overshoots",
         (*DIVERGING, "astray"),
-        lambda e: e.shape.overshoot,
-        lambda e: {"k": e.shape.overshoot or 0},
+        lambda e: e.geometry.overshoot,
+        lambda e: {"k": e.geometry.overshoot or 0},
     ),
     Diagnosis("cause.runs-off", ("runs-off",), lambda e: e.last.k > 1),
     Diagnosis(
@@ -226,7 +226,7 @@ _COURSE = (
     Diagnosis(
         "cause.flat",
         ("stalled", "aimless", "unknown"),
-        lambda e: e.shape.ends_on_the_level and e.stands_still,
+        lambda e: e.geometry.ends_on_the_level and e.stands_still,
     ),
     Diagnosis("cause.still", ("stalled",), lambda e: e.run.stop == "steps" and e.stands_still),
     Diagnosis("cause.stalled", ("stalled",), lambda e: e.run.stop == "tolerance" and e.took_short_step),
@@ -256,19 +256,25 @@ _EARLY_STOP = (
 )
 _RESTLESSNESS = (
     _recommend("cause.batches", RESTLESS, lambda e: e.without_batches),
-    Diagnosis("cause.kink", RESTLESS, lambda e: e.shape.keeps_crossing_a_kink),
+    Diagnosis("cause.kink", RESTLESS, lambda e: e.geometry.keeps_crossing_a_kink),
 )
 _FIRST_STEPS = (
     Diagnosis(
         "cause.right-angles",
         (*REACHED, "short", "stalled"),
-        lambda e: e.run.rule.search == "exact" and e.shape.turns_at_right_angles,
+        lambda e: (
+            e.run.rule.searches_exactly
+            and e.run.rule.searches_along_gradient
+            and e.geometry.turns_at_right_angles
+        ),
     ),
     Diagnosis(
-        "cause.overshoot-each", (*REACHED, "short", "stalled"), lambda e: e.shape.zigzags and e.alternates
+        "cause.overshoot-each", (*REACHED, "short", "stalled"), lambda e: e.geometry.zigzags and e.alternates
     ),
     Diagnosis(
-        "cause.zigzag", (*REACHED, "short", "stalled"), lambda e: e.shape.zigzags and e.shape.leaves_its_line
+        "cause.zigzag",
+        (*REACHED, "short", "stalled"),
+        lambda e: e.geometry.zigzags and e.geometry.leaves_its_line,
     ),
 )
 _VALLEY = (
@@ -289,7 +295,7 @@ _REMEDY = (
     _recommend(
         "advice.start",
         NOT_THERE,
-        lambda e: e.from_other_start if e.heads_for or e.shape.ends_on_the_level else None,
+        lambda e: e.from_other_start if e.heads_for or e.geometry.ends_on_the_level else None,
     ),
     _recommend(
         "advice.works",

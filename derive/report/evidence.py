@@ -7,13 +7,12 @@ from itertools import pairwise
 
 from derive.descend.conditioning import ILL_CONDITIONED, Valley, valley_at
 from derive.descend.curvature import quadratic_curvature
+from derive.descend.geometry import PathGeometry
 from derive.descend.precision import RESOLUTION
-from derive.descend.rules import RATE, X
+from derive.descend.rules import OLD_X, RATE, X
 from derive.descend.run import Iterate, Run
-from derive.descend.shape import Shape
 from derive.descend.theory import Forecast
 from derive.descend.trials import TrialRuns
-from derive.descend.update import OLD_X
 from derive.descend.worked import has_moved, size_of
 from derive.notation.evaluate import Undefined
 from derive.notation.numbers import magnitude, round_half_away
@@ -49,7 +48,7 @@ class Evidence:
         self.run, self.landed, self.target = self.outcome.run, self.outcome.landed, self.outcome.target
         self.first, self.last = self.run.path[0], self.run.last
         self.in_batches = self.run.updater.batch(1) is not None
-        self.shape, self.trials = Shape(self.run), TrialRuns(self.run)
+        self.geometry, self.trials = PathGeometry(self.run), TrialRuns(self.run)
         self.quadratic = quadratic_curvature(self.surface)
 
     def distance(self, iterate: Iterate) -> float:
@@ -117,7 +116,7 @@ class Evidence:
 
     @property
     def landed_is_stationary(self) -> bool:
-        return self.landed is not None and self.shape.is_stationary(place_of(self.landed))
+        return self.landed is not None and self.geometry.is_stationary(place_of(self.landed))
 
     @cached_property
     def valley(self) -> Valley | None:
@@ -139,7 +138,7 @@ class Evidence:
                 return None
             return valley_at(safe, safe.last, minimum)
         quick = self.longer and self.longer.reached and self.longer.arrival <= CRAWL
-        return None if self.shape.blows_up or quick else valley_at(self.run, self.last, minimum)
+        return None if self.geometry.blows_up or quick else valley_at(self.run, self.last, minimum)
 
     # The run, left to go on.
 
@@ -191,7 +190,7 @@ class Evidence:
         """Whether it goes on closing in on the minimum that it reached, and does not just hover there."""
         if self._contracts(self.run):
             return True
-        if self.run.rule.may_hover or self.in_batches or not self.ahead:
+        if self.run.rule.definition.direction.may_hover or self.in_batches or not self.ahead:
             return False
         lost = RESOLUTION * size_of([*self.first.point, *self.last.point])
         return max(map(self.distance, self.ahead[-4:])) <= max(self.distance(self.last) / 2, lost)
@@ -256,7 +255,7 @@ class Evidence:
     @property
     def diverges_later(self) -> bool:
         longer = self.longer
-        return bool(longer and longer.run.stop == "diverged" and not Shape(longer.run).runs_downhill)
+        return bool(longer and longer.run.stop == "diverged" and not PathGeometry(longer.run).runs_downhill)
 
     @cached_property
     def arrives_later(self) -> bool:
@@ -278,7 +277,7 @@ class Evidence:
 
     @property
     def crawls(self) -> bool:
-        steady = not self.in_batches and not self.shape.zigzags
+        steady = not self.in_batches and not self.geometry.zigzags
         slow = self.longer and (self.longer.arrival if self.longer.reached else self.longer.run.last.k)
         return self.run.descent.spec.steps is None or bool(
             steady and slow and slow > max(CRAWL, 5 * self.last.k)
@@ -325,7 +324,7 @@ class Evidence:
     def global_at_lower_rate(self) -> RunOutcome | None:
         """Shorter steps that find the global minimum, which this run's steps jumped away from."""
         rate = self.run.rule.settings.get(RATE)
-        if not self.solution.best or not rate or self.run.rule.search == "exact":
+        if not self.solution.best or not rate or self.run.rule.searches_exactly:
             return None
         return self._success(self.trials.at_rate(rate.amount / 10), ("global",))
 
@@ -352,7 +351,11 @@ class Evidence:
     @cached_property
     def without_batches(self) -> RunOutcome | None:
         """The run on all the rows, if the batches disagree at the minimum and keep it from coming to rest."""
-        if not self.in_batches or not self.target or not self.shape.batches_disagree(place_of(self.target)):
+        if (
+            not self.in_batches
+            or not self.target
+            or not self.geometry.batches_disagree(place_of(self.target))
+        ):
             return None
         if self.arrives_later or not self.longer or not self._goes_up_and_down(self.longer.run):
             return None

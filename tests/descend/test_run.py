@@ -87,6 +87,28 @@ def test_the_stopping_test_takes_the_absolute_change():
 
 
 @pytest.mark.parametrize(
+    ("objective", "start", "more"),
+    [
+        ("abs(x - 2)", 0, ""),
+        ("abs(x - pi)", 0, ""),
+        ("abs(x - 1002)", 1000, ""),
+        ("abs(x - 2) + 5000", 0, ""),
+        ("-abs(x - 2)", 0, "maximize = true"),
+        ("mean(abs(x - y_i))", 0, f"data.y = {list(range(1, 101))}"),
+    ],
+)
+def test_rounding_does_not_put_a_change_below_a_tolerance_that_it_equals(objective, start, more):
+    toml = f'objective = "{objective}"\nstart = {{ x = {start} }}\n{more}\n[descent]\nsteps = 1500\n'
+    assert run(toml + "tolerance = 1e-6\nrate = 1e-6").stop == "steps"
+    assert run(toml + "tolerance = 1e-6\nrate = 0.9999e-6").last.k == 1
+
+
+def test_a_tolerance_finer_than_floats_still_stops_a_run_at_rest():
+    done = run('objective = "cosh(x - 2)"\nstart = { x = 0 }\ndescent = { rate = 0.5, tolerance = 1e-30 }')
+    assert done.stop == "tolerance" and done.last.point == pytest.approx([2])
+
+
+@pytest.mark.parametrize(
     ("settings", "expected"),
     [
         ('rule = ["v = beta*v - rate*g", "x = x + v"]\nbeta = 0.9', [7.6, 4, 0.76]),

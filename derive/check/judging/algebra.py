@@ -18,7 +18,7 @@ from derive.check.values.arithmetic import WrittenArithmetic, parts_of
 from derive.check.values.books import Books
 from derive.check.values.digits import Span
 from derive.check.values.ledger import Ledger, View
-from derive.check.values.slips import CONVENTIONS, Slip, explanations, scale_slip, slip
+from derive.check.values.slips import Slip, explanations, scale_slip, slip
 from derive.check.values.slots import BRANCH, NO_ROW, STEP, Recipe, Slot, as_slot, slots_in
 from derive.check.values.stationary import starts
 from derive.descend.rules import G, X
@@ -270,7 +270,7 @@ class Algebra:
         rule = any(t.kind == "rule" and t.what != G for t in self.meaning.terms_in(subject)[:1])
         common: dict[str, Slip] | None = None
         ratios = []
-        for place in self._places(False, rule and self.quantities.rule.method not in CONVENTIONS)[-3:]:
+        for place in self._places(False, rule and not self.quantities.rule.definition.conventions)[-3:]:
             for left, right in self._pairs(subject, side, place, style):
                 if self.agree(ledger.exact, left, right) is not False:
                     continue

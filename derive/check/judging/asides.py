@@ -57,7 +57,7 @@ class Asides:
     def _is_a_test(self, statement: Statement) -> bool:
         """Whether an inequality may be a test that is meant to fail, or about another case."""
         context, words = self.chains.context, statement.before + statement.after
-        if self.quantities.rule.search == "backtracking" or context.aside or not context.is_meant():
+        if self.quantities.rule.backtracks or context.aside or not context.is_meant():
             return True
         tests = re.search(r"\b(?:check|test|need|stop|once)", words)
         return context.is_other_case() or bool(

@@ -74,7 +74,7 @@ class Chains:
         self.findings = Findings(self.books, glossary)
         self.ahead: list[Item] = []
         """The items still to come, the next one last."""
-        self.context = Context(self.ahead, self.quantities.rule.method)
+        self.context = Context(self.ahead, self.quantities.rule.definition)
         self.doubts = Doubts(self.books, self.meaning, self.context)
         self.origin = 0
         """What is added to the index of a written iterate."""

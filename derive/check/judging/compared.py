@@ -8,7 +8,7 @@ from itertools import pairwise
 from derive.check.reading.items import Heading, Item, Statement, Table, line_of
 from derive.check.reading.reader import Reader
 from derive.check.result import Claim
-from derive.problem.model import Descent
+from derive.check.values.quantities import Quantities
 
 
 def by_best_fit(
@@ -26,7 +26,7 @@ def by_best_fit(
         ]
         best = max(options, key=_score)
         for reader, option in zip(readers, options, strict=True):
-            best = _with_lines_about(reader.glossary.quantities.descent, option, best, lines)
+            best = _with_lines_about(reader.glossary.quantities, option, best, lines)
         claims += best
     return claims
 
@@ -36,11 +36,11 @@ def _score(claims: list[Claim]) -> int:
 
 
 def _with_lines_about(
-    descent: Descent, option: list[Claim], claims: list[Claim], lines: Sequence[str]
+    quantities: Quantities, option: list[Claim], claims: list[Claim], lines: Sequence[str]
 ) -> list[Claim]:
     """Take another run's marks for the lines that are right for it, just after words that name it."""
-    spec = descent.spec
-    names = [spec.label, (spec.method or "gd").replace("gd", "descent").partition("-")[0], f"= {spec.rate}"]
+    spec, rule = quantities.descent.spec, quantities.rule
+    names = [spec.label, rule.definition.keyword or rule.method, f"= {spec.rate}"]
     judged = {claim.line for claim in option}
     faulty = {claim.line for claim in option if claim.status != "correct"}
     formulas = {claim.line for claim in option if claim.about.startswith("formula") and "k" in claim.about}

@@ -6,13 +6,19 @@ from collections.abc import Iterator
 from derive.check.errors import Unclear
 from derive.check.judging import cues
 from derive.check.reading.items import Item, Statement, Words
+from derive.problem.methods import METHODS, DescentMethod
 
 ITEMS_AHEAD = 60
 
 
 class Context:
-    def __init__(self, ahead: list[Item], method: str) -> None:
-        self.ahead, self.method = ahead, method
+    def __init__(self, ahead: list[Item], method: DescentMethod) -> None:
+        self.ahead = ahead
+        self.other_methods = [
+            other.keyword or name
+            for name, other in METHODS.items()
+            if other.has_proper_name and other is not method
+        ]
         self.statement, self.line = Statement([]), 0
         self.is_placed = False
         """Whether a heading or a table's row says which update the statement in hand is in."""
@@ -77,7 +83,7 @@ class Context:
             self.supposed
             or cues.OTHER_CASE.search(before)
             or cues.OTHER_CASE_AFTER.search(self.statement.after)
-            or any(named != self.method for named in cues.METHODS.findall(before))
+            or any(word in before for word in self.other_methods)
         )
 
     def is_led_aside(self) -> bool:

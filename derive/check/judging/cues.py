@@ -24,7 +24,6 @@ DISOWNS = re.compile(
 """The writer says that a line is not right."""
 ONE_ROW = re.compile(r"\b(?:point|sample|example|row|observation|each|per)\b")
 NEW_DATA = re.compile(r"\b(?:predict|forecast|extrapolat|unseen|new\b|test\b)")
-METHODS = re.compile(r"newton|nesterov|adagrad|rmsprop|adam")
 
 # The words of a plain account of one's own working. Any other may change what a statement is about.
 _PLAIN = frozenset(

@@ -62,7 +62,7 @@ class PointTables:
                 [entry for node in known if not names_in(node) for entry in entries(strip_brackets(node))]
             )
         rates = next((c for c in columns if c.term and c.term.what == RATE), None)
-        if rates and self.quantities.rule.search == "backtracking" and self.cursor.in_run:
+        if rates and self.quantities.rule.backtracks and self.cursor.in_run:
             self._trials(rates, [column for column in columns if column is not rates], worded)
             return True
         if not coordinates and (not any(re.search("[<>=≈]|[a-z]{4}", c.text) for c in firsts) or not others):

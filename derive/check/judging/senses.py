@@ -38,7 +38,7 @@ class Senses:
             return False
         if slots[0].what == RATE:
             # These methods scale the rate, and many books give the scaled one the same letter.
-            adapts = self.quantities.rule.method in ("adagrad", "rmsprop", "adam")
+            adapts = self.quantities.rule.definition.direction.scaling == "adaptive"
             is_numbered = subject.sub not in ("", "0") or bool(subject.sup)
             return adapts and (is_numbered or len(sides) > 2)
         if subject.stem.lower() == "mse" and not self.usage.glossary.is_own(subject):

@@ -8,8 +8,8 @@ from derive.check.names.glossary import Term
 from derive.check.names.scope import Place
 from derive.check.reading.items import Heading, Item, Side, Statement
 from derive.check.values.slots import Slot
-from derive.descend.rules import RATE, G, X
-from derive.notation.tree import Name, names_in
+from derive.descend.rules import RATE, SHRINK, X
+from derive.notation.tree import names_in
 
 MOST_ITEMS_AHEAD = 30
 
@@ -40,16 +40,17 @@ class Trials:
     def point(self, rate: float) -> int:
         """Where the update in hand would go at another rate."""
         books, k = self.chains.books, self.cursor.point
-        view, way = books.current.latest, 1 if self.quantities.problem.maximize else -1
+        view, search = books.current.latest, self.quantities.rule.search
+        assert search
         point = [
-            [view(slot) + way * rate * view(Slot("rule", G, slot.part, k + 1))]
+            [view(slot) + search.sign * rate * view(Slot("rule", search.direction, slot.part, k + 1))]
             for slot in self.quantities.point(k)
         ]
         return books.branch(point, k)
 
     def takes(self, statement: Statement, sides: list[Side], term: Term | None) -> bool:
         """Judge a statement if it is about a rate that the writer goes on to shrink."""
-        if self.quantities.rule.search != "backtracking" or not term:
+        if not self.quantities.rule.backtracks or not term:
             return False
         if term.what == X and self.trial is not None:
             place = Place(self.trial, vectors=has_vectors(sides))
@@ -60,7 +61,7 @@ class Trials:
         if self.trial is not None:
             self.trial = self.cursor.at = None
         books, k = self.chains.books, self.cursor.point
-        first, shrink = (float(self.quantities.rule.settings[n].amount) for n in (RATE, Name("shrink")))
+        first, shrink = (float(self.quantities.rule.settings[n].amount) for n in (RATE, SHRINK))
         on_the_way = any(math.isclose(rate, first * shrink**times, rel_tol=0.01) for times in range(60))
         too_long = rate > 1.01 * books.current.latest(Slot("rule", RATE, 0, k + 1))
         tried = on_the_way and too_long and self._next_rate() < rate

@@ -37,9 +37,6 @@ _USUAL = f"N k x w theta f J cost loss objective alpha eta lr velocity predictio
 """Names that nearly everyone uses for one thing only."""
 _SETTINGS = {"eps": "epsilon", "shrink": "rho", "beta": "gamma mu rho", "rate": "alpha eta lr"}
 _STATE = {"v": "velocity s S", "s": "G S r v cache", "m": "momentum", "d": "p"}
-_VELOCITY = "m u vel velocities"
-_METHODS = {"momentum": _VELOCITY, "nesterov": _VELOCITY, "rmsprop": "r G cache Sdw"}
-"""More names for the one piece of state that each of these has."""
 
 
 class Index(NamedTuple):
@@ -91,7 +88,7 @@ class Glossary(Vocabulary):
         self.term = cache(self._term)
 
     def _add(self, names: list[Name], term: Term) -> None:
-        if self.quantities.rule.method == "newton" and term[:2] == ("rule", Name("d")):
+        if self.quantities.rule.uses_hessian and term[:2] == ("rule", Name("d")):
             # Books differ on whether Newton's direction has the minus sign in it.
             term = term._replace(signless=True)
         for name in names:
@@ -143,7 +140,7 @@ class Glossary(Vocabulary):
             self._add(_names(_SETTINGS.get(name.stem, "") * (not name.sub)), Term("rule", name))
         self._add(_names("gamma"), Term("rule", RATE, weak=True))
         for name in rule.state:
-            self._add_each(_names(_METHODS.get(rule.method, "")), name, weak=True)
+            self._add_each(_names(rule.definition.direction.state_aliases), name, weak=True)
         for name, _ in rule.assignments:
             if name.mark:
                 self._add_each([Name(name.stem + name.mark)], name)

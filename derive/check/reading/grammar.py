@@ -83,7 +83,7 @@ class WorkParser(Parser):
         if not re.fullmatch(r"[\d\s.+*/()-]*", text):
             for pattern, replacement in _REWRITES:
                 text = pattern.sub(replacement, text)
-            if glossary.quantities.rule.method == "newton" and glossary.quantities.label != G:
+            if glossary.quantities.rule.uses_hessian and glossary.quantities.label != G:
                 # Newton's method finds a root of the gradient, g.
                 text = re.sub(r"(?<![^\W\d]|[_\\])g['′](?=\()", " Hessian", text)
             text = self._with_raised_indices(text)

@@ -28,9 +28,9 @@ from derive.check.values.slots import (
 from derive.descend.linear import solve_linear
 from derive.descend.objective import Batch, CompiledObjective
 from derive.descend.passes import PassFormulas
-from derive.descend.rules import GRAD, RATE, G, Rule, T, X, before
-from derive.descend.searches import Ray
-from derive.descend.update import OLD_X, Updater
+from derive.descend.rules import GRAD, OLD_X, RATE, G, Rule, T, X, before
+from derive.descend.searches import search_inputs, search_line
+from derive.descend.update import Updater, Values
 from derive.notation.evaluate import Unbound, evaluate
 from derive.notation.tree import (
     Add,
@@ -58,7 +58,7 @@ class Quantities:
         self.surface, self.problem, self.descent, self.rule = surface, surface.problem, descent, rule
         self.updater = Updater(surface, descent, rule)
         self.label, self.parts = self.problem.objective.label, range(len(self.problem.variables))
-        self.shared = rule.shared | {*rule.settings, T, RATE}
+        self.shared = rule.scalars | {*rule.settings, T, RATE}
         self.whole: dict[Node, Node] = dict(rule.assignments)
         """The rule as it is printed. In `formulas`, the step has a name of its own."""
         self.formulas: dict[Node, Node] = {G: Apply(GRAD, (OLD_X,))} | self.whole
@@ -212,7 +212,9 @@ class Quantities:
             given = self._given(slot)
             return Recipe((), lambda: given)
         if what == RATE and self.rule.search:
-            inputs = (*self.point(k - 1), *(Slot("rule", G, part, k) for part in self.parts))
+            inputs = tuple(
+                self.named(name, part, k) for name in search_inputs(self.rule) for part in self.parts
+            )
             return Recipe(inputs, partial(self._search, k))
         formula = self.formulas[what]
         if isinstance(formula, Apply):
@@ -248,13 +250,11 @@ class Quantities:
 
     def _search(self, k: int, *values: float) -> float:
         size = len(self.parts)
-        ray = Ray(
-            self.surface, values[:size], values[size:], self.batch(k), -1 if self.problem.maximize else 1
-        )
-        if self.rule.search == "exact":
-            return float(ray.first_minimum())
-        first, shrink, c = (float(self.rule.settings[n].amount) for n in (RATE, Name("shrink"), Name("c")))
-        return float(ray.backtrack(first, shrink, c)[-1].rate)
+        known: Values = {name: [float(setting.amount)] for name, setting in self.rule.settings.items()}
+        for position, name in enumerate(search_inputs(self.rule)):
+            known[name] = values[size * position : size * (position + 1)]
+        rate, _ = search_line(self.surface, self.rule, known, self.batch(k))
+        return float(rate)
 
     def _placed(self, node: Node, k: int, row: int, update: int) -> Node:
         """A formula of the passes, in slots."""

@@ -32,31 +32,6 @@ from derive.notation.tree import (
 )
 from derive.steps.working import Remark, say
 
-# How other courses write the same methods: the slip's name, the key of its sentence, and the rule.
-CONVENTIONS: dict[str, tuple[tuple[str, str, tuple[str, ...]], ...]] = {
-    "momentum": (
-        ("convention", "averaged", ("v = beta*v + (1 - beta)*g", "x = x ∓ rate*v")),
-        ("convention", "velocity", ("v = beta*v ∓ rate*g", "x = x + v")),
-        ("convention", "rate-inside", ("v = beta*v + rate*g", "x = x ∓ v")),
-        ("convention", "look-ahead", ("v = beta*v + grad(x ∓ rate*beta*v)", "x = x ∓ rate*v")),
-        ("momentum-omitted", "momentum-omitted", ("v = 0*v + g", "x = x ∓ rate*v")),
-    ),
-    "nesterov": (
-        ("convention", "velocity", ("v = beta*v ∓ rate*grad(x + beta*v)", "x = x + v")),
-        ("convention", "rate-inside", ("v = beta*v + rate*grad(x ∓ beta*v)", "x = x ∓ v")),
-        ("convention", "pytorch", ("v = beta*v + g", "x = x ∓ rate*(g + beta*v)")),
-        ("look-ahead-omitted", "look-ahead-omitted", ("v = beta*v + g", "x = x ∓ rate*v")),
-    ),
-    "adagrad": (
-        ("convention", "eps-inside", ("s = s + g^2", "x = x ∓ rate*g/sqrt(s + eps)")),
-        ("root-omitted", "root-omitted", ("s = s + g^2", "x = x ∓ rate*g/(s + eps)")),
-    ),
-    "rmsprop": (
-        ("convention", "eps-inside", ("v = beta*v + (1 - beta)*g^2", "x = x ∓ rate*g/sqrt(v + eps)")),
-        ("root-omitted", "root-omitted", ("v = beta*v + (1 - beta)*g^2", "x = x ∓ rate*g/(v + eps)")),
-    ),
-}
-
 
 class Slip(NamedTuple):
     name: str
@@ -206,7 +181,7 @@ def replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
         stale = _instead(is_gradient, partial(_earlier, back))
         yield Replay(slip("stale-gradient"), stale)
     # Newton's step and a line search need the whole gradient before any variable can move.
-    if size > 1 and quantities.rule.method != "newton" and not quantities.rule.search:
+    if size > 1 and not quantities.rule.uses_hessian and not quantities.rule.search:
         yield Replay(slip("sequential-update"), _sequential(quantities, int.__lt__))
         yield Replay(slip("sequential-update"), _sequential(quantities, int.__gt__))
     for shift in range(1, min(size, 6)):
@@ -249,10 +224,11 @@ def _bias_replays(quantities: Quantities, slot: Slot) -> Iterator[Replay]:
 
 
 def _conventions(quantities: Quantities) -> Iterator[tuple[Slip, Quantities]]:
-    rule, sign = quantities.rule, "+" if quantities.problem.maximize else "-"
-    for name, key, lines in CONVENTIONS.get(rule.method, ()):
-        other = build_rule("rule", [line.replace("∓", sign) for line in lines], rule.settings, rule.state)
-        yield slip(name, key), Quantities(quantities.surface, quantities.descent, other)
+    rule = quantities.rule
+    for key, lines, is_slip in rule.definition.conventions:
+        other = build_rule("rule", list(lines), rule.settings, rule.state, quantities.problem.maximize)
+        named = slip(key if is_slip else "convention", key)
+        yield named, Quantities(quantities.surface, quantities.descent, other)
 
 
 def explanations(ledger: Ledger, slot: Slot) -> Iterator[tuple[Slip, float]]:

@@ -22,8 +22,8 @@ MOST_BATCHES = 20
 Array = NDArray[np.float64]
 
 
-class Shape:
-    """Downhill means towards the optimum, so under `maximize` it is up."""
+class PathGeometry:
+    """Tests of a run's path, such as `zigzags`. Under `maximize`, downhill is up."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.surface = run, run.updater.surface
