@@ -55,8 +55,9 @@ def _restricted(node: Node) -> Node | None:
 
 
 class CompiledObjective:
-    """Results are exact where the point is, and the arithmetic allows it.
+    """The objective, ready to run: for (z - 2)^2, `value([0])` is 4 and `gradient([0])` is (-4,).
 
+    Results are exact where the point is, and the arithmetic allows it.
     Raises `Undefined` outside the domain, and its subclass `OutOfRange` where a float overflows.
     """
 

@@ -1,4 +1,7 @@
-"""A cost that is a polynomial in the variables, evaluated in whole numbers so that nothing cancels."""
+"""A cost that is a polynomial in the variables, evaluated in whole numbers so that nothing cancels.
+
+The compiler gives the same values in fractions, but reduces each product, and is 8 to 75 times slower.
+"""
 
 import math
 from collections.abc import Sequence

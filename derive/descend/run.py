@@ -143,9 +143,8 @@ class _Loop:
         rows = (
             1 if self.surface.polynomial and updater.batch(1) is None else min(problem.rows, MOST_EXACT_ROWS)
         )
-        self.exact_until = (
-            math.inf if updater.rounds else exact * EXACT_WORK // max(rows, len(problem.variables), 2)
-        )
+        work = EXACT_WORK if exact else 0
+        self.exact_until = math.inf if updater.rounds else work // max(rows, len(problem.variables), 2)
         shown = limits.SHOWN_ITERATIONS if spec.rows == "all" else min(spec.rows, limits.SHOWN_ITERATIONS)
         self.keep_first = max(KEPT_FIRST, shown)
         quadratic = self.surface.polynomial and self.surface.polynomial.degree == 2

@@ -77,7 +77,9 @@ class RunSymbols:
         return name
 
     def index(self, k: int | None, back: int = 0) -> int | str:
-        return k - back if k is not None else self.counter.stem + f"-{back}" * back
+        if k is not None:
+            return k - back
+        return f"{self.counter.stem}-{back}" if back else self.counter.stem
 
     def variable(self, position: int, k: int | None, back: int = 0) -> Name:
         return iterate(self.problem.variables[position], self.index(k, back), self.raised)

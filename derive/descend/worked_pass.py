@@ -76,7 +76,7 @@ def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Rem
             _places_that_add_up(values, total, decimals) if total and len(rows) == len(at.rows) else decimals
         )
         as_typed = column in problem.columns and column not in problem.preparation.scalings
-        cells.append([shown(v, max(places, 12 * as_typed)).side for v in values])
+        cells.append([shown(v, max(places, 12) if as_typed else places).side for v in values])
         footer.append(shown(total, decimals).side if total else "")
     numbered = iter((Number(str(row + 1)), *row_cells) for row, *row_cells in zip(rows, *cells, strict=True))
     body = tuple(position if isinstance(position, Gap) else next(numbered) for position in layout)

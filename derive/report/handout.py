@@ -153,9 +153,12 @@ class Handout:
         if "sigmoid" in called:
             sigma = relation(Call("sigmoid", (u,)), "=", pattern(FUNCTIONS["sigmoid"].definition))
             notes.append(say("derivative.sigmoid", sigma=sigma))
-        notes += [say("derivative.sign", sign=Call("sign", (u,)), u=u)] * ("sign" in called)
-        notes += [say("derivative.indicator", indicator=Call("heaviside", (u,)))] * ("heaviside" in called)
-        notes += [say("derivative.kink")] * bool(self.runs and called & {"sign", "heaviside"})
+        if "sign" in called:
+            notes.append(say("derivative.sign", sign=Call("sign", (u,)), u=u))
+        if "heaviside" in called:
+            notes.append(say("derivative.indicator", indicator=Call("heaviside", (u,))))
+        if self.runs and called & {"sign", "heaviside"}:
+            notes.append(say("derivative.kink"))
         return [*items, Paragraph(tuple(notes))]
 
     def _run(self, position: int) -> Content:
@@ -218,7 +221,8 @@ class Handout:
             )
         items = rate_items(first.worked, quadratic, local=False)
         for run, name in plain:
-            items += [Heading(say("theory.run", name=name))] * (len(self.runs) > 1)
+            if len(self.runs) > 1:
+                items.append(Heading(say("theory.run", name=name)))
             items += Forecast(run.worked, quadratic).items(derive=run is first)
         return items
 
@@ -227,22 +231,17 @@ class Handout:
             return []
         items: list[Item] = []
         for name, verdict in zip(self.names, self.verdicts, strict=True):
-            lead = [say("conclusion.run", name=name)] * (len(self.runs) > 1)
+            lead = [say("conclusion.run", name=name)] if len(self.runs) > 1 else []
             items.append(Paragraph((*lead, *verdict.remarks())))
         polynomial, solution = self.result.surface.polynomial, self.result.solution
-        linear = (
-            solution.kind == "global" and polynomial and polynomial.degree == 2 and not self.problem.domain
-        )
-        closing = [
-            say("conclusion.linear" if len(self.problem.variables) > 1 else "conclusion.closed")
-        ] * bool(linear)
+        closing = [*self._winner()]
+        if solution.kind == "global" and polynomial and polynomial.degree == 2 and not self.problem.domain:
+            closing.append(
+                say("conclusion.linear" if len(self.problem.variables) > 1 else "conclusion.closed")
+            )
         newton = all(run.outcome.run.rule.uses_hessian for run in self.runs)
-        return [
-            *items,
-            Paragraph(
-                (*self._winner(), *closing, say("conclusion.newton" if newton else "conclusion.trade"))
-            ),
-        ]
+        closing.append(say("conclusion.newton" if newton else "conclusion.trade"))
+        return [*items, Paragraph(tuple(closing))]
 
     def _winner(self) -> list[Remark]:
         """Which of several runs did best, if one stands out."""

@@ -163,7 +163,10 @@ class Iterations:
     def table(self) -> Grid:
         run, symbols = self.outcome.run, self.symbols
         batches = run.updater.batch(1) is not None
-        header: list[Inline] = [symbols.counter, *([say("table.batch")] * batches), say("table.update")]
+        header: list[Inline] = [symbols.counter]
+        if batches:
+            header.append(say("table.batch"))
+        header.append(say("table.update"))
         header.append(at_iteration(self.problem.objective.label, symbols.counter.stem, symbols.raised))
         if self.target:
             header += [

@@ -114,7 +114,8 @@ class Exercise(Handout):
             steps = MOST_STEPS if worked == "all" else min(max(worked, FEWEST_STEPS), MOST_STEPS)
         asked = "sheet.descent" if steps == descent.spec.steps else "sheet.opening"
         task = [say(asked, count=steps, decimals=decimals_of(run.decimals))]
-        task += [say("sheet.stop")] * bool(descent.tolerance)
+        if descent.tolerance:
+            task.append(say("sheet.stop"))
 
         def answer() -> Content:
             items: list[Item | Block] = [*run.in_full(steps)]
