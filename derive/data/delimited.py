@@ -9,11 +9,10 @@ from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from derive import limits
 from derive.data.captions import may_hold_total
-from derive.data.grid import Block, CellGrid, Header, Row, blocks_of
+from derive.data.grid import CellGrid, Header, RowBlock, SheetRow, blocks_of, padded
 from derive.data.spelling import CELL_BYTES, STORED, spelling_of
 from derive.data.summaries import FOOT_ROWS
 from derive.data.table import Array
@@ -26,6 +25,7 @@ SEPARATORS = "\t;,| "
 NO_SEPARATOR = "\0"
 PIECE_LENGTH = 400_000
 TOP_PIECES = 3
+USUAL_CELL_BYTES = 32
 _MARKDOWN_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _DECLARATION = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
 
@@ -56,12 +56,12 @@ class Delimited(CellGrid):
         self.separator = separator
         self.assumes_point = separator not in ";\t"
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[SheetRow]:
         return self._split(self._pieces(0), 1)
 
     @cached_property
-    def top(self) -> list[Row]:
-        rows: list[Row] = []
+    def top(self) -> list[SheetRow]:
+        rows: list[SheetRow] = []
         # A wrong separator may well break the quoting. With the right one, `blocks` reports the fault.
         with suppress(InputError):
             opening = islice(self._pieces(0), TOP_PIECES)
@@ -91,7 +91,7 @@ class Delimited(CellGrid):
         is_distinct = len({cells[0] for _, cells in rows}) == len(rows)
         return is_distinct and all(texts[line - 1].lstrip().startswith('"') for line, _ in rows)
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         if len(header.cells) == 1 and self.separator != NO_SEPARATOR:
             # In a lone column, a comma is part of its number.
             yield from Delimited(self.text, NO_SEPARATOR).blocks(header)
@@ -120,7 +120,7 @@ class Delimited(CellGrid):
             yield self.text[start:end].removesuffix("\n") + "\n"
             start, length = end, PIECE_LENGTH
 
-    def _split(self, pieces: Iterable[str], first_line: int) -> Iterator[Row]:
+    def _split(self, pieces: Iterable[str], first_line: int) -> Iterator[SheetRow]:
         after_quote = re.compile(f'" +(?=[\n{re.escape(self.separator)}])')
         pieces = (after_quote.sub('"', piece) for piece in pieces)
         lines: Iterable[str] = (line for piece in pieces for line in piece[:-1].split("\n"))
@@ -141,10 +141,10 @@ class Delimited(CellGrid):
             hint = 'Check the quotes in this row. A quote inside a quoted cell is written twice: "".'
             raise InputError(f"cannot split the row into cells: {error}", hint, line=line) from None
 
-    def _careful_blocks(self, pieces: Iterable[str], first_line: int, header: Header) -> Iterator[Block]:
+    def _careful_blocks(self, pieces: Iterable[str], first_line: int, header: Header) -> Iterator[RowBlock]:
         return blocks_of(self._aligned(self._split(pieces, first_line), header), header)
 
-    def _aligned(self, rows: Iterable[Row], header: Header) -> Iterator[Row]:
+    def _aligned(self, rows: Iterable[SheetRow], header: Header) -> Iterator[SheetRow]:
         """The rows, unless one has gained or lost a cell in a way that could shift its numbers."""
         width = len(header.cells)
         below = [cells for line, cells in self.top if line > header.line]
@@ -177,46 +177,47 @@ class Delimited(CellGrid):
         others = "the header has" if any(header.cells) else "most rows have"
         return InputError(f"the row has {count} cells, but {others} {width}", hint, line=line)
 
-    def _regular_block(self, piece: str, first_line: int, header: Header) -> Block | None:
+    def _regular_block(self, piece: str, first_line: int, header: Header) -> RowBlock | None:
         """The fast way through lines that all have a cell for each column."""
-        raw, width = piece.encode(errors="replace"), len(header.cells)
         if not self.separator.isascii() or (header.other_places and may_hold_total(piece)):
             return None
-        data = np.frombuffer(raw + bytes(CELL_BYTES), np.uint8)
-        breaks = data == ord("\n")
-        bounds = breaks | (data == ord(self.separator))
-        if quotes := raw.count(b'"'):
-            bounds &= ~np.logical_xor.accumulate(data == ord('"'))
-        ends = np.flatnonzero(bounds[: len(raw)])
-        count = int(np.count_nonzero(breaks))
-        if len(ends) != count * width or not breaks[ends[width - 1 :: width]].all():
+        if not (self._is_plain(piece) and (columns := self._columns(piece, header))):
             return None
-        starts = np.concatenate(([0], ends[:-1] + 1))
-        if quotes:
-            quoted = (data[starts] == ord('"')) & (data[ends - 1] == ord('"'))
-            if 2 * np.count_nonzero(quoted) != quotes:
-                return None
-            starts, ends = starts + quoted, ends - quoted
-        lengths = ends - starts
-        if self.separator == " " and (not lengths.all() or b"\t" in raw or b"#" in raw):
-            return None
-        columns = []
-        for place in header.places:
-            length = lengths[place::width]
-            size = (int(length.max()) + 7) // 8 * 8
-            if not 0 < size < CELL_BYTES:
-                return None
-            cells = sliding_window_view(data, size)[starts[place::width]]
-            cells *= np.tri(size + 1, size, -1, np.uint8).take(length, axis=0)
-            columns.append(cells)
         # A row with no digit and no letter may be an empty one, which is skipped.
         if not _holds(columns[0], "0", "9").all():
             filled = [_holds(cells, "0", "9") | _holds(cells, "?", "z") for cells in columns]
             if not np.logical_or.reduce(filled).all():
                 return None
+        count = len(columns[0])
         lines = np.arange(first_line, first_line + count)
         last = piece.rsplit("\n", FOOT_ROWS + 1)[-min(count, FOOT_ROWS) - 1 :]
-        return Block(lines, columns, [], list(self._split(["\n".join(last)], int(lines[-FOOT_ROWS:][0]))))
+        return RowBlock(lines, columns, [], list(self._split(["\n".join(last)], int(lines[-FOOT_ROWS:][0]))))
+
+    def _is_plain(self, piece: str) -> bool:
+        """Whether NumPy splits it as `_split` does. NumPy skips blank lines, and forgives a stray quote."""
+        lined = f"\n{piece}"
+        uneven = ("\n ", " \n", "  ", '""', "\t", "#") if self.separator == " " else ()
+        if any(mark in lined for mark in ("\n\n", *uneven)):
+            return False
+        if '"' not in piece:
+            return True
+        edges = f"\n{re.escape(self.separator)}"
+        return '"' not in re.sub(f'"(?<=[{edges}]")[^"\n]*"(?=[{edges}])', "", lined)
+
+    def _columns(self, piece: str, header: Header, size: int = USUAL_CELL_BYTES) -> list[Array] | None:
+        """The bytes of the wanted cells, or None if a row is ragged or a cell too long."""
+        # NumPy stores each character as one byte, so it is given the bytes of UTF-8 as characters.
+        lines = piece[:-1].encode(errors="replace").decode("latin-1").split("\n")
+        kinds = [("", f"S{size if place in header.places else 1}") for place in range(len(header.cells))]
+        try:
+            rows = np.loadtxt(lines, kinds, comments=None, delimiter=self.separator, quotechar='"', ndmin=1)
+        except ValueError:
+            return None
+        columns = [rows[f"f{place}"] for place in header.places]
+        longest = [int(np.strings.str_len(column).max()) for column in columns]
+        if max(longest) == size:
+            return self._columns(piece, header, CELL_BYTES) if size < CELL_BYTES else None
+        return [*map(padded, columns, longest)]
 
 
 def _holds(cells: Array, first: str, last: str) -> Array:

@@ -14,7 +14,8 @@ from derive.data.spelling import CELL_BYTES, STORED
 from derive.data.summaries import FOOT_ROWS
 from derive.data.table import Array
 
-Row = tuple[int, list[str]]
+SheetRow = tuple[int, list[str]]
+"""A line number and the text of its cells: `(2, ["0.5", "Yes"])`."""
 
 BLOCK_CELLS = 20_000
 
@@ -41,7 +42,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Some rows: their lines, the bytes of each wanted column, their captions such as "Total", and
     the last few rows in full.
     """
@@ -49,7 +50,7 @@ class Block:
     lines: Array
     columns: list[Array]
     captions: list[tuple[int, str]]
-    foot: list[Row]
+    foot: list[SheetRow]
 
 
 class CellGrid(ABC):
@@ -61,20 +62,20 @@ class CellGrid(ABC):
     assumes_point = False
 
     @abstractmethod
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[SheetRow]:
         """Each row that holds anything, with its line."""
 
     @cached_property
-    def top(self) -> list[Row]:
+    def top(self) -> list[SheetRow]:
         """The rows among which the header must be."""
         return list(islice(self.rows(), limits.TABLE_HEADER_ROWS))
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         """The rows below the header."""
         return blocks_of((row for row in self.rows() if row[0] > header.line), header)
 
 
-def blocks_of(rows: Iterable[Row], header: Header) -> Iterator[Block]:
+def blocks_of(rows: Iterable[SheetRow], header: Header) -> Iterator[RowBlock]:
     """Rows, gathered into blocks."""
     rows = iter(rows)
     while batch := list(islice(rows, header.block_rows)):
@@ -82,7 +83,7 @@ def blocks_of(rows: Iterable[Row], header: Header) -> Iterator[Block]:
         texts = {cell for place in header.other_places for cell in _column(batch, place)}
         summaries = totals_among(texts)
         captions = [(line, cell) for line, cells in batch for cell in cells if cell in summaries]
-        yield Block(np.array([line for line, _ in batch]), columns, captions, batch[-FOOT_ROWS:])
+        yield RowBlock(np.array([line for line, _ in batch]), columns, captions, batch[-FOOT_ROWS:])
 
 
 def plain(cell: str) -> str:
@@ -90,7 +91,7 @@ def plain(cell: str) -> str:
     return cell.removeprefix(STORED).strip()
 
 
-def _column(batch: Sequence[Row], place: int) -> list[str]:
+def _column(batch: Sequence[SheetRow], place: int) -> list[str]:
     return [cells[place] if place < len(cells) else "" for _, cells in batch]
 
 
@@ -98,7 +99,8 @@ def _encoded(cells: list[str]) -> list[bytes]:
     return [cell.strip().encode(errors="replace") for cell in cells]
 
 
-def padded(encoded: list[bytes]) -> Array:
-    """A block's column: a row of bytes for each cell."""
-    width = min(max(map(len, encoded)) // 8 * 8 + 8, CELL_BYTES)
+def padded(encoded: list[bytes] | Array, longest: int | None = None) -> Array:
+    """A block's column: a row of bytes for each cell, filled with zeros to a multiple of 8."""
+    longest = max(map(len, encoded)) if longest is None else longest
+    width = min(max(longest + 7, 8) // 8 * 8, CELL_BYTES)
     return np.array(encoded, f"S{width}").view(np.uint8).reshape(len(encoded), width)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from derive.data.codes import Codes
-from derive.data.grid import CellGrid, Header, Row, plain
+from derive.data.grid import CellGrid, Header, SheetRow, plain
 from derive.data.missing import is_missing
 from derive.data.request import Choice
 from derive.data.spelling import spelling_of
@@ -15,7 +15,7 @@ SAMPLE_ROWS = 10
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Sequence[SheetRow]) -> int:
     """The number of cells in most of the rows that hold numbers."""
     widths = [len(cells) for _, cells in rows if any(map(spelling_of, cells))]
     counts = Counter(widths or [len(cells) for _, cells in rows])
@@ -121,7 +121,7 @@ class Positions:
             )
         return found
 
-    def _is_data(self, row: Row) -> bool:
+    def _is_data(self, row: SheetRow) -> bool:
         line, cells = row
         if any(self._values(cells)):
             return True

@@ -12,7 +12,7 @@ import numpy as np
 from derive import limits
 from derive.data.codes import codes_hint
 from derive.data.delimited import text_grids
-from derive.data.grid import CellGrid, Header, Row, plain
+from derive.data.grid import CellGrid, Header, SheetRow, plain
 from derive.data.header import label_of, labels_of, listed
 from derive.data.locate import likely, locate
 from derive.data.missing import ColumnReading, RawTable, complete_rows
@@ -61,7 +61,7 @@ def open_sheet(path: Path, sheet: str | None = None) -> Sheet:
         return Sheet(path, _grids(path, sheet, limits.TABLE_BYTES, limits.WORKBOOK_CELLS))
 
 
-def read_cells(path: Path, sheet: str | None = None) -> list[Row]:
+def read_cells(path: Path, sheet: str | None = None) -> list[SheetRow]:
     """Each row of a small table that holds anything, as its line and the text of its cells.
 
     In a workbook it reads `sheet`, or else the first visible worksheet that holds anything.
@@ -124,7 +124,7 @@ def _read_blocks(
 ) -> tuple[Array, set[tuple[int, str]]]:
     """Feed the readers. Returns the line of each row, and the cells that may be captions."""
     lines, captions, count = [], set(), 0
-    foot: deque[Row] = deque(maxlen=FOOT_ROWS)
+    foot: deque[SheetRow] = deque(maxlen=FOOT_ROWS)
     for block in grid.blocks(header):
         count += len(block.lines)
         if count > limits.TABLE_ROWS:

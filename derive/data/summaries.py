@@ -61,10 +61,10 @@ def refuse_summaries(
 
 
 def _refusal(caption: str, lines: Sequence[int]) -> InputError:
-    listed = ", ".join(map(str, lines[:MOST_LISTED_LINES])) + " and the like" * (
-        len(lines) > MOST_LISTED_LINES
-    )
-    hint = f"Delete line{'s' * (len(lines) > 1)} {listed}, so that only data is fitted."
+    listed = ", ".join(map(str, lines[:MOST_LISTED_LINES]))
+    if len(lines) > MOST_LISTED_LINES:
+        listed += " and the like"
+    hint = f"Delete {'lines' if len(lines) > 1 else 'line'} {listed}, so that only data is fitted."
     if caption:
         hint += " If the row is data, give it another name."
         return InputError(f'the row "{caption}" sums up other rows', hint, line=lines[0])

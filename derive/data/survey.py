@@ -1,7 +1,8 @@
 """Measuring an xlsx file before it is loaded.
 
-The loader lays each worksheet out as a full rectangle and copies a shared text into every cell that uses it.
-It ends the process when memory runs out, so a few kilobytes could otherwise do that.
+The loader lays each worksheet out as a full rectangle and copies a shared text into every cell that uses it,
+so a few kilobytes could fill the memory. It also reads formulas that were saved without their results as
+empty cells, and their row would be lost in silence.
 """
 
 import io

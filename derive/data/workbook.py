@@ -13,13 +13,13 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from derive import limits
 from derive.data.captions import totals_among
-from derive.data.grid import Block, CellGrid, Header, Row, blocks_of, padded
+from derive.data.grid import CellGrid, Header, RowBlock, SheetRow, blocks_of, padded
 from derive.data.spelling import STORED
 from derive.data.summaries import FOOT_ROWS
 from derive.data.survey import SAVE_AGAIN, survey_workbook, too_large
 from derive.errors import InputError
 
-Values = list[object]
+CellValues = list[object]
 
 
 def worksheets(raw: bytes, byte_limit: int, cell_limit: int) -> list[CellGrid]:
@@ -55,11 +55,11 @@ class Worksheet(CellGrid):
         self.hidden = hidden
         self._load = load
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[SheetRow]:
         with _reading():
             yield from _filled(self._values(), 1)
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         with _reading():
             rows, line = islice(self._values(), header.line, None), header.line + 1
             while batch := list(islice(rows, header.block_rows)):
@@ -69,13 +69,13 @@ class Worksheet(CellGrid):
                     yield from blocks_of(_filled(batch, line), header)
                 line += len(batch)
 
-    def _values(self) -> Iterator[Values]:
+    def _values(self) -> Iterator[CellValues]:
         """From the first line on, as the loader leaves out the empty columns before a table but no rows."""
         sheet = self._load(self.name)
-        return cast(Iterator[Values], sheet.iter_rows(preserve_errors=True) if sheet.end else iter(()))
+        return cast(Iterator[CellValues], sheet.iter_rows(preserve_errors=True) if sheet.end else iter(()))
 
 
-def _filled(rows: Iterable[Values], first_line: int) -> Iterator[Row]:
+def _filled(rows: Iterable[CellValues], first_line: int) -> Iterator[SheetRow]:
     for line, values in enumerate(rows, first_line):
         if values.count("") < len(values):
             cells = [_text(value) for value in values]
@@ -83,7 +83,7 @@ def _filled(rows: Iterable[Values], first_line: int) -> Iterator[Row]:
                 yield line, cells
 
 
-def _block_of_numbers(rows: list[Values], first_line: int, header: Header) -> Block | None:
+def _block_of_numbers(rows: list[CellValues], first_line: int, header: Header) -> RowBlock | None:
     """The fast way through rows that store a number in every wanted column, and have no caption."""
     columns = list(zip(*rows, strict=True))
     wanted = [columns[place] for place in header.places]
@@ -100,7 +100,7 @@ def _block_of_numbers(rows: list[Values], first_line: int, header: Header) -> Bl
     ]
     lines = np.arange(first_line, first_line + len(rows))
     foot = _filled(rows[-FOOT_ROWS:], int(lines[-FOOT_ROWS:][0]))
-    return Block(lines, [*map(padded, cells)], [], list(foot))
+    return RowBlock(lines, [*map(padded, cells)], [], list(foot))
 
 
 def _text(value: object) -> str:

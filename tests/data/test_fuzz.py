@@ -13,6 +13,7 @@ SEEDS = [
     '"n","x","y"\n"a,b",1/3,5%\n"c",2,6%\n',
     "# x y\n1 2\n3 4\n",
     "x\n1,5\n2\n",
+    f"x\ty\n0.{'3' * 40}\t−1\n2\t12345678\n",
 ]
 SCRAPS = [*'0123456789.,;\t \n\n""-+eE/%$()\'#x\u00a0−²\0', "Total", "sep=", "9" * 25, ",000"]
 
@@ -29,7 +30,7 @@ def outcome(read, content, wanted=("x", "y")):
         return read(content, wanted)
     except InputError as error:
         assert error.file and error.message
-        return None
+        return str(error)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -40,7 +41,7 @@ def test_damaged_text(read, monkeypatch, seed):
     fast = [outcome(read, text, wanted) for text in texts]
     monkeypatch.setattr(Delimited, "_regular_block", lambda *_: None)
     assert fast == [outcome(read, text, wanted) for text in texts]
-    assert any(fast) and not all(fast)
+    assert {*map(type, fast)} == {list, str}
 
 
 def test_damaged_workbooks(read, workbook):
@@ -52,4 +53,4 @@ def test_damaged_workbooks(read, workbook):
     files = [workbook({"A": damaged(rng, rows, [*'019AZ<>/"', "99999", "e400"])}) for _ in range(150)]
     files += [damaged(rng, workbook({"A": rows}), [b"\0", b"\xff", b"PK"]) for _ in range(100)]
     results = [outcome(read, content) for content in files]
-    assert any(results) and not all(results)
+    assert {*map(type, results)} == {list, str}
