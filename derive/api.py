@@ -92,7 +92,7 @@ def mark_class(
     roster: PathLike | None = None,
     out: PathLike = "out",
     jobs: int | None = None,
-    progress: "marking.Progress | None" = None,
+    progress: "marking.ProgressBar | None" = None,
 ) -> "marking.ClassMarks":
     """Check files, or folders of them. A file that cannot be marked is in the result, and raises nothing."""
     from derive.check.result import Marked

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 WRONG, UNSURE = 1, 3
 PAGE_FORMATS = ("html", "pdf")
-Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
+ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 """Given a label and a total, it gives a function to call with each count that is done."""
 
 
@@ -101,7 +101,7 @@ def mark_class(
     roster: Path | None,
     out: Path,
     jobs: int | None,
-    progress: Progress | None,
+    progress: ProgressBar | None,
 ) -> ClassMarks:
     """`work` holds files, folders, and any workings that are checked already."""
     progress, work = progress or _silently, list(work)
@@ -163,7 +163,7 @@ def _write_marks(marks: ClassMarks, outputs: Outputs, group: "Submissions | None
 
 
 def _write_feedback(
-    problem: Problem, marks: ClassMarks, outputs: Outputs, group: "Submissions | None", progress: Progress
+    problem: Problem, marks: ClassMarks, outputs: Outputs, group: "Submissions | None", progress: ProgressBar
 ) -> None:
     if not outputs.feedback:
         return

@@ -1,8 +1,10 @@
-"""What shapes every handout in a build: derive itself, the templates, and the files that they read."""
+"""What shapes every handout in a build: derive, its libraries, the templates and the files they read."""
 
 import os
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from derive import limits
@@ -12,6 +14,10 @@ from derive.errors import InputError
 from derive.files import PACKAGE, TEMPLATES, digest, read_bytes
 
 _QUOTED_FILE = re.compile(r'"([^"\n]+\.\w+)"')
+_LIBRARY = re.compile(
+    r"(beautifulsoup4|contourpy|jinja2|markdown_it_py|math_core|matplotlib|mdit_py_plugins|mpmath|numpy"
+    r"|python_calamine|sympy|tomli_w|typst)-.*\.dist-info"
+)
 
 
 def toolchain_digest(templates: Path | None) -> str:
@@ -21,7 +27,16 @@ def toolchain_digest(templates: Path | None) -> str:
     trees = [
         [(path.removeprefix(str(root)), file_digest(path)) for path in _files_in(root)] for root in roots
     ]
-    return digest(ascii((trees, [*map(file_digest, read_by_typst(templates))])).encode())
+    return digest(ascii((trees, _library_versions(), [*map(file_digest, read_by_typst(templates))])).encode())
+
+
+def _library_versions() -> list[str]:
+    """Such as `sympy-1.14.0.dist-info`. `importlib.metadata` would slow an unchanged build."""
+    names: set[str] = set()
+    for folder in sys.path:
+        with suppress(OSError):
+            names.update(filter(_LIBRARY.fullmatch, map(str.lower, os.listdir(folder))))
+    return sorted(names)
 
 
 def read_by_typst(templates: Path | None) -> list[Path]:

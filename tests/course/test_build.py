@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+import derive
+
 LINE = 'objective = "J = sum((y_i - a x_i)^2)"\ndata = "points.csv"\n'
 
 
@@ -46,6 +48,14 @@ def test_an_unchanged_course_writes_nothing_and_loads_nothing_heavy(course):
     blocked = f"import sys; sys.modules.update(dict.fromkeys({heavy}))"
     assert "1 unchanged" in course.run("build c --format html", before=blocked).stdout
     assert times == [path.stat().st_mtime_ns for path in course.out.glob("*.html")]
+
+
+def test_another_version_of_a_library_builds_again(here, monkeypatch):
+    here.parabola("p.toml")
+    here.write("site/sympy-1.0.dist-info/METADATA", "")
+    assert [str(derive.build("p.toml", formats="json")) for _ in range(2)] == ["1 built", "1 unchanged"]
+    monkeypatch.syspath_prepend(here.folder / "site")
+    assert str(derive.build("p.toml", formats="json")) == "1 built"
 
 
 def test_a_change_is_seen_though_size_and_time_are_the_same(course):
