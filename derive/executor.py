@@ -41,8 +41,14 @@ class Executor(Generic[T]):
         self._threads = ThreadPoolExecutor(workers)
         self._workers = [subprocesses.Worker(pickle.dumps(setup), memory) for _ in range(workers)]
         self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        for worker in self._workers:
-            self._idle.put(worker)
+        try:
+            for worker in self._workers:
+                # In a thread, where Ctrl-C cannot leave it half started.
+                self._threads.submit(worker.start).result()
+                self._idle.put(worker)
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self

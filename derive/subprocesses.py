@@ -41,7 +41,12 @@ class Worker:
     def __init__(self, setup: bytes, memory: int | None) -> None:
         self._setup, self._memory = setup, memory
         self._lock, self._closed = threading.Lock(), False
-        self._pool = self._start()
+        self._pool: Any = None
+
+    def start(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self._new_pool()
 
     def call(self, argument: bytes, seconds: float | None) -> Any:
         with self._lock:
@@ -50,7 +55,7 @@ class Worker:
             try:
                 future = self._pool.submit(_call, argument, seconds)
             except (BrokenExecutor, loky.process_executor.ShutdownExecutorError):
-                self._pool = self._start()
+                self._new_pool()
                 future = self._pool.submit(_call, argument, seconds)
         try:
             return future.result(seconds)
@@ -62,11 +67,12 @@ class Worker:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._pool.shutdown(kill_workers=True)
+            if self._pool:
+                self._pool.shutdown(kill_workers=True)
 
-    def _start(self) -> Any:
+    def _new_pool(self) -> None:
         with _starting, _clean_environment():
-            pool = loky.ProcessPoolExecutor(
+            self._pool = pool = loky.ProcessPoolExecutor(
                 1, initializer=_begin, initargs=(os.getpid(),), env=_WORKER_SETTINGS
             )
             with _interrupts_held():
@@ -74,7 +80,6 @@ class Worker:
                 _workers_of(os.getpid()).add(self)
         # While this end is open, loky waits for ever for the rest of a reply whose writer was killed.
         pool._result_queue._writer.close()
-        return pool
 
 
 @functools.cache
