@@ -1,6 +1,7 @@
 """A run as it is shown: a number that is only rounding error becomes the zero that it stands for.
 
-The loop itself is left alone, so that it stays fast and does what any program in doubles would do.
+Where such a number could decide the next step, as at a kink, `Updater` has made it zero already. Elsewhere
+the loop is left alone, so that it stays fast and does what any program in doubles would do.
 """
 
 from dataclasses import replace

@@ -1,22 +1,23 @@
 """The objective as a function of a point: its value, gradient and Hessian."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from derive.calculus.rules import Rules
+from derive.descend.kinks import snapping_to_kinks
 from derive.descend.polynomial import WholePolynomial
 from derive.descend.precision import FLOAT_ERROR, RESOLUTION
 from derive.notation.evaluate import Bindings, OutOfRange, Undefined, Value, evaluate
-from derive.notation.functions import FUNCTIONS
+from derive.notation.functions import FUNCTIONS, has_kinks
 from derive.notation.numbers import literal
 from derive.notation.polynomial import Polynomial, to_node
-from derive.notation.tree import Call, Div, Name, Node, Number, Pow, names_in, substitute, walk
+from derive.notation.tree import Call, Div, Name, Node, Number, Pow, children, names_in, substitute, walk
 from derive.numeric.compiler import BLOCK, Compiled, Real, absolute, compile_formulas, compile_in_blocks
 from derive.numeric.overflow import stabilised
 from derive.problem.model import Problem
@@ -64,7 +65,8 @@ class CompiledObjective:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._formulas: list[list[Node]] = [[stabilised(self.with_constants(problem.inlined))]]
-        self._compiled: dict[tuple[int, bool], Compiled] = {}
+        self._compiled: dict[tuple[int, bool, bool], Compiled] = {}
+        self.has_kinks = has_kinks(problem.inlined)
         self._rows = problem.rows
         # The handout asks again for what the run computed, and each answer costs a pass over the data.
         self._remembered = lru_cache(maxsize=4096)(self._compute)
@@ -124,6 +126,11 @@ class CompiledObjective:
             evaluate(self._formulas[0][0], self.problem.bindings.at(point))
 
     def gradient(self, point: Point, batch: Batch = None) -> Sequence[Real]:
+        """A float that is within rounding error of a kink is on it."""
+        return self._derivatives(1, point, batch, self.has_kinks)
+
+    def one_sided_gradient(self, point: Point, batch: Batch) -> Sequence[Real]:
+        """That of the side of a kink on which the point lies, however close it is."""
         return self._derivatives(1, point, batch)
 
     def hessian(self, point: Point, batch: Batch = None) -> list[list[Real]]:
@@ -144,7 +151,7 @@ class CompiledObjective:
             entries = [0.0 if absolute(beside - x) > absolute(x) else x for x, beside in pairs]
         return [list(entries[row * size : (row + 1) * size]) for row in range(size)]
 
-    def _derivatives(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:
+    def _derivatives(self, order: int, point: Point, batch: Batch, snap: bool = False) -> Sequence[Real]:
         if self._rows and batch is None:
             if self.polynomial:
                 try:
@@ -152,15 +159,16 @@ class CompiledObjective:
                 except OverflowError:
                     raise OutOfRange from None
             if self._rows > MOST_EXACT_ROWS:
-                return self._remembered(order, tuple(map(float, point)), None)
-        return self._compute(order, point, batch)
+                return self._remembered(order, tuple(map(float, point)), None, snap)
+        return self._compute(order, point, batch, snap)
 
-    def _compute(self, order: int, point: Point, batch: Batch) -> Sequence[Real]:
+    def _compute(self, order: int, point: Point, batch: Batch, snap: bool) -> Sequence[Real]:
         rows = self._rows if batch is None else len(batch)
         exact = Fraction in map(type, point)
         if exact and rows > MOST_EXACT_ROWS:
             point, exact = [float(x) for x in point], False
-        compiled = self._compiled.get((order, exact)) or self._compile(order, exact)
+        snap = snap and float in map(type, point)
+        compiled = self._compiled.get((order, exact, snap)) or self._compile(order, exact, snap)
         try:
             if rows:
                 with np.errstate(all="raise", under="ignore"):
@@ -175,13 +183,15 @@ class CompiledObjective:
             pass
         return self._slowly(order, point, batch, rows)
 
-    def _compile(self, order: int, exact: bool) -> Compiled:
+    def _compile(self, order: int, exact: bool, snap: bool) -> Compiled:
         formulas, columns = self._of_order(order), set(self.problem.columns)
+        if snap:
+            formulas = [snapping_to_kinks(each, FLOAT_ERROR) for each in formulas]
         if not exact and self._rows > BLOCK:
             compiled = compile_in_blocks(formulas, self._inputs, columns)
         else:
             compiled = compile_formulas(formulas, self._inputs, "exact" if exact else "float", columns)
-        self._compiled[order, exact] = compiled
+        self._compiled[order, exact, snap] = compiled
         return compiled
 
     def data(self, batch: Batch, exact: bool = False) -> list[Any]:
@@ -209,9 +219,10 @@ class CompiledObjective:
     def _despite_overflow(self, order: int, point: Point, batch: Batch) -> list[Real]:
         """With too many rows for wider arithmetic, the first thing to go wrong in floats is the cause."""
         faults: list[str] = []
+        compiled = self._compiled.get((order, False, False)) or self._compile(order, False, False)
         try:
             with np.errstate(all="call", call=lambda fault, _: faults.append(fault)):
-                results = self._compiled[order, False](*point, *self.data(batch))
+                results = compiled(*point, *self.data(batch))
             if set(faults) <= {"overflow", "underflow"} and all(map(math.isfinite, results)):
                 return list(results)
         except OverflowError:
@@ -267,8 +278,28 @@ class CompiledObjective:
             heights[np.clip(coordinates[position], *bounds.floats) != coordinates[position]] = np.nan
         return np.where(np.isfinite(heights), heights, np.nan)
 
-    def _height(self, point: Sequence[float]) -> float:
+    def precise_heights(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`heights` for one variable, in wider arithmetic if there are few rows."""
+        if self._rows > MOST_EXACT_ROWS:
+            return self.heights(x)
+        heights = np.array([self._height([each], precisely=True) for each in x])
+        return np.where(np.isnan(self.heights(x)), np.nan, heights)
+
+    def hole_markers(self) -> list[Callable[[NDArray[np.float64]], NDArray[np.float64]]]:
+        """Functions of a lone variable, such as denominators, whose zeros may be poles."""
+        variables, markers = self.problem.variables, []
+        for part in walk(self._formulas[0][0]):
+            is_tangent = isinstance(part, Call) and part.function == "tan"
+            marker = Call("cos", tuple(children(part))) if is_tangent else _restricted(part)
+            if marker and set(names_in(marker)) == set(variables):
+                markers.append(marker)
+        compiled = (compile_formulas([each], variables, "float", set(variables)) for each in set(markers))
+        return [partial(lambda formula, x: formula(x)[0], each) for each in compiled]
+
+    def _height(self, point: Sequence[float], precisely: bool = False) -> float:
         try:
+            if precisely:
+                return float(self._slowly(0, point, None, self._rows)[0])
             return float(self.value([float(x) for x in point]))
         except Undefined:
             return math.nan

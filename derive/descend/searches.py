@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from derive.descend.objective import Batch, CompiledObjective, Point
+from derive.descend.precision import RESOLUTION, snapped, zero_if_noise
 from derive.descend.rules import ARMIJO_CONSTANT, OLD_X, RATE, SHRINK, G, Rule
 from derive.notation.evaluate import OutOfRange, Undefined
 from derive.notation.tree import Name
@@ -15,6 +16,8 @@ from derive.numeric.compiler import Real, absolute, dot
 MOST_TRIALS = 400
 FARTHEST = 1e100
 CHORDS = 12
+LARGEST_DENOMINATOR = 10**7
+HAIR = Fraction(1, 10**30)
 
 
 class Trial(NamedTuple):
@@ -62,6 +65,8 @@ class Ray:
     direction: Sequence[Real]
     gradient: Sequence[Real]
     batch: Batch
+    stops_on_level: bool = False
+    """Whether a slope of 0 ends the search. Without a kink, a level stretch is only an underflow."""
 
     @property
     def sense(self) -> int:
@@ -111,23 +116,63 @@ class Ray:
             direction=[*map(float, self.direction)],
             gradient=[*map(float, self.gradient)],
         )
-        return floats._march(float(min(reach, fall / absolute(curvature)) if curvature else reach) / 24)
+        stride = float(min(reach, fall / absolute(curvature)) if curvature else reach) / 24
+        if not self.surface.has_kinks:
+            return floats._march(stride)
+        rate = replace(floats, stops_on_level=True)._march(stride)
+        if 0 <= floats._fall_at(0.9 * rate) < RESOLUTION * fall:
+            # The slope faded away, as that of e^x does.
+            rate = floats._march(stride)
+        return self._exactly(rate)
 
-    def _fall_at(self, rate: float) -> float:
+    def _exactly(self, rate: float) -> Real:
+        """The fraction that a rate stands for, if the fall ends just there, as it often does at a kink."""
+        if all(
+            absolute(rate * d) <= RESOLUTION * absolute(x)
+            for x, d in zip(self.start, self.direction, strict=True)
+        ):
+            return Fraction(0)
+        near = Fraction(rate).limit_denominator(LARGEST_DENOMINATOR)
+        is_exact = float not in map(type, (*self.start, *self.direction))
+        is_near = is_exact and math.isclose(near, rate, rel_tol=RESOLUTION)
+        if is_near and self._fall_at(near - HAIR) > 0 >= self._fall_at(near + HAIR):
+            return near
+        return snapped(rate, rate)
+
+    def is_as_good(self, rate: float, best: float) -> bool:
+        """Whether the line has a minimum at `rate` too, which is no higher than the one at `best`."""
+        try:
+            start, here, *others = (
+                self.sense * self.surface.value(self.at(each), self.batch)
+                for each in (0.0, rate, best, rate * (1 - 1e-6), rate * (1 + 1e-6))
+            )
+        except Undefined:
+            return False
+        return rate >= 0 and here <= min(others) + RESOLUTION * (absolute(start) + absolute(here))
+
+    def _goes_on(self, fall: float) -> bool:
+        return fall > 0 if self.stops_on_level else fall >= 0
+
+    def _fall_at(self, rate: Real) -> float:
         """How steeply the objective still falls along the line, or NaN outside the domain."""
         point = self.at(rate)
         try:
             if not self.surface.is_defined_everywhere:
                 self.surface.value(point, self.batch)
-            return float(self.fall(self.surface.gradient(point, self.batch)))
+            gradient = self.surface.one_sided_gradient(point, self.batch)
         except Undefined:
             return math.nan
+        if not self.surface.has_kinks:
+            return float(self.fall(gradient))
+        # On a level stretch the terms cancel, but seldom to the last digit.
+        terms = dot([*map(absolute, gradient)], [*map(absolute, self.direction)])
+        return float(zero_if_noise(self.fall(gradient), terms))
 
     def _march(self, stride: float) -> float:
         """Short strides, so as not to step over the first minimum."""
         low, high, strides = 0.0, stride, 0
         before = float(self.fall(self.gradient))
-        while (after := self._fall_at(high)) >= 0:
+        while self._goes_on(after := self._fall_at(high)):
             strides += 1
             low, high, before = high, (high * 1.03 + stride if strides < 300 else high * 2), after
             if max(map(absolute, self.at(high))) > FARTHEST or high > FARTHEST**2:
@@ -143,7 +188,7 @@ class Ray:
                 zero = low + (high - low) * before / (before - after)
                 aim = zero + math.copysign((high - low) ** 2 / (8 * high) + 2 * math.ulp(zero), middle - zero)
                 middle = aim if low < aim < high and abs(aim - zero) < abs(middle - zero) else middle
-            if (fall := self._fall_at(middle)) >= 0:
+            if self._goes_on(fall := self._fall_at(middle)):
                 low, before = middle, fall
             else:
                 high, after = middle, fall

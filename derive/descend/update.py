@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from derive.descend.linear import solve_linear
 from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, Point, as_real, as_value
 from derive.descend.passes import Pass, PassFormulas
+from derive.descend.precision import FLOAT_ERROR, SUSPECT, snapped
 from derive.descend.rules import NEWTON, OLD_X, RATE, Rule, T, X, before
 from derive.descend.searches import Trial, search_line
 from derive.notation.evaluate import OutOfRange, Undefined, Value
 from derive.notation.numbers import round_half_away
 from derive.notation.tree import Name, names_in
-from derive.numeric.compiler import Arithmetic, Compiled, Real, compile_formulas
+from derive.numeric.compiler import Arithmetic, Compiled, Real, absolute, compile_formulas
 from derive.problem.model import Descent
 
 Values = dict[Name, Sequence[Real]]
@@ -54,6 +55,10 @@ class Updater:
         self.size = len(surface.problem.variables)
         self.rounds = descent.spec.carry == "rounded"
         self.carried = [(name, before(name)) for name in (X, *rule.state)]
+        self._magnifies = rule.rescales and not rule.uses_hessian
+        """Whether the rule can make a full step of a gradient that is only rounding error."""
+        self.snaps = surface.has_kinks or not surface.is_defined_everywhere or self._magnifies
+        """Whether it can matter that a point misses a kink, a pole or a minimum by rounding error."""
         self._programs: dict[Arithmetic, _Program] = {}
 
     def first_state(self) -> Values:
@@ -96,6 +101,8 @@ class Updater:
                     result = self._operate(operation, reads[0], trace)
                 else:
                     result = [value for (value,) in map(operation, *[values[name] for name in reads])]
+                    if self.snaps and target == X:
+                        result = [*map(snapped, result, values[OLD_X])]
                 values[target] = [self._settled(x) for x in result] if self.rounds else result
                 if amend:
                     amend(target, trace)
@@ -154,7 +161,23 @@ class Updater:
         ):
             on_paper = self.pass_at(point, batch)
             return [on_paper.value(slope).amount for slope in self.formulas.partials]
-        return self.surface.gradient(point, batch)
+        return self.gradient(point, batch)
+
+    def gradient(self, point: Point, batch: Batch) -> Sequence[Real]:
+        """The objective's gradient, without any rounding error that the rule would magnify."""
+        gradient = self.surface.gradient(point, batch)
+        if not (self._magnifies and any(isinstance(g, float) and 0 < abs(g) < SUSPECT for g in gradient)):
+            return gradient
+        # Each coordinate has its own nudge, or that of x - y would cancel.
+        nudged = [x * (1 + FLOAT_ERROR * (1 - j / self.size)) for j, x in enumerate(point)]
+        try:
+            pairs = zip(gradient, self.surface.gradient(nudged, batch), strict=True)
+        except Undefined:
+            return gradient
+        return [
+            0.0 if isinstance(g, float) and abs(g) < min(SUSPECT, absolute(beside - g)) else g
+            for g, beside in pairs
+        ]
 
     def _search(self, trace: Trace) -> Real:
         rate, trace.trials = search_line(self.surface, self.rule, trace.values, trace.batch)

@@ -230,7 +230,9 @@ def _line_equation(run: Run, search: LineSearch, symbols: RunSymbols, trace: Tra
     )
     line = Apply(symbols.line_function, (symbols.rate,))
     flat = relation(Apply(Prime(symbols.line_function), (symbols.rate,)), "=", ZERO)
-    return [say("search.line", equation=flat), given(relation(line, "=" if exact else "≈", height))]
+    # At a kink the slope jumps past 0, so the equation may have no root.
+    sentence = say("search.kinked") if run.updater.surface.has_kinks else say("search.line", equation=flat)
+    return [sentence, given(relation(line, "=" if exact else "≈", height))]
 
 
 def _trials(run: Run, search: LineSearch, symbols: RunSymbols, trace: Trace) -> Grid:

@@ -13,6 +13,7 @@ from derive.check.values.ledger import Entry, Ledger
 from derive.check.values.quantities import Quantities
 from derive.check.values.slips import Slip, explanations
 from derive.check.values.slots import BRANCH, Slot, slots_in
+from derive.check.values.ties import adopt_tied_rate
 from derive.descend.rules import G, T, X
 from derive.notation.tree import Name, Node
 
@@ -110,6 +111,10 @@ class Books:
         if all(self._side(ledger, slot, side, thorough) for slot, side in pairs):
             return True
         ledger.undo(mark)
+        if any(adopt_tied_rate(ledger, slot, side) for slot, side in pairs):
+            if self._all(ledger, pairs, thorough):
+                return True
+            ledger.undo(mark)
         return False
 
     def holds(self, ledger: Ledger, slot: Slot, span: Span, places: int | None, thorough: bool) -> bool:

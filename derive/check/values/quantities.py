@@ -28,6 +28,7 @@ from derive.check.values.slots import (
 from derive.descend.linear import solve_linear
 from derive.descend.objective import Batch, CompiledObjective
 from derive.descend.passes import PassFormulas
+from derive.descend.precision import snapped
 from derive.descend.rules import GRAD, OLD_X, RATE, G, Rule, T, X, before
 from derive.descend.searches import search_inputs, search_line
 from derive.descend.update import Updater, Values
@@ -227,6 +228,9 @@ class Quantities:
             self._compiled[what] = compile_formulas([formula], names, "float")
         compiled = self._compiled[what]
         inputs = tuple(self.named(name, slot.part, k) for name in names)
+        if what == X and self.updater.snaps and OLD_X in names:
+            old = names.index(OLD_X)
+            return Recipe(inputs, lambda *xs: float(snapped(compiled(*xs)[0], xs[old])), formula, names)
         return Recipe(inputs, lambda *xs: compiled(*xs)[0], formula, names)
 
     def hessian(self, k: int) -> list[Slot]:
@@ -302,7 +306,7 @@ class Quantities:
             first, *second = map(self.problem.variables.index, formula.by)
             if second:
                 return float(self.surface.hessian(point, batch)[first][second[0]])
-            return float(self.surface.gradient(point, batch)[first])
+            return float(self.updater.gradient(point, batch)[first])
         # A formula's truth does not depend on the data, so a few rows stand in for very many.
         few = len(self.rows(function.update)) <= MOST_ROWS_BY_HAND
         bindings = self.surface.bindings(batch) if few else self.problem.verifier.bindings

@@ -1,0 +1,36 @@
+"""Formulas whose value jumps, as a slope does at a kink, where rounding error must not choose the side."""
+
+from functools import partial
+
+from derive.notation.tree import Add, Call, Div, Group, Mul, Neg, Node, Number, Pow, rebuild, rewrite
+
+_JUMPS = ("sign", "heaviside")
+
+
+def snapping_to_kinks(formula: Node, error: float) -> Node:
+    """The formula with each jump taken at 0 where its argument's terms cancel to this relative error."""
+
+    def snap(part: Node) -> Node:
+        is_jump = isinstance(part, Call) and part.function in _JUMPS
+        return rebuild(part, partial(_cancelling, error)) if is_jump else part
+
+    return rewrite(formula, snap)
+
+
+def _cancelling(error: float, node: Node) -> Node:
+    if isinstance(node, Add):
+        sizes = Add(tuple(Call("abs", (term,)) for term in _terms(node)))
+        margin = Add((Call("abs", (node,)), Neg(Mul((Number(repr(error)), sizes)))))
+        return Mul((node, Call("heaviside", (margin,))))
+    if isinstance(node, Group | Neg | Mul | Div | Pow):
+        return rebuild(node, partial(_cancelling, error))
+    return node
+
+
+def _terms(node: Node) -> list[Node]:
+    match node:
+        case Add(terms):
+            return [each for term in terms for each in _terms(term)]
+        case Group(inner) | Neg(inner):
+            return _terms(inner)
+    return [node]
