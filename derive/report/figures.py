@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import compress, pairwise, takewhile
 
 import numpy as np
@@ -18,6 +20,7 @@ from derive.notation.numbers import rounded
 from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
 from derive.numeric.compiler import absolute, compile_formulas
 from derive.report.answer import where
+from derive.report.curves import traced, zeros_of
 from derive.report.document import Figure
 from derive.report.drawing import ASPECT_RATIO, can_draw, draw
 from derive.report.formats.common import printable
@@ -157,9 +160,10 @@ class _Figures:
                 for point in alike[:3]
             ]
         labels = [self.text(name) for name in (*variables, self.label)]
+        notes: list[Remark] = []
         if flat:
             heights = [_on_page(path)[:, 1] for path in paths]
-            plot = self._curve(labels, ranges[0], series, heights, slow)
+            plot, notes = self._curve(labels, ranges[0], series, heights, slow)
         else:
             ranges = to_one_scale(ranges, ASPECT_RATIO)
             axes = [np.linspace(*each, self._grid_points(slow)) for each in ranges]
@@ -176,7 +180,7 @@ class _Figures:
         plot.series[int(flat) : int(flat)] = runs
         name = "curve" if flat else "contours"
         caption = say(f"figure.{name}" if self.runs else f"figure.{name}-alone", objective=self.label)
-        return self.figure(name, plot, [caption, *leaving, *self._sampled(runs)], alt)
+        return self.figure(name, plot, [caption, *notes, *leaving, *self._sampled(runs)], alt)
 
     def _grid_points(self, slow: bool) -> int:
         """Fewer points where each one costs a pass over the data."""
@@ -190,19 +194,18 @@ class _Figures:
         series: list[Series],
         heights: list[Array],
         slow: bool,
-    ) -> Plot:
+    ) -> tuple[Plot, list[Remark]]:
+        surface = self.result.surface
         marked = [each.x for each in series]
         x = np.unique(np.concatenate([np.linspace(*across, 2 * self._grid_points(slow) + 1), *marked]))
-        y = self.result.surface.heights(x)
+        y = surface.heights(x)
         finite = y[np.isfinite(y)]
         typical = np.quantile(finite, [0.1, 0.85]) if finite.size else np.zeros(1)
         low, high = padded(np.concatenate([typical, *heights, *(each.y for each in series)]), 0.12)
-        # A pole is a break in the curve, not a steep line through it.
-        jumps = np.abs(np.diff(y)) > (high - low)
-        jumps &= (y[:-1] - (low + high) / 2) * (y[1:] - (low + high) / 2) < 0
-        y[1:][jumps] = np.nan
-        curve = Series("curve", x, np.clip(y, low - (high - low) * 5, high + (high - low) * 5))
-        return Plot(labels[0], labels[1], across, (low, high), [curve, *series])
+        holes = zeros_of(surface.hole_markers(), across)
+        curve = traced(surface.heights, x, (low, high), holes, surface.precise_heights)
+        plot = Plot(labels[0], labels[1], across, (low, high), [Series("curve", curve.x, curve.y), *series])
+        return plot, [say("figure.too-fast")] if curve.has_gaps else []
 
     def _journey(self, run: Iterations, name: Inline) -> Remark:
         path, variables = run.outcome.run.path, self.problem.variables
@@ -235,19 +238,22 @@ class _Figures:
         inputs = [x_name, y_name, *problem.variables, *problem.counts]
         residual = compile_formulas([formula], inputs, "float", set(inputs))
 
-        def predicted(point: Sequence[float | Fraction]) -> Array:
+        def predicted(point: Sequence[float | Fraction], at: Array) -> Array:
             numbers = (np.float64(number) for number in (*point, *[problem.rows] * len(problem.counts)))
-            return np.asarray(-sign * residual(grid, 0 * grid, *numbers)[0] + 0 * grid)
+            return np.asarray(-sign * residual(at, 0 * at, *numbers)[0] + 0 * at)
 
         every = len(x) // MOST_DATA + 1
         series = [Series("data", x[::every], y[::every], self.text(say("figure.data")))]
         how = "closed" if best[0].is_closed_form else "found"
-        series.append(Series("curve", grid, predicted(place_of(best[0])), self.text(say(f"figure.{how}"))))
+        models = [partial(predicted, place_of(best[0]))]
+        series.append(Series("curve", grid, models[0](grid), self.text(say(f"figure.{how}"))))
         for position, run in enumerate(self.runs):
             if run.outcome.run.stop != "diverged":
-                line = predicted(run.outcome.run.last.point)
-                series.append(Series("fit", grid, line, self.legend(position), position))
+                models.append(partial(predicted, run.outcome.run.last.point))
+                series.append(Series("fit", grid, models[-1](grid), self.legend(position), position))
         up = padded(np.concatenate([np.clip(each.y, *padded(y, 1.0)) for each in series]), 0.1)
+        curves = [traced(each, grid, up) for each in models]
+        series[1:] = [replace(each, x=c.x, y=c.y) for each, c in zip(series[1:], curves, strict=True)]
         mapped = set(problem.spec.columns.values())
         labels = [
             label
@@ -256,6 +262,8 @@ class _Figures:
             for name in (x_name, y_name)
         ]
         caption = [say("figure.fit" if len(series) > 2 else "figure.fit-alone", fit=say(f"figure.{how}-fit"))]
+        if any(curve.has_gaps for curve in curves):
+            caption.append(say("figure.too-fast"))
         if every > 1:
             caption.append(say("figure.some-data", every=every))
         return self.figure("fit", Plot(labels[0], labels[1], across, up, series), caption, [])

@@ -203,3 +203,42 @@ def test_a_table_calls_a_run_settled_only_once_it_is():
     first = re.search(r"Iterations ([\d,]+) to 9,000 are left out: the point moves", text_of(case.toml))[1]
     steps = abs(np.diff(case.points(9000)[:, 0]))
     assert steps[int(first.replace(",", "")) - 1 :].max() < 1e-11
+
+
+@pytest.mark.parametrize(
+    ("case", "poles"),
+    [
+        (Case("tan(x)**2", (1.4,), steps=30), np.pi * (np.arange(-99, 99) + 0.5)),
+        (Case("x**2 + 0.00001/(x - 1)**2", (3,), steps=3), [1]),
+        (Case("x**2 + 0.001/(x - 1)", (3,), steps=3), [1]),
+        (Case("x**2 - log(abs(x - 1))/100", (3,), steps=30), [1]),
+    ],
+)
+def test_a_curve_leaves_the_frame_at_each_pole_and_is_true_between_them(drawn, case, poles):
+    plot, _, _ = drawn(case.toml)["curve"]
+    x, y, (low, high) = plot.series[0].x, plot.series[0].y, plot.y_range
+    in_view = [pole for pole in poles if x[0] < pole < x[-1]]
+    assert in_view
+    for pole in in_view:
+        left, right = (np.flatnonzero(side & np.isfinite(y)) for side in (x < pole, x > pole))
+        assert np.isnan(y[left[-1] : right[0]]).any()
+        assert not any(low <= each <= high for each in y[[left[-1], right[0]]])
+    middles, drawn_at = (x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2
+    is_tested = (low < drawn_at) & (drawn_at < high) & (np.diff(x) > 1e-4 * np.ptp(x))
+    assert drawn_at[is_tested] == pytest.approx(
+        case.compiled(0)([middles[is_tested]]), abs=0.02 * (high - low)
+    )
+
+
+def test_a_hole_is_not_drawn_as_a_pole(drawn):
+    plot, _, _ = drawn(Case("(cos(x) - 1)/x**2", (2,), rate=3, steps=9).toml)["curve"]
+    near = plot.series[0].y[abs(plot.series[0].x) < 0.2]
+    assert [np.nanmin(near), np.nanmax(near)] == pytest.approx([-0.5, -0.5], abs=0.01)
+
+
+@pytest.mark.parametrize("formula", ["x**2 + tan(3000*x)**2", "x**2 + sin(30000*x)"])
+def test_a_curve_that_is_too_fine_to_sample_is_left_out(drawn, formula):
+    plot, _, caption = drawn(Case(formula, (3,), rate=1e-9, steps=1).toml)["curve"]
+    x, y = plot.series[0].x, plot.series[0].y
+    assert np.diff(x)[np.isfinite(np.diff(y))].sum() < 0.1 * np.ptp(x)
+    assert "too fast" in caption
