@@ -235,3 +235,9 @@ def test_zero_is_not_printed_as_rounding_noise(toml):
 def test_a_tiny_number_that_is_real_is_kept():
     text = text_of('objective = "pi x^2 + 1e-15 (y - 1)^2"\nstart = { x = 1, y = 0 }\ndescent.steps = 3')
     assert "6.0e-16" in text or "6e-16" in text
+
+
+def test_the_size_of_an_unscaled_column_is_named_as_the_statistic_that_it_is():
+    fit = 'objective = "J = 1/(2N) sum((a + b x_i - y_i)^2)"\nstart = { a = 0, b = 0 }\n'
+    text = text_of(fit + "[data]\nx = [1, 2, 3, 4, 990]\ny = [9, 7, 8, 9, 30]")
+    assert "The mean absolute value of x_i is about 200." in text
