@@ -44,7 +44,11 @@ def text_grids(raw: bytes) -> list[CellGrid]:
     if declared := _DECLARATION.match(text):
         return [Delimited(text[declared.end() - 1 :], declared[1])]
     grids = [Delimited(text, separator) for separator in SEPARATORS]
+    *others, spaced = grids
     grids.sort(key=lambda grid: grid.regularity, reverse=True)
+    is_spaced = all(2 * grid.regularity < len(spaced.top) for grid in others)
+    if is_spaced and (aligned := _with_names_in_one_cell(spaced)):
+        grids.insert(0, aligned)
     return [*(grid for grid in grids if grid.regularity), Delimited(text, NO_SEPARATOR)]
 
 
@@ -174,6 +178,12 @@ class Delimited(CellGrid):
         hint = "Give every row one cell for each column."
         if self.separator == "," and count > width:
             hint += ' A comma in a number needs quotes, as in "1,5", or semicolons between the cells.'
+        if self.separator == " ":
+            hint = (
+                "Each space starts a new cell, so a name that has spaces, or a blank cell, shifts the rest. "
+                'Put such names in quotes, as in "New York", and NA in blank cells. Or open the file in a '
+                "spreadsheet as fixed width, and save it as CSV."
+            )
         others = "the header has" if any(header.cells) else "most rows have"
         return InputError(f"the row has {count} cells, but {others} {width}", hint, line=line)
 
@@ -218,6 +228,28 @@ class Delimited(CellGrid):
         if max(longest) == size:
             return self._columns(piece, header, CELL_BYTES) if size < CELL_BYTES else None
         return [*map(padded, columns, longest)]
+
+
+def _with_names_in_one_cell(spaced: Delimited) -> Delimited | None:
+    """A fixed-width table whose rows split unevenly only because its first column has names with spaces."""
+    if len({len(cells) for _, cells in spaced.top}) < 2 or "\t" in spaced.text or '"' in spaced.text:
+        return None
+    lines = spaced.text.split("\n")
+    filled = [line for line in lines if line.strip()]
+    places = range(len(filled[0]) - len(filled[0].lstrip()), len(filled[0]))
+    gutter = next((at for at in places if all(line[at : at + 1] == " " for line in filled)), None)
+    if gutter is None or len({len(line[gutter:].split()) for line in filled}) > 1:
+        return None
+    if not all(any(map(str.isalpha, line[:gutter])) for line in filled):
+        return None
+    # A lone column of names is no such table.
+    if not any(map(spelling_of, filled[-1][gutter:].split())):
+        return None
+    grid = Delimited(
+        "\n".join("\t".join([line[:gutter].strip(), *line[gutter:].split()]) for line in lines), "\t"
+    )
+    grid.assumes_point = spaced.assumes_point
+    return grid
 
 
 def _holds(cells: Array, first: str, last: str) -> Array:

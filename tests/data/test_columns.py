@@ -225,3 +225,19 @@ def test_the_fast_way_through_gaps_and_labels_agrees_with_the_careful_one(load, 
 def test_a_wrong_key_is_told_its_right_form(load, lines, said):
     with pytest.raises(InputError, match=re.escape(said)):
         load("x,y\n1,2\n", lines)
+
+
+def test_a_fixed_width_table_may_start_with_names_that_have_spaces(read):
+    names = ["Ox", "Grey seal, 2 years", "Red deer", "Lesser horseshoe bat"]
+    table = "".join(f"{name:22}{x:>4}{y:>7}\r\n" for name, x, y in zip(names, X, Y, strict=True))
+    assert read(table, (2, 3)) == [*EXPECTED.values()]
+    assert read(f"{'Animal':22}   x      y\n{table}") == [*EXPECTED.values()]
+
+
+@pytest.mark.parametrize(
+    "table", ["Ox 1 2\nRed deer 3 4\nElk 5 6\n", "Ox   1 2\nDeer   4\nElk  5 6\nYak  7 8\n"]
+)
+def test_rows_that_spaces_split_unevenly_are_refused_with_the_cause(read, table):
+    with pytest.raises(InputError) as refusal:
+        read(table, (1, 2) if "Deer" in table else (2, 3))
+    assert "Each space starts a new cell" in refusal.value.hint
