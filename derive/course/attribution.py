@@ -41,33 +41,35 @@ class _Stamp(NamedTuple):
 
 
 def whose(file: Path, students: Sequence[Student], section: Collection[Student] = ()) -> Attribution:
-    """The one student whom the path points to. Among namesakes, one who is in `section` comes first."""
+    """The one student whom the path points to. An ID that several rosters use means the one in `section`."""
     parts = file.absolute().parts
     # From the outside in, as a student may give their own files and folders any name.
     for depth, part in enumerate(parts, 1):
         if stamp := _stamp(part, students, is_file=depth == len(parts)):
             chosen = Path(stamp.rest, *parts[depth:]).stem
-            return _by_stamp(stamp, _named_in(chosen, students), section)
+            return _by_stamp(stamp, _named_in(chosen, students))
     by_file, by_folder = (_named_in(text, students) for text in (file.stem, file.absolute().parent.name))
     found = _agreed({"the file's name": by_file, "its folder's name": by_folder})
     if not found and (words := set(words_of(file.stem))):
         found = [each for each in students if words <= set(words_of(each.name))]
-    return Attribution(_only(found, section, "the file's name", "Name it after its student's ID."))
+    if {each.id for each in found} in ({file.stem}, {file.absolute().parent.name}):
+        found = [each for each in found if each in section] or found
+    return Attribution(_only(found, "the file's name", "Name it after its student's ID."))
 
 
-def _by_stamp(stamp: _Stamp, named: list[Student], section: Collection[Student]) -> Attribution:
+def _by_stamp(stamp: _Stamp, named: list[Student]) -> Attribution:
     """`named` are those whom the student's own part of the name points to."""
     system = stamp.system
     found = _agreed({f"{system}'s number": stamp.by_id, f"the name that {system} wrote": stamp.by_name})
     hint = f"Give the roster that {system} exports, or rename the submission after its student's ID."
-    student = _only(found or stamp.by_part_of_name, section, f"{system}'s {stamp.text}", hint)
-    if not found:
-        return Attribution(student, f"{system}'s {stamp.text} is taken to be {student.label}")
+    fitting = found or stamp.by_part_of_name
+    # The student's own part, such as their ID, may choose only among namesakes.
+    student = _only([each for each in fitting if each in named] or fitting, f"{system}'s {stamp.text}", hint)
+    taken = f"{system}'s {stamp.text} is taken to be {student.label}"
     if named and student not in named:
-        conflict = (
-            f"{system} says that it is from {student.label}, though its name points to {_labels(named)}"
-        )
-        return Attribution(student, conflict)
+        return Attribution(student, f"{taken}, though the rest of the name points to {_labels(named)}")
+    if len(found) != 1:
+        return Attribution(student, taken)
     return Attribution(student)
 
 
@@ -82,8 +84,7 @@ def _agreed(clues: dict[str, list[Student]]) -> list[Student]:
     return common
 
 
-def _only(found: Sequence[Student], section: Collection[Student], clue: str, hint: str) -> Student:
-    found = [each for each in found if each in section] or found
+def _only(found: Sequence[Student], clue: str, hint: str) -> Student:
     if len(found) != 1:
         raise InputError(f"{clue} points to {_labels(found) or 'nobody on the roster'}", hint)
     return found[0]

@@ -151,13 +151,26 @@ def _submissions(problem: Problem, roster: Path | None, out: Path) -> tuple["Sub
 def _write_marks(marks: ClassMarks, outputs: Outputs, group: "Submissions | None") -> None:
     if not (outputs.gradebook or outputs.junit):
         return
-    from derive.report.gradebook import gradebook_csv, junit_xml
+    from derive.report.gradebook import (
+        gradebook_csv,
+        gradebook_rows,
+        junit_xml,
+        not_superseded,
+        read_gradebook,
+    )
+    from derive.report.junit import read_cases
 
     files = {}
     if outputs.gradebook:
-        files[outputs.gradebook] = gradebook_csv(marks.files, group.absent if group else ())
+        rows = gradebook_rows(marks.files, group.absent if group else ())
+        kept = not_superseded(read_gradebook(outputs.gradebook), rows)
+        files[outputs.gradebook] = gradebook_csv(kept, rows)
+        if kept:
+            marks.warnings.append(
+                f"{outputs.gradebook} keeps {len(kept):,} of its earlier rows, which this run does not cover"
+            )
     if outputs.junit:
-        files[outputs.junit] = junit_xml(marks.files)
+        files[outputs.junit] = junit_xml(marks.files, read_cases("check", outputs.junit))
     for path, content in files.items():
         OutputFolder(path.parent, marks.warnings.append).write({path: content})
 
@@ -167,11 +180,14 @@ def _write_feedback(
 ) -> None:
     if not outputs.feedback:
         return
-    from derive.report.feedback import feedback_files, page_names
+    from derive.report.feedback import PageNames, feedback_files
 
     folder = OutputFolder(outputs.feedback, marks.warnings.append)
+    record = PageNames(outputs.feedback)
+    names = record.assign(marks.files)
+    folder.write(record.file)
     with progress("Writing feedback", len(marks.files)) as done:
-        for marked, name in zip(marks.files, page_names(marks.files), strict=True):
+        for marked, name in zip(marks.files, names, strict=True):
             try:
                 own = (group and group.variant_of(marked)) or problem
                 pages = feedback_files(own, marked, name, outputs.formats, outputs.feedback)

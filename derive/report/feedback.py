@@ -1,15 +1,20 @@
 """The page that a writer gets back: their working, marked up beside the right one."""
 
+import os
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from itertools import groupby
 from pathlib import Path, PurePath
 from typing import Any
 
+import msgspec
+
 from derive.check.result import Claim, Marked
 from derive.errors import InputError
+from derive.files import digest
 from derive.notation.tree import relation
 from derive.problem.model import Problem
 from derive.report.document import (
@@ -30,6 +35,8 @@ from derive.report.render import render
 from derive.steps.working import Inline, say
 
 MOST_ROWS = 400
+NAMES_RECORD = ".derive-feedback"
+_PAGE_NAME = re.compile(r"[\w.-]+-feedback")
 _RARE = re.compile("[^ -~¡-¬®-ſΑ-ΡΣ-Ωα-ω✓✗→←≈≤≥−∂∇√…’]")
 _COLUMNS = (
     TableColumn(2, False, False),
@@ -100,19 +107,53 @@ def feedback_document(problem: Problem, marked: Marked) -> Document:
     return Document(_text("title", file=harmless(PurePath(marked.file).name)), tuple(sections))
 
 
-def page_names(results: Sequence[Marked]) -> list[str]:
-    """A different name for each page, even where two students both handed in `work.txt`."""
-    paths = [PurePath(marked.file) for marked in results]
+class PageNames:
+    """Which working each page in a folder is about, so that marking others replaces none of them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names: dict[str, str] = {}
+        """By a digest of the working's path."""
+        with suppress(OSError, msgspec.DecodeError):
+            self._names = msgspec.json.decode((folder / NAMES_RECORD).read_bytes(), type=dict[str, str])
+        self._names = {key: name for key, name in self._names.items() if _PAGE_NAME.fullmatch(name)}
+
+    def assign(self, results: Sequence[Marked]) -> list[str]:
+        """A different name for each page, even where two students both handed in `work.txt`."""
+        keys = [self._key(marked.file) for marked in results]
+        new = {
+            key: PurePath(each.file)
+            for key, each in zip(keys, results, strict=True)
+            if key not in self._names
+        }
+        taken = {name.casefold() for name in self._names.values()}
+        self._names |= zip(new, _free_names([*new.values()], taken), strict=True)
+        return [self._names[key] for key in keys]
+
+    def _key(self, file: str) -> str:
+        path = os.path.realpath(file)
+        # From the folder, so that a course may be moved. Windows has no such path between drives.
+        with suppress(ValueError):
+            path = os.path.relpath(path, os.path.realpath(self._folder))
+        return digest(os.fsencode(path))[:32]
+
+    @property
+    def file(self) -> dict[Path, bytes]:
+        return {self._folder / NAMES_RECORD: msgspec.json.encode(self._names)}
+
+
+def _free_names(paths: Sequence[PurePath], taken: set[str]) -> list[str]:
     options = (
         [p.stem for p in paths],
         [f"{p.parent.name}-{p.stem}" for p in paths],
         [f"{p.parent.name}-{p.name}" for p in paths],
     )
-    for names in options:
-        names = [re.sub(r"[^\w.-]+", "-", name).strip("-.")[:100] or "working" for name in names]
-        if len({name.casefold() for name in names}) == len(names):
-            return [f"{name}-feedback" for name in names]
-    return [f"{name}-{number}-feedback" for number, name in enumerate(names, 1)]
+    for stems in options:
+        stems = [re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:100] or "working" for stem in stems]
+        names = [f"{stem}-feedback" for stem in stems]
+        if len({name.casefold() for name in names} - taken) == len(names):
+            return names
+    return [f"{stem}-{number}-feedback" for number, stem in enumerate(stems, len(taken) + 1)]
 
 
 def _drawable(item: Any) -> Any:

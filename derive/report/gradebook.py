@@ -2,15 +2,18 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from derive.check.result import Marked, NotChecked
-from derive.files import output_file
+from derive.files import decode, output_file
 from derive.report.junit import Case, suite_xml
 from derive.report.marks import harmless, message, verdict_of
 
+Row = dict[str, str]
+STUDENT_COLUMNS = ("id", "name", "email", "variant")
 COLUMNS = (
     "file",
     "verdict",
@@ -57,19 +60,74 @@ def gradebook_row(marked: Marked) -> dict[str, object]:
     return dict(zip(COLUMNS, cells, strict=True))
 
 
-def gradebook_csv(results: Sequence[Marked], absent: Sequence[dict[str, str]] = ()) -> bytes:
-    """With the byte-order mark that Excel needs, and no cell that it would run as a formula."""
-    text = io.StringIO()
+def gradebook_rows(results: Sequence[Marked], absent: Sequence[Row] = ()) -> list[Row]:
     rows = [marked.student | gradebook_row(marked) for marked in results]
     rows += [student | dict.fromkeys(COLUMNS, "") | {"verdict": "missing"} for student in absent]
-    cells = [[re.sub(r"^(?=\s*[-=+@])", "'", harmless(str(cell))) for cell in row.values()] for row in rows]
-    csv.writer(text).writerows([list(rows[0]) if rows else COLUMNS, *cells])
+    return [{column: _cell(value) for column, value in row.items()} for row in rows]
+
+
+def _cell(value: object) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return re.sub(r"^(?=\s*[-=+@])", "'", harmless(str(value)))
+
+
+def read_gradebook(path: Path) -> list[Row]:
+    """The rows of an earlier gradebook. One that cannot be read was edited, and is kept as a copy."""
+    try:
+        text = decode(path.read_bytes())
+        # A spreadsheet may have saved it with semicolons.
+        separator = re.search(r'verdict"?([,;\t])', text)
+        rows = list(csv.DictReader(io.StringIO(text), delimiter=separator[1] if separator else ","))
+    except (OSError, csv.Error):
+        return []
+    ours = (*STUDENT_COLUMNS, *COLUMNS)
+    return [{column: _cell(row[column] or "") for column in ours if column in row} for row in rows]
+
+
+def not_superseded(earlier: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
+    """The earlier rows that new ones do not replace, such as those of another section."""
+    files = {os.path.realpath(row["file"]) for row in rows if row["file"]}
+    listed, marked = set(map(_student, rows)), {_student(row) for row in rows if row["file"]}
+
+    def stays(row: Row) -> bool:
+        file, student = row.get("file"), _student(row)
+        if not file:
+            return bool(student) and student not in listed
+        if os.path.realpath(file) in files:
+            return False
+        # A file that has gone may have been renamed or handed in again.
+        is_replaced = student in marked if student else row.get("out_of") in ("", "0")
+        return os.path.exists(file) or not is_replaced
+
+    return [*filter(stays, earlier)]
+
+
+def _student(row: Row) -> str:
+    """A spreadsheet may have dropped an ID's leading zeros."""
+    return f"{row.get('id', '').lstrip('0')} {row.get('name', '')}".strip() or row.get("email", "")
+
+
+def gradebook_csv(kept: Sequence[Row], rows: Sequence[Row]) -> bytes:
+    """With the byte-order mark that Excel needs. Whoever has a row in `kept` is not missing."""
+    present = set(map(_student, kept))
+    rows = [*kept, *(row for row in rows if row["file"] or _student(row) not in present)]
+    has_students = any("id" in row for row in rows)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, (*STUDENT_COLUMNS, *COLUMNS) if has_students else COLUMNS)
+    writer.writeheader()
+    writer.writerows(rows)
     return text.getvalue().encode("utf-8-sig")
 
 
-def junit_xml(results: Sequence[Marked]) -> bytes:
-    """One test for each file. A wrong working fails, and an unsure one is skipped."""
-    cases = []
+def junit_xml(results: Sequence[Marked], earlier: Sequence[Case] = ()) -> bytes:
+    """One test for each file. A wrong working fails, and an unsure one is skipped.
+
+    An earlier test of another file stays while that file does.
+    """
+    files = {os.path.realpath(marked.file) for marked in results}
+    cases = [
+        each for each in earlier if os.path.exists(each.file) and os.path.realpath(each.file) not in files
+    ]
     for marked in results:
         outcome = (
             "error" if marked.error else {"wrong": "failure", "unsure": "skipped"}.get(marked.verdict, "")

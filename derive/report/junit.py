@@ -24,6 +24,22 @@ def junit_file(path: Path, inputs: Iterable[Path]) -> Path:
     return output_file(path, inputs, "JUnit report", rb'<testsuite [^>]*name="derive ')
 
 
+def read_cases(command: str, path: Path) -> list[Case]:
+    """The cases that a command left in an earlier report. One that cannot be read was edited, and is kept."""
+    try:
+        elements = ElementTree.parse(path).findall(f".//testcase[@classname='derive.{command}']")
+    except (OSError, ElementTree.ParseError):
+        return []
+    cases = []
+    for element in elements:
+        case = Case(element.get("name", ""), element.get("file", ""))
+        for outcome in element:
+            if outcome.tag in _COUNTED_AS:
+                case = Case(*case[:2], outcome.tag, outcome.get("message", ""), outcome.text or "")
+        cases.append(case)
+    return cases
+
+
 def suite_xml(command: str, cases: Sequence[Case]) -> bytes:
     counts = {word: str(sum(case.outcome == tag for case in cases)) for tag, word in _COUNTED_AS.items()}
     root = ElementTree.Element("testsuites")

@@ -74,7 +74,7 @@ def test_what_the_course_system_wrote_decides_and_a_conflict_is_told(course, ros
     students = read_roster(course.write("class.csv", ROSTERS[roster]))
     student, doubt = whose(Path("/in", file), students)
     assert student.email == "one@example.edu"
-    assert f"its name points to {students[1].label}" in doubt
+    assert f"the rest of the name points to {students[1].label}" in doubt
 
 
 @pytest.mark.parametrize(
@@ -110,4 +110,4 @@ def test_the_rosters_own_identifiers_reach_the_marking(here):
     derive.build("q.toml", roster="class.csv", formats="json", jobs=1)
     marks = derive.mark_class("q.toml", "in", roster="class.csv")
     assert marks.files[0].student["id"] == "2400118"
-    assert "Blackboard says" in marks.warnings[0]
+    assert "Quiz_one is taken to be Student Two" in marks.warnings[0]

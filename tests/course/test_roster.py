@@ -117,13 +117,13 @@ def test_two_sections_share_a_folder(here, first, second):
     for section in "ab":
         report = build(section)
         assert (str(report), report.warnings, here.files()) == ("2 unchanged", [], both)
-    for section, rows, variants in (("a", first, ["1", "2"]), ("b", second, ["3", "4"])):
+    for section, rows in (("a", first), ("b", second)):
         here.write(f"{section}/{rows.partition(',')[0]}.txt", "z_0 = 0")
         derive.mark_class("q.toml", section, roster=f"{section}.csv", gradebook="marks.csv")
-        marks = [*csv.DictReader((here.folder / "marks.csv").read_text("utf-8-sig").splitlines())]
-        assert [f"{row['id']},{row['name']}" for row in marks] == rows.split("\n")
-        assert [row["variant"] for row in marks] == variants
-        assert [row["verdict"] == "missing" for row in marks] == [False, True]
+    marks = [*csv.DictReader((here.folder / "marks.csv").read_text("utf-8-sig").splitlines())]
+    assert [f"{row['id']},{row['name']}" for row in marks] == f"{first}\n{second}".split("\n")
+    assert [row["variant"] for row in marks] == ["1", "2", "3", "4"]
+    assert [row["verdict"] == "missing" for row in marks] == [False, True, False, True]
 
 
 def test_a_class_that_is_exported_with_other_ids_is_no_new_section():

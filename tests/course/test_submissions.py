@@ -81,3 +81,47 @@ def test_a_student_who_enrolled_after_the_build_is_told_apart_from_a_stranger(co
     said = course.run("check q.toml in --roster class.csv", code=2).stderr
     assert "south.txt: South was given no variant" in said
     assert "west.txt: the file's name points to nobody" in said
+
+
+def two_sections(course, first, second):
+    course.write("q.toml", QUIZ)
+    for name, rows in (("a", first), ("b", second)):
+        course.write(f"{name}.csv", f"id,name\n{rows}")
+        course.run(f"build q.toml --format json --roster {name}.csv")
+
+
+def test_a_name_that_fits_a_student_in_each_section_needs_an_id(course):
+    two_sections(course, "1002,North\n", "2002,North\n")
+    right = working(course.out / "q-1.toml")
+    path = course.write("in/North_90002_assignsubmission_file/work.txt", right)
+    course.write("in/North.txt", right)
+    said = course.run("check q.toml in --roster b.csv", code=2).stderr
+    assert said.count("points to North (2002) or North (1002)") == 2
+    path.rename(path.with_name("1002.txt"))
+    (course.folder / "in/North.txt").unlink()
+    assert "is taken to be North (1002)" in course.run("check q.toml in --roster b.csv").stderr
+
+
+def test_marking_a_second_section_keeps_the_marks_of_the_first(course):
+    two_sections(course, "1001,North\n1002,East\n", "2001,South\n")
+
+    def mark(section, code=0):
+        reports = "--gradebook g.csv --junit j.xml --feedback back --format html"
+        course.run(f"check q.toml {section} --roster {section}.csv {reports}", code=code)
+        return {row["id"]: row["verdict"] for row in rows_of(course.folder / "g.csv")}
+
+    course.write("a/1001/work.txt", working(course.out / "q-1.toml"))
+    course.write("b/2001/work.txt", "z_1 = 77")
+    mark("a")
+    page = (course.folder / "back/work-feedback.html").read_bytes()
+    assert mark("b", code=1) == {"1001": "correct", "1002": "missing", "2001": "wrong"}
+    course.write("b/2001/work.txt", working(course.out / "q-3.toml"))
+    assert mark("b") == {"1001": "correct", "1002": "missing", "2001": "correct"}
+    assert (course.folder / "j.xml").read_text().count("<testcase") == 2
+    assert len(list(course.folder.glob("back/*.html"))) == 2
+    assert (course.folder / "back/work-feedback.html").read_bytes() == page
+    # A late file is marked alone, after the others have been put away.
+    (course.folder / "a/1001/work.txt").unlink()
+    course.write("a/1002/work.txt", working(course.out / "q-2.toml"))
+    assert mark("a") == dict.fromkeys(["1001", "1002", "2001"], "correct")
+    assert len(rows_of(course.folder / "g.csv")) == 3
