@@ -103,8 +103,7 @@ def test_the_recipes_for_a_function_and_a_method(tmp_path):
     function, method = re.findall(r"(?s)```text\n(.*?)```", PAGES[ROOT / "docs" / "architecture.md"])
     add("notation/functions.py", "_ROWS = (\n", function)
     add("report/wording/calculus.toml", "[rule]\n", 'logcosh = "derivative of logcosh"\n')
-    add("descend/rules.py", "METHODS = {\n", method)
-    add("problem/spec.py", "Method = Literal[\n", '"sign",')
+    add("problem/methods.py", "METHODS = {\n", method)
     for table in ("[method]\n", "[explain]\n"):
         add("report/wording/descent.toml", table, 'sign = "Sign descent"\n')
     for objective in ("logcosh(x - 1)", "logcosh(x - 1) + logcosh(x + y)"):

@@ -30,7 +30,6 @@ from derive.notation.tree import (
     written_size,
 )
 
-_SAME_RULE = {"ln": "log", "log10": "log", "log2": "log", "sqrt": "power", "relu": "abs", "heaviside": "sign"}
 Slope = Callable[[Node], Node]
 LINEAR_RULES = frozenset({"sum", "constant-multiple"})
 
@@ -79,7 +78,7 @@ class Rules:
                 return negate(d(operand)), []
             case Add(terms):
                 slopes = [negate(d(term.operand)) if isinstance(term, Neg) else d(term) for term in terms]
-                return add(slopes), ["sum"] + ["constant"] * (not all(map(self.varies, terms)))
+                return add(slopes), ["sum"] if all(map(self.varies, terms)) else ["sum", "constant"]
             case Sum(body, index, count):
                 return d(body) if self.by_row else Sum(d(body), index, count), ["sum"]
             case Mul(factors):
@@ -106,7 +105,7 @@ class Rules:
                 return self._extreme(function, args, d), [function]
             case Call(function, (argument,)):
                 outer = substitute(pattern(FUNCTIONS[function].derivative), {Name("u"): argument})
-                return chained(outer, argument, _SAME_RULE.get(function, function))
+                return chained(outer, argument, FUNCTIONS[function].rule or function)
         raise TypeError(node)
 
     def _product(self, factors: tuple[Node, ...], d: Slope) -> tuple[Node, list[str]]:

@@ -100,7 +100,8 @@ class _Expansion:
         several = sum(map(self.rules.varies, terms_of(part))) > 1
         if self._is_simple(part) and not (self.first and several and self._has_powers(part)):
             self.used += ["power"] if self._has_powers(part) else ["linear"]
-            self.used += ["constant"] * (self.first and not all(map(self.rules.varies, terms_of(part))))
+            if self.first and not all(map(self.rules.varies, terms_of(part))):
+                self.used.append("constant")
             return tidy(self.rules.slope(part))
         if not self._is_linear(part):
             expanded, used = self.rules.apply(part, self._inner)

@@ -21,13 +21,12 @@ from derive.descend.objective import MOST_EXACT_ROWS, CompiledObjective
 from derive.descend.rules import RATE
 from derive.descend.run import Run, run_descent
 from derive.errors import InputError
-from derive.notation.numbers import decimal_places
+from derive.notation.numbers import decimal_places, literal
 from derive.notation.tree import names_in
 from derive.problem.formulas import read_quantity
 from derive.problem.model import Descent, Problem
 from derive.problem.settings import DEFAULT_TOLERANCE
 from derive.problem.variants import Choices, Variations
-from derive.solve.search import quick_minimum
 
 POOL = 128
 """So many draws at a time are ranked by how pleasant they are."""
@@ -145,12 +144,22 @@ class _Draw:
     def awkwardness(self) -> int:
         """0 if the numbers to be written end within two decimals, and more as they get longer."""
         numbers = [x for run in self.openings for at in run.path for x in at.point]
-        if not numbers and (solution := quick_minimum(self.problem)):
-            values = [answer.value for point in solution.best for answer in point.coordinates]
-            numbers = [value.amount if value.exact else math.nan for value in values]
+        numbers = numbers or self._minimiser()
         places = [decimal_places(x) if isinstance(x, Fraction) else None for x in numbers]
         longest = max((math.inf if each is None else each for each in places), default=0)
         return sum(longest > most for most in PLEASANT_PLACES)
+
+    def _minimiser(self) -> list[Fraction | float]:
+        """A quadratic's, with NaN for a number that is awkward. Stored variants depend on this."""
+        from derive.solve.proofs.quadratic import quadratic_minimiser
+
+        answers, is_rational = quadratic_minimiser(self.problem)
+        return [
+            each.value.amount
+            if each.value.exact and (is_rational or (each.form and literal(each.form) is None))
+            else math.nan
+            for each in answers
+        ]
 
     def converges(self, descent: Descent) -> bool:
         """A few steps can hide a slow divergence, so the run goes on past those that were asked for."""

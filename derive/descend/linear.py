@@ -6,7 +6,8 @@ from fractions import Fraction
 import numpy as np
 
 from derive.notation.evaluate import Undefined
-from derive.numeric.compiler import Real, absolute
+from derive.numeric.compiler import Real
+from derive.numeric.elimination import solve_regular
 
 MOST_EXACT_UNKNOWNS = 12
 
@@ -21,15 +22,9 @@ def solve_linear(matrix: Sequence[Sequence[Real]], right: Sequence[Real]) -> lis
             return [float(x) for x in np.linalg.solve(np.array(matrix, float), np.array(right, float))]
         except np.linalg.LinAlgError:
             raise Undefined("singular") from None
-    rows = [[*row, side] for row, side in zip(matrix, right, strict=True)]
-    for column in range(len(rows)):
-        pivot = max(range(column, len(rows)), key=lambda row: absolute(rows[row][column]))
-        if not rows[pivot][column]:
-            raise Undefined("singular")
-        rows[column], rows[pivot] = rows[pivot], rows[column]
-        lead = rows[column] = [entry / rows[column][column] for entry in rows[column]]
-        rows = [
-            row if row is lead else [a - row[column] * b for a, b in zip(row, lead, strict=True)]
-            for row in rows
-        ]
-    return [row[-1] for row in rows]
+    solution = solve_regular(
+        [[Fraction(x) for x in (*row, side)] for row, side in zip(matrix, right, strict=True)]
+    )
+    if solution is None:
+        raise Undefined("singular")
+    return [float(x) if float in map(type, right) else x for x in solution]

@@ -63,15 +63,6 @@ def exponent_of(node: Node) -> Node | None:
     return None
 
 
-def after_one_plus_exp(node: Node) -> Node | None:
-    """The u of 1 + e^u."""
-    if isinstance(node, Add) and len(node.terms) == 2:
-        for one, other in (node.terms, node.terms[::-1]):
-            if literal(one) == 1:
-                return exponent_of(other)
-    return None
-
-
 def has_decimals(node: Node) -> bool:
     return any(isinstance(part, Number) and not part.text.isdigit() for part in walk(node))
 

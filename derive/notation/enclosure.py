@@ -57,17 +57,25 @@ class Precision:
         return 768 + 4 * self.spread
 
     def enclose(self, amount: Fraction) -> "Enclosure":
-        ends = _intervals(self.bits).mpf(amount.numerator)
+        ends = self.intervals.mpf(amount.numerator)
         return self.noted(ends if amount.denominator == 1 else ends / amount.denominator)
 
     def around(self, amount: Fraction, bits: int) -> "Enclosure":
         """A number of which only the leading `bits` are right."""
         self.has_rounded_input = True
-        context = _intervals(self.bits)
+        context = self.intervals
         return Enclosure(self.enclose(amount).ends * (1 + context.mpf([-1, 1]) / 2**bits), self)
 
+    def between(self, low: Fraction, high: Fraction) -> "Enclosure":
+        return Enclosure(self.intervals.mpf([self.enclose(low).ends.a, self.enclose(high).ends.b]), self)
+
+    @property
+    def intervals(self) -> Any:
+        """mpmath's interval arithmetic at this precision."""
+        return _intervals(self.bits)
+
     def constant(self, name: str) -> "Enclosure":
-        return Enclosure(+getattr(_intervals(self.bits), name), self)
+        return Enclosure(+getattr(self.intervals, name), self)
 
     def noted(self, ends: Any) -> "Enclosure":
         (negative, mantissa, exponent, bits), high = ends._mpi_
@@ -137,14 +145,14 @@ class Enclosure:
 
     def call(self, function: str) -> "Enclosure":
         """exp, log, sin, cos, tan or atan."""
-        context, ends = _intervals(self.precision.bits), self.ends
+        context, ends = self.precision.intervals, self.ends
         if function == "exp" and not abs(ends) < _LARGEST_EXPONENT:
             if not ends < -_LARGEST_EXPONENT // 2:
                 raise OutOfRange("a number is too large or too small")
             ends, self.precision.spread = context.mpf(["-inf", -_LARGEST_EXPONENT // 2]), _LARGEST_EXPONENT
         if function in _WAVES and not abs(ends) < 2**MOST_BITS:
             raise OutOfRange("an angle is too large")
-        if function in _WAVES and not ends.delta < 1e-20:
+        if function in _WAVES and not ends.delta < 1e-6:
             raise Imprecise("an angle is too large")
         found = context.atan2(ends, 1) if function == "atan" else getattr(context, function)(ends)
         # The size of a wave or a logarithm near its zero says nothing about the size of what went in.

@@ -121,6 +121,16 @@ def as_value(number: Any) -> Value:
     )
 
 
+@lru_cache(maxsize=1024)
+def rational(node: Node) -> Fraction | None:
+    """The value of a formula without names, if it is rational."""
+    try:
+        value = None if _names(node) else evaluate(node)
+    except Undefined:
+        return None
+    return value.amount if value and value.exact else None
+
+
 def compare(gap: Any, sign: str) -> bool:
     """Whether `left sign right` holds, given left - right."""
     return _COMPARISONS[sign](gap, 0)
@@ -264,7 +274,7 @@ class Evaluator:
         is_rational = function.rational and (function.kinked or isinstance(u, Fraction))
         if function.rational and is_rational and (amount := function.rational(*args)) is not None:
             return amount
-        if formula := function.definition or function.in_exponentials:
+        if formula := function.definition or function.elementary:
             return self._at(pattern(formula), u)
         if isinstance(u, Dual):
             slope = self._at(pattern(function.derivative), u.value)

@@ -16,6 +16,7 @@ from derive.notation.tree import (
     ONE,
     PI,
     TWO,
+    ZERO,
     Add,
     Apply,
     Call,
@@ -57,7 +58,18 @@ def pattern(text: str) -> Node:
 
 def written_out(call: Call) -> Node:
     """A function that others define, in terms of those."""
-    return substitute(pattern(FUNCTIONS[call.function].definition), {Name("u"): call.args[0]})
+    row = FUNCTIONS[call.function]
+    return substitute(pattern(row.definition or row.elementary), {Name("u"): call.args[0]})
+
+
+def domain_of(call: Call) -> tuple[Node, str] | None:
+    """The formula that must be `>`, `≥` or `≠` zero for the function to be defined, and which."""
+    if not (domain := FUNCTIONS[call.function].domain):
+        return None
+    condition = substitute(pattern(domain), {Name("u"): call.args[0]})
+    assert isinstance(condition, Relation)
+    left, right = condition.sides
+    return left if right == ZERO else Add((left, Neg(right))), condition.signs[0]
 
 
 class Parser:

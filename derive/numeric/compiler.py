@@ -8,6 +8,7 @@ from functools import partial, reduce
 from typing import Any, Literal, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from derive.notation.evaluate import LARGEST_BITS, evaluate, exact_root
 from derive.notation.functions import FUNCTIONS
@@ -34,22 +35,19 @@ Real = Fraction | float
 """A Fraction is exact, and a float is not. Python's own arithmetic keeps the two apart."""
 absolute = cast(Callable[[Real], Real], abs)
 """`abs`, typed for either kind of number."""
-Arithmetic = Literal["exact", "float"]
+Arithmetic = Literal["exact", "float", "grid"]
+"""On a grid every value is an array whose last axis runs over the rows, and NaN stands for undefined."""
+Array = NDArray[Any]
 Compiled = Callable[..., tuple[Any, ...]]
 BLOCK = 8_192
 
 
-def _sigmoid(u: float) -> float:
-    return 1 / (1 + math.exp(-u)) if u >= 0 else math.exp(u) / (1 + math.exp(u))
-
-
-def _array_sigmoid(u: Any) -> Any:
-    small = np.exp(-np.abs(u))
-    return np.maximum(u >= 0, small) / (1 + small)
-
-
-def _softplus(u: float) -> float:
-    return max(u, 0) + math.log1p(math.exp(-abs(u)))
+def to_float(amount: Fraction) -> float:
+    """The nearest double, or an infinity."""
+    try:
+        return float(amount)
+    except OverflowError:
+        return math.inf if amount > 0 else -math.inf
 
 
 def _power(base: Real, exponent: Real) -> Real:
@@ -71,23 +69,25 @@ def _array_power(base: Any, exponent: Any) -> Any:
     return base ** (float(exponent) if isinstance(exponent, Fraction) else exponent)
 
 
-# Each pair is for one number and for an array. These do not overflow where their definitions would.
-_DIRECT: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
-    "power": (_power, _array_power),
-    "sqrt": (math.sqrt, np.sqrt),
-    "sigmoid": (_sigmoid, _array_sigmoid),
-    "softplus": (_softplus, lambda u: np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))),
-    "abs": (abs, np.abs),
-    "max": (max, lambda *args: reduce(np.maximum, args)),
-    "min": (min, lambda *args: reduce(np.minimum, args)),
-    "sign": (lambda u: float((u > 0) - (u < 0)), np.sign),
-    "heaviside": (lambda u: float(u > 0), lambda u: np.heaviside(u, 0.0)),
-}
-_DIRECT |= {
-    name: (getattr(math, row.library), getattr(np, row.library))
-    for name, row in FUNCTIONS.items()
-    if row.library
-}
+def _grid_divide(top: Any, bottom: Any) -> Any:
+    return np.where(bottom == 0, np.nan, top / bottom)
+
+
+def _grid_power(base: Any, exponent: Any) -> Any:
+    """A power that varies needs a base that is not negative, even where it happens to be whole."""
+    if not isinstance(exponent, Fraction):
+        return np.exp(exponent * np.log(base))
+    raised = base ** float(abs(exponent)) if exponent.denominator == 1 else _array_power(base, abs(exponent))
+    return _grid_divide(1, raised) if exponent < 0 else raised
+
+
+def _grid_total(terms: Any, column: Any) -> Any:
+    return np.broadcast_to(terms, (*np.shape(terms)[:-1], len(column))).sum(axis=-1, keepdims=True)
+
+
+# Each pair is for one number and for an array.
+_DIRECT = {name: pair for name, row in FUNCTIONS.items() if (pair := row.in_floats)}
+_DIRECT["power"] = (_power, _array_power)
 
 
 def _exactly(name: str, *args: Real) -> Real:
@@ -95,8 +95,6 @@ def _exactly(name: str, *args: Real) -> Real:
     if name in FUNCTIONS and all(isinstance(arg, Fraction) for arg in args):
         if name == "sqrt":
             return _power(args[0], Fraction(1, 2))
-        if name == "sigmoid" and not args[0]:
-            return Fraction(1, 2)
         if (rational := FUNCTIONS[name].rational) and (value := rational(*args)) is not None:
             return value
     result: Real = _DIRECT[name][0](*args)
@@ -110,6 +108,8 @@ def _bounded(number: Real) -> Real:
 
 
 def _function(name: str, arity: int, arithmetic: Arithmetic, array: bool) -> Callable[..., Any]:
+    if arithmetic == "grid":
+        return _grid_power if name == "power" else _DIRECT[name][1]
     if arithmetic == "float":
         return _DIRECT[name][array]
     return np.frompyfunc(partial(_exactly, name), arity, 1) if array else partial(_exactly, name)
@@ -129,6 +129,12 @@ def compile_formulas(
     exec(f"def compiled({parameters}):\n{body}    return ({results})", program.namespace)
     compiled: Compiled = program.namespace["compiled"]
     return compiled
+
+
+def on_grid(formula: Node, name: Node, points: Array) -> Array:
+    """A formula in one variable at many points."""
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(compile_formulas([formula], [name], "grid")(points)[0], points.shape)
 
 
 def compile_in_blocks(formulas: Sequence[Node], inputs: Sequence[Node], columns: Set[Node]) -> Compiled:
@@ -182,6 +188,8 @@ class _Program:
     def _expression(self, node: Node) -> str:
         if isinstance(node, Number | Constant):
             amount, exact = evaluate(node)
+            if self.arithmetic == "grid":
+                return self.constant(np.float64(to_float(amount)))
             return self.constant(amount if exact and self.arithmetic == "exact" else float(amount))
         parts = children(node)
         if isinstance(node, Add):
@@ -204,6 +212,8 @@ class _Program:
                 return self._in_parts(operands[0], [*map("{} {}".format, signs, operands[1:])])
             case Mul():
                 return self._in_parts(operands[0], [f"* {operand}" for operand in operands[1:]])
+            case Div() if self.arithmetic == "grid":
+                return f"{self.constant(_grid_divide)}({', '.join(operands)})"
             case Div():
                 return " / ".join(operands)
             case Pow(base, _) if base == E:
@@ -216,6 +226,8 @@ class _Program:
                 return self.slot(written_out(node))
             case Call(function, _):
                 return call(function, *operands)
+            case Sum() if self.arithmetic == "grid":
+                return f"{self.constant(_grid_total)}({operands[0]}, {self.column})"
             case Sum():
                 if not array:
                     return f"{operands[0]} * {self.constant(len)}({self.column})"
@@ -231,7 +243,8 @@ class _Program:
             amount, exact = evaluate(exponent)
         except LookupError:
             return None
-        return self.constant(amount) if exact and amount.denominator > 1 and amount.denominator % 2 else None
+        is_odd_root = amount.denominator > 1 and amount.denominator % 2
+        return self.constant(amount) if exact and (is_odd_root or self.arithmetic == "grid") else None
 
     def _in_parts(self, first: str, rest: list[str]) -> str:
         """Python's compiler recurses on each operator, so a very long sum is taken in pieces."""

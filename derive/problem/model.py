@@ -169,7 +169,8 @@ class Problem:
         near = [{name: quantity.amount for name, quantity in self.start.items()}] if self.start else []
         for side in (0, 1):
             ends = {name: (bounds.low, bounds.high)[side] for name, bounds in self.domain.items()}
-            near += [{name: end.amount for name, end in ends.items() if end}] * bool(ends)
+            if ends:
+                near.append({name: end.amount for name, end in ends.items() if end})
         counts = dict.fromkeys(self.counts, Fraction(SAMPLE_ROWS))
         return StepVerifier(Bindings(counts, self.bindings.definitions, cells), near)
 

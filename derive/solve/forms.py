@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import count
+
+import sympy
 
 from derive.notation.algebra import add, join_product, multiply, negate, terms_of
 from derive.notation.numbers import literal
@@ -19,10 +22,10 @@ from derive.notation.tree import (
     strip_brackets,
     walk,
 )
+from derive.numeric.elimination import Row, dot, primitive
 from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.solve.formula import typed_degree
-from derive.solve.linear import Row, content, dot
 
 HIGHEST_TYPED_DEGREE = 6
 """Up to this degree, a formula is multiplied out in case it cancels down to a quadratic."""
@@ -32,20 +35,20 @@ Equation = list[Polynomial]
 
 @dataclass(frozen=True)
 class Quadratic:
-    """x·Hx/2 - pull·x + constant, where H is `hessian`."""
+    """x·Hx/2 - right_side·x + constant, where H is `hessian`."""
 
     hessian: list[Row]
-    pull: Row
+    right_side: Row
     constant: Fraction
     polynomial: Polynomial
     sums: DataSums
 
     @property
     def rows(self) -> list[Row]:
-        return [[*row, right] for row, right in zip(self.hessian, self.pull, strict=True)]
+        return [[*row, right] for row, right in zip(self.hessian, self.right_side, strict=True)]
 
     def at(self, x: Sequence[Fraction]) -> Fraction:
-        return dot(x, [dot(row, x) for row in self.hessian]) / 2 - dot(self.pull, x) + self.constant
+        return dot(x, [dot(row, x) for row in self.hessian]) / 2 - dot(self.right_side, x) + self.constant
 
 
 def may_have_holes(problem: Problem) -> bool:
@@ -81,17 +84,26 @@ def read_quadratic(problem: Problem) -> Quadratic | None:
 
 
 def equations_of(polynomial: Polynomial, variables: Sequence[Name]) -> list[Equation]:
-    """Each partial derivative of a quadratic, set to zero."""
-    place: dict[Node, int] = {name: position for position, name in enumerate(variables)}
-    rows: list[Equation] = [[{} for _ in range(len(place) + 1)] for _ in place]
+    """Each partial derivative of a quadratic, as SymPy takes it, set to zero."""
+    size, place = len(variables), dict[Node, int](zip(variables, count()))
+    # Whatever multiplies the variables in a term counts as one more letter of the ring.
+    fixed = {
+        monomial: frozenset(item for item in monomial if item[0] not in place) for monomial in polynomial
+    }
+    letters = dict(zip(dict.fromkeys(fixed.values()), count(size)))
+    ring, terms = sympy.ring(f"x:{size + len(letters)}", sympy.QQ)[0], {}
     for monomial, coefficient in polynomial.items():
-        places = [place[base] for base, power in monomial if base in place for _ in range(power)]
-        rest = frozenset(item for item in monomial if item[0] not in place)
-        if len(places) == 1:
-            rows[places[0]][-1][rest] = -coefficient
-        elif places:
-            first, second = places
-            rows[first][second][rest] = rows[second][first][rest] = coefficient * (1 + (first == second))
+        powers = [0] * ring.ngens
+        for k, power in ((letters[fixed[monomial]], 1), *((place[x], p) for x, p in monomial if x in place)):
+            powers[k] = power
+        terms[tuple(powers)] = sympy.QQ(coefficient.numerator, coefficient.denominator)
+    objective, parts = ring(terms), list(letters)
+    rows: list[Equation] = [[{} for _ in range(size + 1)] for _ in variables]
+    for row, x in zip(rows, ring.gens, strict=False):
+        for exponents, number in objective.diff(x).items():
+            column = min(exponents.index(1), size)
+            amount = Fraction(int(number.numerator), int(number.denominator))
+            row[column][parts[exponents.index(1, size) - size]] = amount if column < size else -amount
     return rows
 
 
@@ -126,28 +138,16 @@ def scaled(polynomial: Polynomial, by: Fraction | int) -> Polynomial:
     return {monomial: coefficient * by for monomial, coefficient in polynomial.items()}
 
 
-def minus(left: Polynomial, right: Polynomial) -> Polynomial:
-    return plus(left, scaled(right, -1))
-
-
-def lowest_terms(parts: Sequence[Polynomial], leader: int, cancel: bool = False) -> list[Polynomial]:
-    """The parts without denominators or a common number, and with `cancel` without a common letter."""
+def lowest_terms(parts: Sequence[Polynomial], leader: int) -> list[Polynomial]:
+    """The parts without denominators or a common number, and with the leader's terms not all negative."""
     monomials = [dict(monomial) for part in parts for monomial in part]
     lowest = {base: min(powers.get(base, 0) for powers in monomials) for base in letters_of(parts)}
-    shared = frozenset((base, -power) for base, power in lowest.items() if power < 0 or (power and cancel))
-    scale = content([coefficient for part in parts for coefficient in part.values()])
+    denominator = frozenset((base, -power) for base, power in lowest.items() if power < 0)
+    numbers = [coefficient for part in parts for coefficient in part.values()] or [Fraction(1)]
+    scale = abs(primitive(numbers)[0] / numbers[0])
     if parts[leader] and max(parts[leader].values()) < 0:
         scale = -scale
-    return [times(part, {shared: 1 / scale}) for part in parts]
-
-
-def determinant(matrix: Sequence[Sequence[Polynomial]]) -> Polynomial:
-    if len(matrix) == 1:
-        return matrix[0][0]
-    minors = ([[*row[:k], *row[k + 1 :]] for row in matrix[1:]] for k in range(len(matrix)))
-    return plus(
-        *(scaled(times(matrix[0][k], determinant(minor)), (-1) ** k) for k, minor in enumerate(minors))
-    )
+    return [times(part, {denominator: scale}) for part in parts]
 
 
 def written(polynomial: Polynomial, decimals: bool = False) -> Node:
@@ -162,10 +162,10 @@ def written(polynomial: Polynomial, decimals: bool = False) -> Node:
 
 
 def quotient(top: Polynomial, bottom: Polynomial, decimals: bool = False) -> Node:
-    top, bottom = lowest_terms([top, bottom], 1, cancel=True)
-    ratios = {top.get(monomial, Fraction(0)) / coefficient for monomial, coefficient in bottom.items()}
-    if not top or (len(ratios) == 1 and len(top) == len(bottom) and any(ratios)):
-        return join_product(ratios.pop(), {}, decimals)
+    """Of a fraction in lowest terms."""
+    top, bottom = lowest_terms([top, bottom], 1)
+    if set(top) <= {CONSTANT} and list(bottom) == [CONSTANT]:
+        return join_product(top.get(CONSTANT, Fraction(0)) / bottom[CONSTANT], {}, decimals)
     if list(bottom) == [CONSTANT] and (decimals or bottom[CONSTANT] == 1):
         return written(scaled(top, 1 / bottom[CONSTANT]), decimals)
     if max(top.values()) < 0:

@@ -3,29 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
 
 from derive.calculus.gradient import Objective
-from derive.notation.algebra import (
-    add,
-    after_one_plus_exp,
-    exponent_of,
-    has_decimals,
-    multiply,
-    negate,
-    split_product,
-)
-from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.algebra import add, has_decimals, multiply, negate, split_product
+from derive.notation.evaluate import Value, rational
 from derive.notation.functions import FUNCTIONS
 from derive.notation.numbers import decimal, fraction, literal, neatest
-from derive.notation.parser import written_out
-from derive.notation.polynomial import TooManyTerms
+from derive.notation.parser import domain_of, written_out
 from derive.notation.tree import (
     ONE,
-    ZERO,
     Add,
     Call,
     Div,
@@ -45,20 +35,11 @@ from derive.notation.tree import (
     ungrouped,
     walk,
 )
+from derive.numeric.overflow import stabilised
 from derive.problem.model import Bounds, Problem, Quantity
-from derive.steps.verifier import Unchecked
+from derive.solve.giving_up import GaveUp
 
 LARGEST_UNROLLED = 3_000
-# Functions with a definition that the proofs take as they stand.
-_SHAPE_KNOWN = ("ln", "log10", "log2", "sqrt", "sigmoid", "softplus", "relu")
-
-
-class Undecided(Exception):
-    """This technique proves nothing about this objective."""
-
-
-# What it looks like when a formula is beyond a technique: SymPy gives up in several ways.
-BEYOND = (Undecided, Unchecked, TooManyTerms, ArithmeticError, NotImplementedError, RecursionError)
 
 
 def lettered_formula(problem: Problem) -> Node:
@@ -68,7 +49,7 @@ def lettered_formula(problem: Problem) -> Node:
 
 
 def _defined_by_known_functions(node: Node) -> Node:
-    if isinstance(node, Call) and FUNCTIONS[node.function].definition and node.function not in _SHAPE_KNOWN:
+    if isinstance(node, Call) and FUNCTIONS[node.function].definition and not FUNCTIONS[node.function].shape:
         return rewrite(ungrouped(written_out(node)), _defined_by_known_functions)
     return node
 
@@ -91,7 +72,7 @@ def unrolled(problem: Problem, node: Node) -> Node:
         if not isinstance(part, Sum):
             return part
         if problem.rows * size(part) > LARGEST_UNROLLED:
-            raise Undecided
+            raise GaveUp("there are too many rows to write out")
         return add(at_row(problem, part.body, row) for row in range(problem.rows))
 
     return rewrite(node, rule)
@@ -117,21 +98,24 @@ def conditions(node: Node, variables: Sequence[Name]) -> Conditions:
         match part:
             case Div(_, bottom):
                 nonzero.append(bottom)
-            case Call("tan", args):
-                nonzero.append(Call("cos", args))
-            case Call("log" | "sqrt" as function, (operand,)):
-                not_negative.append(operand)
-                (nonzero if function == "log" else roots).append(operand)
+            case Call() if domain := domain_of(part):
+                guard, sign = domain
+                (roots if sign == "≥" else nonzero).append(guard)
+                if sign != "≠":
+                    not_negative.append(guard)
             case Pow(base, exponent):
                 power = rational(exponent)
-                nonzero += [base] * (power is not None and power < 0)
-                not_negative += [base] * (power is None or power.denominator % 2 == 0)
-                roots += [base] * (power is None or (power > 0 and power.denominator > 1))
+                if power is not None and power < 0:
+                    nonzero.append(base)
+                if power is None or power.denominator % 2 == 0:
+                    not_negative.append(base)
+                if power is None or (power > 0 and power.denominator > 1):
+                    roots.append(base)
     return Conditions(*([part for part in parts if varies(part, variables)] for parts in found))
 
 
 def lies_in(problem: Problem, point: Sequence[Value]) -> bool:
-    """Whether the point is within the bounds. Raises Undecided if rounding could decide that."""
+    """Whether the point is within the bounds. Raises GaveUp if rounding could decide that."""
     pairs = [
         (x, problem.domain[name])
         for name, x in zip(problem.variables, point, strict=True)
@@ -143,22 +127,12 @@ def lies_in(problem: Problem, point: Sequence[Value]) -> bool:
                 not (x.exact and end.value.exact)
                 and 0 < abs(x.amount - end.amount) < (1 + abs(x.amount)) / 10**40
             ):
-                raise Undecided
+                raise GaveUp("rounding could put the point on either side of a bound")
     return all(x.amount in bounds for x, bounds in pairs)
 
 
 def varies(node: Node, variables: Sequence[Name]) -> bool:
     return any(name in variables for name in names_in(node))
-
-
-@lru_cache(maxsize=1024)
-def rational(node: Node) -> Fraction | None:
-    """The value of a formula without names, if it is rational."""
-    try:
-        value = None if names_in(node) else evaluate(node)
-    except Undefined:
-        return None
-    return value.amount if value and value.exact else None
 
 
 def summands(
@@ -198,33 +172,17 @@ def weighted(weight: Node, part: Node) -> Node:
 
 
 def stable(node: Node) -> Node:
-    """The same function with each sigmoid and softplus named, which shows its shape and cannot overflow."""
+    """The same function in a form that cannot overflow, with one spelling each for exp and log."""
 
-    def rule(part: Node) -> Node:
+    def respelled(part: Node) -> Node:
         match part:
             case Pow(base, exponent) if base == E:
                 return Call("exp", (exponent,))
-            case Call("ln", args):
-                return rule(Call("log", args))
-            case Div(top, bottom) if (u := after_one_plus_exp(bottom)) is not None:
-                if exponent_of(top) == u:
-                    return Call("sigmoid", (u,))
-                return multiply([top, Call("sigmoid", (negate(u),))])
-            case Div(top, Call("exp", (u,))):
-                return multiply([top, Call("exp", (negate(u),))])
-            case Add((first, Neg(Call("sigmoid", (u,))))) if first == ONE:
-                return Call("sigmoid", (negate(u),))
-            case Call("log", (Call("sigmoid", (u,)),)):
-                return Neg(Call("softplus", (negate(u),)))
-            case Call("log", (Div(top, bottom),)) if top == ONE or exponent_of(top) is not None:
-                return add([exponent_of(top) or ZERO, negate(rule(Call("log", (bottom,))))])
-            case Call("log", (argument,)) if (u := after_one_plus_exp(argument)) is not None:
-                return Call("softplus", (u,))
-            case Call("log2" | "log10" as function, args):
-                return Div(rule(Call("log", args)), Call("log", (fraction(int(function[3:])),)))
+            case Call("ln" | "log2" | "log10", _):
+                return written_out(part)
         return part
 
-    return rewrite(node, rule)
+    return stabilised(rewrite(node, respelled), keep_log_sums=True)
 
 
 def is_polynomial(node: Node, variables: Sequence[Name]) -> bool:
@@ -269,10 +227,6 @@ def nesting(node: Node, variables: Sequence[Name]) -> int:
         return inner + (bends and inner >= 0)
 
     return levels(node)
-
-
-def has_jumps(node: Node) -> bool:
-    return any(isinstance(part, Call) and part.function in ("sign", "heaviside") for part in walk(node))
 
 
 def has_roots(node: Node) -> bool:

@@ -3,22 +3,23 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from derive.notation.evaluate import Value
+from derive.notation.functions import has_jumps
 from derive.notation.tree import Node
+from derive.numeric.compiler import Array, to_float
+from derive.numeric.elimination import Row, dot, solve_regular
+from derive.numeric.newton import newton, with_jacobian
 from derive.problem.model import Problem
-from derive.solve import linear
-from derive.solve.formula import has_jumps
-from derive.solve.linear import Row, dot
-from derive.solve.numeric.floats import Array, to_float
-from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.newton import CHEAP, certified, location, rates_of_change, settle
+from derive.solve.numeric.objective import SearchObjective
+from derive.solve.numeric.stationary import CHEAP, certified, settle
 from derive.solve.result import Answer, Point, Solution
 
-MOST_VARIABLES, MOST_STEPS, MOST_WORK = 12, 80, 2_000_000
+MOST_VARIABLES, MOST_WORK = 12, 2_000_000
 ALREADY_THERE = 1e-3
 _SAME_VALUE = 1e-13
 
@@ -29,7 +30,7 @@ def nearest_point(problem: Problem, solution: Solution, point: Sequence[float]) 
         return None
 
     def distance(each: Point) -> float:
-        return math.dist(point, location(each))
+        return math.dist(point, each.location)
 
     target = [Fraction(repr(float(x))) for x in point]
     known = [moved for each in solution.points for moved in _repeats(problem, solution, each, target)]
@@ -55,11 +56,9 @@ def _repeats(problem: Problem, solution: Solution, point: Point, target: Row) ->
     if solution.directions:
         gap = [a - b for a, b in zip(target, base, strict=True)]
         rows = [[*(dot(d, e) for e in solution.directions), dot(d, gap)] for d in solution.directions]
-        steps = linear.solve(rows, len(rows))
+        steps = solve_regular(rows)
         assert steps
-        places = [
-            [x + dot(steps.base, column) for x, *column in zip(base, *solution.directions, strict=True)]
-        ]
+        places = [[x + dot(steps, column) for x, *column in zip(base, *solution.directions, strict=True)]]
     shifts = [Fraction(0)] * len(base)
     for k, period in enumerate(solution.periods):
         shifts[k] = period * round((target[k] - base[k]) / period) if period else Fraction(0)
@@ -81,17 +80,17 @@ def _repeats(problem: Problem, solution: Solution, point: Point, target: Row) ->
 
 
 def _polished(problem: Problem, solution: Solution, start: Array) -> Point | None:
-    land = Landscape(problem)
-    if land.cost * len(start) ** 2 > MOST_WORK or has_jumps(land.formula):
+    objective = SearchObjective(problem)
+    if objective.cost * len(start) ** 2 > MOST_WORK or has_jumps(objective.formula):
         return None
-    if solution.infinite and (found := _on_level_floor(land, solution.best[0], start)):
+    if solution.infinite and (found := _on_level_floor(objective, solution.best[0], start)):
         return found
     if len(start) > MOST_VARIABLES:
         return None
-    found = certified(land, start, downhill=False)
-    if not found or math.dist(start, location(found)) > 1e-2 * (1 + math.hypot(*start)):
-        found = certified(land, start)
-    if not found or math.dist(start, location(found)) > 1 + math.hypot(*start):
+    found = certified(objective, start, downhill=False)
+    if not found or math.dist(start, found.location) > 1e-2 * (1 + math.hypot(*start)):
+        found = certified(objective, start)
+    if not found or math.dist(start, found.location) > 1 + math.hypot(*start):
         return None
     least = solution.best[0].value if solution.best else None
     if (
@@ -103,46 +102,46 @@ def _polished(problem: Problem, solution: Solution, start: Array) -> Point | Non
     return found
 
 
-def _on_level_floor(land: Landscape, best: Point, start: Array) -> Point | None:
+def _on_level_floor(objective: SearchObjective, best: Point, start: Array) -> Point | None:
     """One of infinitely many minimisers, downhill from the start or on the way to the listed one."""
-    least = best.value.value.amount * land.sign
-    towards = start + np.concatenate([[0], 0.9 ** np.arange(200, 0, -1)])[:, None] * (location(best) - start)
-    settled = [settle(land, start)] if len(start) <= MOST_VARIABLES else []
+    least = best.value.value.amount * objective.sign
+    towards = start + np.concatenate([[0], 0.9 ** np.arange(200, 0, -1)])[:, None] * (best.location - start)
+    settled = [settle(objective, start)] if len(start) <= MOST_VARIABLES else []
     ceiling = to_float(least) + _SAME_VALUE * (1 + abs(to_float(least)))
-    trials = [_straight_down(land, start), *settled, *towards[land.values(towards) <= ceiling][:2]]
+    trials = [_straight_down(objective, start), *settled, *towards[objective.values(towards) <= ceiling][:2]]
     for trial in sorted(trials, key=lambda each: math.dist(each, start)):
-        if land.values(trial[None])[0] <= ceiling and _is_on_floor(land, trial, least):
+        if objective.values(trial[None])[0] <= ceiling and _is_on_floor(objective, trial, least):
             return _placed(best, [Fraction(f"{round(x, 14):.12g}") for x in trial], exact=False)
     return None
 
 
-def _is_on_floor(land: Landscape, point: Array, least: Fraction) -> bool:
+def _is_on_floor(objective: SearchObjective, point: Array, least: Fraction) -> bool:
     """On a plateau the value is all but least, so the slope must also show that the floor is close by."""
-    doubt = Fraction(_SAME_VALUE if land.cost > CHEAP else 1e-30)
+    doubt = Fraction(_SAME_VALUE if objective.cost > CHEAP else 1e-30)
 
     def value(node: Node) -> Fraction:
-        if land.cost > CHEAP:
-            return Fraction(land.floats([node], point[None])[0, 0])
-        return land.exact(node, list(map(Fraction, point))).amount
+        if objective.cost > CHEAP:
+            return Fraction(objective.floats([node], point[None])[0, 0])
+        return objective.exact(node, list(map(Fraction, point))).amount
 
     try:
-        height = value(land.formula) - least - abs(least) * doubt
-        return height <= 0 or height <= 1e-6 * max(abs(value(slope)) for slope in land.slopes)
+        height = value(objective.formula) - least - abs(least) * doubt
+        return height <= 0 or height <= 1e-6 * max(abs(value(slope)) for slope in objective.slopes)
     except (ArithmeticError, ValueError):
         return False
 
 
-def _straight_down(land: Landscape, point: Array) -> Array:
-    """Newton's method, damped by the size of the slope so that it does not drift along a valley's floor."""
-    for _ in range(MOST_STEPS):
-        gradient, hessian = rates_of_change(land, land.slopes, point)
-        if not (np.isfinite(hessian).all() and np.isfinite(gradient).all() and gradient.any()):
-            break
-        bends, axes = np.linalg.eigh(hessian)
-        pull, stiffest = np.linalg.norm(gradient) / (1 + np.abs(point).max()), np.abs(bends).max()
-        damping = np.sqrt(pull * (pull + stiffest)) + 1e-5 * stiffest
-        step = axes @ (axes.T @ gradient / (np.abs(bends) + 2 * damping))
-        point = np.clip(point - step, land.low, land.high)
-        if np.abs(step).max() < 1e-14 * np.abs(point).max():
-            break
-    return point
+def _straight_down(objective: SearchObjective, point: Array) -> Array:
+    """Levenberg's method, damped by the slope so that it does not drift along a valley."""
+
+    def step_at(at: Array) -> Array | None:
+        found = with_jacobian(partial(objective.floats, objective.slopes), at)
+        if found is None or not found[0].any():
+            return None
+        gradient, (eigenvalues, axes) = found[0], np.linalg.eigh(found[1])
+        slope, largest = np.linalg.norm(gradient) / (1 + np.abs(at).max()), np.abs(eigenvalues).max()
+        damping = np.sqrt(slope * (slope + largest)) + 1e-5 * largest
+        step: Array = -axes @ (axes.T @ gradient / (np.abs(eigenvalues) + 2 * damping))
+        return step
+
+    return newton(point, step_at, bounds=(objective.low, objective.high), tolerance=1e-14).point

@@ -3,10 +3,12 @@
 from fractions import Fraction
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct
 
 from derive.notation.evaluate import Value
 from derive.notation.tree import Node
+from derive.numeric.compiler import Array, to_float
 from derive.steps.working import Item, Remark
 
 Kind = Literal["global", "none", "undecided"]
@@ -35,21 +37,22 @@ class Point(Struct, frozen=True):
     value: Answer
 
     @property
+    def location(self) -> Array:
+        return np.array([to_float(coordinate.value.amount) for coordinate in self.coordinates])
+
+    @property
     def is_closed_form(self) -> bool:
         return all(answer.form is not None or answer.value.exact for answer in self.coordinates)
 
 
-class Solution(Struct, frozen=True):
+class Finding(Struct, frozen=True):
+    """What was proved, without any words: for x^4 - 2x^2, `global` with the points -1, 1 and 0."""
+
     kind: Kind
     points: tuple[Point, ...] = ()
     """Every global minimiser (at least one if `infinite`), then the other points that were found."""
     infinite: bool = False
-    family: Remark | None = None
-    """If `infinite`, a phrase for the whole set: "every point with x + y = 1"."""
-    verdict: Remark | None = None
-    """If there is no minimum or it is undecided, one sentence on why, for the answer in brief."""
-    working: tuple[Item, ...] = ()
-    """From "set the derivative to zero" to the proof."""
+    is_constant: bool = False
     directions: tuple[tuple[Fraction, ...], ...] = ()
     """If the minimisers fill a line or plane, the directions that span it from the first point."""
     periods: tuple[Fraction | None, ...] = ()
@@ -62,3 +65,16 @@ class Solution(Struct, frozen=True):
     @property
     def best(self) -> tuple[Point, ...]:
         return tuple(point for point in self.points if point.role == "global")
+
+
+class Solution(Finding, frozen=True):
+    """A finding with its page."""
+
+    family: Remark | None = None
+    """If `infinite`, a phrase for the whole set: "every point with x + y = 1"."""
+    verdict: Remark | None = None
+    """If there is no minimum or it is undecided, one sentence on why, for the answer in brief."""
+    working: tuple[Item, ...] = ()
+    """From "set the derivative to zero" to the proof."""
+    technique: str = ""
+    """The name of the row of `TECHNIQUES` that decided."""

@@ -1,26 +1,144 @@
-"""The search for a minimum: which techniques suit the formula, and in what order."""
+"""The search for a minimum: the techniques in turn, the audit, and then the page."""
 
+import math
+import os
+import sys
+from typing import Any, cast
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from derive.errors import InputError
+from derive.notation.tree import Call, Node, rewrite, walk
 from derive.problem.model import Problem
-from derive.solve.forms import read_quadratic
-from derive.solve.page import remark
-from derive.solve.quadratic import solve_quadratic
+from derive.solve.audit import is_refuted
+from derive.solve.derivation import require_same_gradient
+from derive.solve.giving_up import GIVE_UP_ERRORS, GaveUp
+from derive.solve.numeric.stationary import local_minima
+from derive.solve.proof import Certificate, ProofContext
 from derive.solve.result import Solution
+from derive.solve.techniques import TECHNIQUES
+from derive.solve.writer import ProofWriter, remark
+from derive.steps.verifier import FalseStep
+from derive.steps.working import Grid
 
-
-def quick_minimum(problem: Problem) -> Solution | None:
-    """The solution, if it takes only exact linear algebra."""
-    quadratic = read_quadratic(problem)
-    return solve_quadratic(problem, quadratic) if quadratic else None
+MOST_SMALLER_PROBLEMS, DEEPEST = 150, 6
+CALL_DEPTH = 3_000
+"""The derivatives of a formula at the limit of nesting are several times as deep."""
 
 
 def find_minimum(problem: Problem) -> Solution:
-    if solution := quick_minimum(problem):
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), CALL_DEPTH))
+    require_same_gradient(problem)
+    solution = Search().solve(problem)
+    writes_log = any(isinstance(part, Call) and part.function == "log" for part in walk(problem.inlined))
+    return solution if writes_log else cast(Solution, _with_ln(solution))
+
+
+class Search:
+    """A fixed allowance of smaller problems keeps the effort bounded, whatever the machine's speed."""
+
+    def __init__(self) -> None:
+        self.allowance, self.depth = MOST_SMALLER_PROBLEMS, 0
+        self.unproved: set[object] = set()
+        self.gave_up: list[tuple[str, Exception]] = []
+        """Each technique that was tried on the author's own problem in vain, and why."""
+
+    def solve(self, problem: Problem) -> Solution:
+        context = ProofContext(problem, self._smaller)
+        try:
+            name, certificate = self._proved(context)
+        except GaveUp:
+            return _undecided(context)
+        return _with_other_points(context, replace(certificate.solution, technique=name))
+
+    def _smaller(self, problem: Problem) -> Certificate:
+        self.allowance -= 1
+        if self.allowance < 0 or self.depth >= DEEPEST:
+            raise GaveUp("the allowance of smaller problems is spent")
+        self.depth += 1
+        try:
+            return self._proved(ProofContext(problem, self._smaller))[1]
+        finally:
+            self.depth -= 1
+
+    def _proved(self, context: ProofContext) -> tuple[str, Certificate]:
+        key = (context.formula, context.sign, *context.objective.region.items())
+        if key in self.unproved:
+            raise GaveUp("this problem is being tried, or has been tried in vain")
+        self.unproved.add(key)
+        tried = set()
+        for technique in TECHNIQUES:
+            if technique.name in tried or not technique.applies(context):
+                continue
+            tried.add(technique.name)
+            try:
+                certificate = self._checked(technique.name, technique.prove(context))
+            except GIVE_UP_ERRORS as reason:
+                if not self.depth:
+                    self.gave_up.append((technique.name, reason))
+                continue
+            self.unproved.remove(key)
+            return technique.name, certificate
+        raise GaveUp("no technique gives a proof")
+
+    def _checked(self, name: str, certificate: Certificate) -> Certificate:
+        if is_refuted(certificate.context.objective, certificate.finding):
+            # A user is better served by the next technique, but no test may pass like this.
+            fault = FalseStep if os.environ.get("DERIVE_STRICT") else GaveUp
+            raise fault(f"a sample point refutes the proof by {name}")
+        if not self.depth:
+            try:
+                _ = certificate.solution
+            except InputError:
+                # The author's own gradient was worked first, so the fault is not theirs to mend.
+                raise GaveUp("a formula of our own making has no derivative to show") from None
+        return certificate
+
+
+def _with_other_points(context: ProofContext, solution: Solution) -> Solution:
+    """What a run may come to rest on, beyond what the proof needed."""
+    if solution.complete:
         return solution
-    from derive.solve.techniques import decide
+    if (
+        not context.problem.domain
+        and not solution.infinite
+        and context.was_surveyed
+        and context.has_every_candidate
+    ):
+        return replace(solution, complete=len(solution.points) == len(context.stationary or ()))
+    if solution.kind == "none" and not solution.points and context.stationary is None:
+        found = sorted(local_minima(context.objective), key=lambda each: round(math.hypot(*each.location), 9))
+        return replace(solution, points=tuple(found))
+    return solution
 
-    return decide(problem)
+
+def _undecided(context: ProofContext) -> Solution:
+    page, points = ProofWriter(context.problem), context.stationary
+    context.write_opening(page, is_settled=False)
+    if points is None:
+        points = local_minima(context.objective)
+        page.say("undecided.unsolved")
+        if points:
+            page.say("undecided.local")
+            rows = tuple((*map(page.cell, point.coordinates), page.cell(point.value)) for point in points)
+            page.add(Grid(remark("table.local"), (*context.variables, page.label), rows, repeated=0))
+    page.say("undecided.verdict")
+    return Solution(
+        "undecided", page.tidied(points), verdict=remark("verdict.no-proof"), working=tuple(page.items)
+    )
 
 
-def undecided(key: str, **values: str) -> Solution:
-    verdict = remark(key, **values)
-    return Solution("undecided", verdict=verdict, working=(verdict,))
+def _with_ln(item: Any) -> Any:
+    """SymPy calls the natural logarithm log, which only an author who does so should see."""
+
+    def renamed(part: Node) -> Node:
+        return Call("ln", part.args) if isinstance(part, Call) and part.function == "log" else part
+
+    if isinstance(item, Node):
+        return rewrite(item, renamed)
+    if isinstance(item, Struct):
+        return type(item)(*map(_with_ln, astuple(item)))
+    if isinstance(item, dict):
+        return {key: _with_ln(value) for key, value in item.items()}
+    return tuple(map(_with_ln, item)) if type(item) is tuple else item

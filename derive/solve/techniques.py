@@ -1,163 +1,157 @@
-"""Beyond quadratics: each technique in turn, chosen by the formula's structure, until one gives a proof."""
+"""The table of techniques. The first to give a certificate decides, so the best pages come first."""
 
-import contextlib
-import math
-import os
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, cast
+from collections.abc import Callable
+from typing import NamedTuple
 
-from msgspec import Struct
-from msgspec.structs import astuple, replace
+from derive.notation.functions import has_jumps, has_kinks, has_waves
+from derive.solve.proof import Certificate, FeasibleSet, ProofContext
+from derive.solve.proofs import (
+    branch_and_bound,
+    candidates,
+    composition,
+    convexity,
+    decay,
+    exact_fit,
+    logarithms,
+    orthants,
+    quadratic,
+    rational,
+    recession,
+    reductions,
+    separable,
+    sign_table,
+    squares,
+    subgradient,
+    symmetry,
+    unbounded,
+)
 
-from derive.errors import InputError
-from derive.notation.tree import Call, Node, rewrite, walk
-from derive.problem.model import Problem
-from derive.solve.formula import BEYOND, Undecided, has_jumps
-from derive.solve.numeric.newton import location
-from derive.solve.numeric.scouting import is_refuted, local_minima
-from derive.solve.page import remark
-from derive.solve.result import Solution
-from derive.solve.search import quick_minimum
-from derive.solve.several import convex, kinks, logarithms, orthants, reduce, symmetry
-from derive.solve.several.study import Study
-from derive.steps.verifier import FalseStep
-from derive.steps.working import Grid
-
-Technique = Callable[[Study], Solution]
-MOST_SMALLER_PROBLEMS, DEEPEST = 150, 6
 MOST_ROWS_TABULATED, LONGEST_TABULATED = 8, 150
+Condition = Callable[[ProofContext], object]
+
+SPACE: frozenset[FeasibleSet] = frozenset({"whole space"})
+OPEN: frozenset[FeasibleSet] = frozenset({"whole space", "open box"})
+CLOSED: frozenset[FeasibleSet] = frozenset({"whole space", "closed box"})
+BOXES: frozenset[FeasibleSet] = frozenset({"open box", "closed box", "half-open box"})
+ANY = SPACE | BOXES
 
 
-def _techniques(study: Study) -> Iterator[Technique]:
-    """The proofs that make the best page come first. For data, so do those that need no SymPy."""
-    problem, size = study.problem, len(study.variables)
-    if has_jumps(study.formula):
-        return
-    if problem.columns:
-        yield logarithms.by_splitting_logarithms
-    for_data = (kinks.by_subgradient, convex.by_convexity, orthants.by_orthants, convex.by_separation)
-    if problem.columns and (size > 1 or problem.rows > MOST_ROWS_TABULATED or study.is_smooth):
-        yield from for_data
-        if problem.rows >= size:
-            yield symmetry.by_level_direction
+class Technique(NamedTuple):
+    """One way to a proof: `Technique("squares", squares.by_squares, ANY, (several, no_data, shallow))`.
 
-    from derive.solve.one.search import by_sign_table
-    from derive.solve.several import boxes, compose, decay, escape, fit, lowest, parts, rational, squares
+    `prove` is asked only for the `feasible_sets` that it can handle, and if all the `conditions` hold. It
+    returns a certificate, or raises `GaveUp`.
+    """
 
-    if study.is_deep:
-        yield from (convex.by_convexity, parts.by_separate_variables, fit.by_exact_fit)
-        yield from (escape.by_steady_slope, boxes.by_boxes)
-        return
-    if size == 1:
-        if study.land.cost > LONGEST_TABULATED and study.is_smooth and not problem.columns:
-            yield boxes.by_boxes
-        if problem.columns and study.is_smooth:
-            yield partial(reduce.by_writing_out, row_by_row=False)
-        yield lambda study: by_sign_table(study.problem)
-        yield from (*for_data, compose.by_composition, reduce.by_writing_out)
-    elif problem.columns:
-        yield from (fit.by_exact_fit, symmetry.by_level_direction, reduce.by_writing_out)
-        yield from (parts.by_separate_variables, escape.by_falling_curve)
-    else:
-        if size > 2 or not study.is_smooth or study.stationary is None:
-            yield from (squares.by_squares, parts.by_separate_variables)
-        yield from (kinks.by_subgradient, squares.by_squares, escape.by_falling_curve, lowest.by_growth)
-        yield from (convex.by_convexity, lowest.by_exhaustion, parts.by_separate_variables)
-        yield from (orthants.by_orthants, escape.by_unreached_bound, decay.by_decay, compose.by_composition)
-        yield from (fit.by_exact_fit, symmetry.by_level_direction, reduce.by_inner_parabola)
-        yield from (convex.by_separation, rational.by_factoring, rational.by_sweep, symmetry.by_scale)
-    yield from (escape.by_steady_slope, boxes.by_boxes, reduce.by_wider_domain)
-    yield logarithms.by_splitting_logarithms
-    if size > 1:
-        yield from (parts.by_each_term, reduce.by_implied_domain)
+    name: str
+    prove: Callable[[ProofContext], Certificate]
+    feasible_sets: frozenset[FeasibleSet]
+    conditions: tuple[Condition, ...] = ()
+
+    def applies(self, context: ProofContext) -> bool:
+        if context.feasible_set not in self.feasible_sets or has_jumps_in_variables(context):
+            return False
+        return all(condition(context) for condition in self.conditions)
 
 
-class _Search:
-    """A fixed allowance of smaller problems keeps the effort bounded, whatever the machine's speed."""
-
-    def __init__(self) -> None:
-        self.allowance, self.depth = MOST_SMALLER_PROBLEMS, 0
-        self.unproved: set[object] = set()
-
-    def smaller(self, problem: Problem) -> Solution:
-        self.allowance -= 1
-        if self.allowance < 0 or self.depth >= DEEPEST:
-            raise Undecided
-        self.depth += 1
-        try:
-            return quick_minimum(problem) or self.proved(Study(problem, self.smaller))
-        except InputError:
-            # The fault is in a formula of our own making, and so not the author's to mend.
-            raise Undecided from None
-        finally:
-            self.depth -= 1
-
-    def proved(self, study: Study) -> Solution:
-        """A problem is not tried again while it is being tried, or once it has failed."""
-        key, tried = (study.formula, study.land.sign, *study.land.region.items()), set()
-        if key in self.unproved:
-            raise Undecided
-        self.unproved.add(key)
-        for technique in _techniques(study):
-            if technique not in tried:
-                tried.add(technique)
-                with contextlib.suppress(*BEYOND):
-                    if not is_refuted(study.land, solution := technique(study)):
-                        self.unproved.remove(key)
-                        return solution
-                    # A user is better served by the next technique, but no test may pass like this.
-                    if os.environ.get("DERIVE_STRICT"):
-                        raise FalseStep(f"a sample point refutes the proof of {technique}")
-        raise Undecided
+def has_jumps_in_variables(context: ProofContext) -> bool:
+    """Every proof takes the objective to be continuous where it is defined."""
+    return has_jumps(context.formula) and context.quadratic is None
 
 
-def decide(problem: Problem) -> Solution:
-    solution = _decided(problem)
-    writes_log = any(isinstance(part, Call) and part.function == "log" for part in walk(problem.inlined))
-    return solution if writes_log else cast(Solution, _with_ln(solution))
+def is_quadratic(context: ProofContext) -> bool:
+    return context.quadratic is not None
 
 
-def _with_ln(item: Any) -> Any:
-    """SymPy calls the natural logarithm log, which only an author who does so should see."""
-    if isinstance(item, Node):
-        return rewrite(
-            item,
-            lambda part: Call("ln", part.args) if isinstance(part, Call) and part.function == "log" else part,
-        )
-    if isinstance(item, Struct):
-        return type(item)(*map(_with_ln, astuple(item)))
-    if isinstance(item, dict):
-        return {key: _with_ln(value) for key, value in item.items()}
-    return tuple(map(_with_ln, item)) if type(item) is tuple else item
+def one(context: ProofContext) -> bool:
+    return len(context.variables) == 1
 
 
-def _decided(problem: Problem) -> Solution:
-    search = _Search()
-    study = Study(problem, search.smaller)
-    try:
-        solution = search.proved(study)
-    except BEYOND:
-        return _undecided(study)
-    if not problem.domain and not solution.infinite and not solution.complete and study.has_listed:
-        return replace(solution, complete=len(solution.points) == len(study.stationary or ()))
-    if solution.kind == "none" and not (solution.points or solution.complete) and study.stationary is None:
-        nearest_first = sorted(
-            local_minima(study.land), key=lambda each: round(math.hypot(*location(each)), 9)
-        )
-        return replace(solution, points=tuple(nearest_first))
-    return solution
+def several(context: ProofContext) -> bool:
+    return len(context.variables) > 1
 
 
-def _undecided(study: Study) -> Solution:
-    page, verdict = study.page(settled=False), remark("verdict.no-proof")
-    points = study.stationary
-    if points is None:
-        points = local_minima(study.land)
-        page.say("undecided.unsolved")
-        if points:
-            page.say("undecided.local")
-            rows = tuple((*map(page.cell, point.coordinates), page.cell(point.value)) for point in points)
-            page.add(Grid(remark("table.local"), (*study.variables, page.label), rows, repeated=0))
-    page.say("undecided.verdict")
-    return page.solution("undecided", points, verdict=verdict)
+def data(context: ProofContext) -> bool:
+    return bool(context.problem.columns)
+
+
+def no_data(context: ProofContext) -> bool:
+    return not context.problem.columns
+
+
+def shallow(context: ProofContext) -> bool:
+    return not context.is_deep
+
+
+def smooth(context: ProofContext) -> bool:
+    return context.is_smooth
+
+
+def kinked(context: ProofContext) -> bool:
+    return has_kinks(context.formula)
+
+
+def kinked_or_bounded(context: ProofContext) -> bool:
+    return kinked(context) or bool(context.problem.domain)
+
+
+def surveyed(context: ProofContext) -> bool:
+    return context.has_every_candidate
+
+
+def suits_a_table(context: ProofContext) -> bool:
+    """A long formula or many rows make a table that nobody would read, so other proofs go first."""
+    if data(context):
+        return context.problem.rows <= MOST_ROWS_TABULATED and not smooth(context)
+    return context.objective.cost <= LONGEST_TABULATED or not smooth(context)
+
+
+def long_and_smooth(context: ProofContext) -> bool:
+    return not suits_a_table(context)
+
+
+def oscillates(context: ProofContext) -> bool:
+    (bounds,) = context.objective.region.values()
+    return has_waves(context.formula) and not (bounds.low and bounds.high)
+
+
+def beyond_the_hessian_test(context: ProofContext) -> bool:
+    """Not the textbook's case of a smooth surface whose stationary points can all be found."""
+    return context.is_deep or (no_data(context) and (len(context.variables) > 2 or not surveyed(context)))
+
+
+TECHNIQUES = (
+    Technique("quadratic", quadratic.by_linear_system, ANY, (is_quadratic,)),
+    Technique("logarithms", logarithms.by_splitting_logarithms, ANY, (data,)),
+    Technique("sign table", sign_table.by_sign_table, ANY, (one, shallow, suits_a_table)),
+    Technique("branch and bound", branch_and_bound.by_branch_and_bound, ANY, (one, no_data, long_and_smooth)),
+    Technique("squares", squares.by_squares, ANY, (several, no_data, shallow)),
+    Technique("separate variables", separable.by_separate_variables, ANY, (several, beyond_the_hessian_test)),
+    Technique("subgradient", subgradient.by_subgradient, ANY, (kinked_or_bounded,)),
+    Technique("growth", candidates.by_growth, CLOSED, (surveyed,)),
+    Technique("convexity", convexity.by_convexity, ANY),
+    Technique("orthants", orthants.by_orthants, SPACE, (kinked,)),
+    Technique("recession", recession.by_recession, SPACE, (data,)),
+    Technique("falling curve", unbounded.by_falling_curve, ANY, (several, shallow)),
+    Technique("exhaustion", candidates.by_exhaustion, OPEN, (surveyed,)),
+    Technique("separate variables", separable.by_separate_variables, ANY, (several,)),
+    Technique("unreached bound", unbounded.by_unreached_bound, ANY, (several, no_data, shallow)),
+    Technique("decay", decay.by_decay, SPACE, (surveyed,)),
+    Technique("sums taken once", reductions.by_sums_taken_once, ANY, (data, shallow)),
+    Technique("sign table", sign_table.by_sign_table, ANY, (one, shallow)),
+    Technique("oscillation", sign_table.by_oscillation, ANY, (one, no_data, shallow, oscillates)),
+    Technique("composition", composition.by_composition, ANY, (no_data, shallow)),
+    Technique("exact fit", exact_fit.by_exact_fit, SPACE, (several,)),
+    Technique("level direction", symmetry.by_level_direction, SPACE, (several,)),
+    Technique("inner parabola", reductions.by_inner_parabola, ANY, (several, no_data, shallow)),
+    Technique("row by row", reductions.by_writing_out_rows, ANY, (data, shallow)),
+    Technique("factoring", rational.by_factoring, ANY, (several, no_data, shallow)),
+    Technique("sweep", rational.by_sweep, OPEN, (several, no_data, shallow)),
+    Technique("scale", symmetry.by_scale, OPEN, (several, no_data, shallow)),
+    Technique("steady slope", unbounded.by_steady_slope, ANY, (smooth,)),
+    Technique("branch and bound", branch_and_bound.by_branch_and_bound, ANY),
+    Technique("wider domain", reductions.by_wider_domain, BOXES, (shallow,)),
+    Technique("each term", separable.by_each_term, ANY, (several, no_data, shallow)),
+    Technique("implied domain", reductions.by_implied_domain, ANY, (several, shallow)),
+)
+"""A technique may have an early row too, for the objectives that it suits best. It is tried only once."""

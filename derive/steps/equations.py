@@ -11,8 +11,13 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
+from sympy import QQ
+from sympy.polys.matrices import DomainMatrix
+
 from derive.notation.algebra import add, multiply, split_product
-from derive.notation.evaluate import Undefined, Value, evaluate
+from derive.notation.enclosure import reals
+from derive.notation.evaluate import Undefined, Value, as_real, evaluate
+from derive.notation.functions import FUNCTIONS
 from derive.notation.printers import plain
 from derive.notation.tree import (
     TWO,
@@ -38,7 +43,7 @@ from derive.steps.verifier import FalseStep, StepVerifier, Unchecked, components
 from derive.steps.working import Deduction, Line
 
 SPARE_PROBES, ATTEMPTS = 3, 300
-_NEGLIGIBLE = Fraction(1, 10**25)
+_NEGLIGIBLE = 1e-25
 _Equation = tuple[Node, Node]
 
 
@@ -142,7 +147,7 @@ class _Judge:
             if not coefficient:
                 yield ZERO
             for base, power in factors.items():
-                if power > 0 and not _is_exponential(base) and base not in self.never_zero:
+                if power > 0 and not _is_always_positive(base) and base not in self.never_zero:
                     yield base
 
     def _inverted(self, old: _Equation, new: _Equation) -> bool:
@@ -183,9 +188,11 @@ class _Judge:
         raise Unchecked(plain(gaps[0]))
 
 
-def _is_exponential(node: Node) -> bool:
+def _is_always_positive(node: Node) -> bool:
     match node:
-        case Call("exp" | "cosh" | "sigmoid", _) | Pow(Constant(), _):
+        case Call(function, _):
+            return FUNCTIONS[function].sign == "positive"
+        case Pow(Constant(), _):
             return True
         case Pow(Number() as base, _):
             return base.value > 0
@@ -198,13 +205,11 @@ def _is_root_or_number(node: Node) -> bool:
 
 
 def _rank(rows: list[list[Fraction]], exact: bool) -> int:
-    basis: list[tuple[int, list[Fraction]]] = []
-    for row in rows:
-        floor = 0 if exact else max(map(abs, row)) * _NEGLIGIBLE
-        for column, lead in basis:
-            ratio = row[column] / lead[column]
-            row = [a - ratio * b for a, b in zip(row, lead, strict=True)]
-        column = max(range(len(row)), key=lambda place: abs(row[place]))
-        if abs(row[column]) > floor:
-            basis.append((column, row))
-    return len(basis)
+    """Of rounded rows, the count of singular values that are more than rounding could leave."""
+    if exact:
+        return int(DomainMatrix.from_list(rows, QQ).rank())
+    scaled = [[as_real(entry / max(map(abs, row))) for entry in row] for row in rows if any(row)]
+    if len(scaled) < 2:
+        return len(scaled)
+    singular_values = reals().svd_r(reals().matrix(scaled), compute_uv=False)
+    return sum(value > _NEGLIGIBLE for value in singular_values)

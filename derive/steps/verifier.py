@@ -77,6 +77,8 @@ class StepVerifier:
     bindings: Bindings = field(default_factory=Bindings)
     near: Sequence[Mapping[Name, Fraction]] = ()
     domain: Mapping[Name, Container[Fraction]] = field(default_factory=dict)
+    allows_holes: bool = False
+    """Whether a later side may be undefined where the first is not."""
     memory: dict[object, Any] | None = field(default=None, compare=False)
 
     def remembering(self) -> "StepVerifier":
@@ -146,7 +148,10 @@ class StepVerifier:
                     values.append(evaluator.accurate(side, row, bits))
             except Undefined as error:
                 # The rules say nothing where they divide by zero, as for sqrt(relu(x)) below 0.
-                if values and not isinstance(error, OutOfRange) and not isinstance(sides[0], Derivative):
+                is_excused = (
+                    self.allows_holes or isinstance(error, OutOfRange) or isinstance(sides[0], Derivative)
+                )
+                if values and not is_excused:
                     raise FalseStep(f"{plain(sides[0])} is defined where its next form is not") from None
                 continue
             yield values

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from derive.problem.load import problem_from
 from derive.problem.source import Source, read_toml
 from derive.report.phrases import as_plain, phrase
-from derive.solve.numeric.landscape import Landscape
+from derive.solve.numeric.objective import SearchObjective
 from derive.steps.working import Chain, Deduction, Gap, Given, Grid, Heading, Stack
 
 
@@ -38,7 +38,7 @@ def _text(problem, solution):
 
 def _lowest_found(problem):
     """The least value that dense sampling and SciPy find, negated under `maximize`."""
-    land, draw = Landscape(problem), np.random.default_rng(1)
+    land, draw = SearchObjective(problem), np.random.default_rng(1)
     points = draw.normal(size=(6000, len(problem.variables))) * draw.choice([0.3, 1, 3, 10, 100], (6000, 1))
     points = np.clip(points, land.low + 1e-9, land.high - 1e-9)
     values = land.values(points)

@@ -1,14 +1,17 @@
 """Objectives that only just miss the hypothesis of a proof, or of a sentence."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from derive.errors import InputError
-from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.newton import location
-from derive.solve.numeric.scouting import is_refuted
+from derive.solve.audit import is_refuted
+from derive.solve.numeric.objective import SearchObjective
+from derive.solve.proofs.sign_table import by_sign_table
 from derive.solve.search import find_minimum
+from derive.solve.techniques import ANY, TECHNIQUES, Technique
 from derive.steps.verifier import FalseStep
 
 
@@ -21,7 +24,7 @@ def test_a_logistic_lasso_balances_its_slopes(rows, load):
         f"{name} = {column.tolist()}" for name, column in zip("pqry", [*features, y], strict=True)
     )
     cost = "sum(ln(1 + exp(-y_i(a p_i + b q_i + c r_i))))/N + 0.06(abs(a) + abs(b) + abs(c))"
-    weights = location(find_minimum(load(f"{cost}; data = {{ {columns} }}")).best[0])
+    weights = find_minimum(load(f"{cost}; data = {{ {columns} }}")).best[0].location
     slopes = features @ (-y / (1 + np.exp(y * (weights @ features)))) / rows
     assert np.abs(slopes).max() <= 0.06 + 1e-12
     assert slopes[weights != 0] == pytest.approx(-0.06 * np.sign(weights[weights != 0]))
@@ -91,15 +94,15 @@ def test_a_formula_with_no_derivative_is_refused(load):
 def test_a_scaling_does_not_lose_the_axis(objective, load):
     solution = find_minimum(load(objective))
     assert solution.kind != "none"
-    assert all(location(point)[1] == 0 for point in solution.best)
+    assert all(point.location[1] == 0 for point in solution.best)
 
 
 def test_the_audit_refutes_a_local_minimum_that_is_called_global(load):
     problem = load("3x^4 - 4x^3 - 12x^2")
     solution = find_minimum(problem)
     (local,) = [point for point in solution.points if point.role == "local"]
-    assert not is_refuted(Landscape(problem), solution)
-    assert is_refuted(Landscape(problem), replace(solution, points=(replace(local, role="global"),)))
+    assert not is_refuted(SearchObjective(problem), solution)
+    assert is_refuted(SearchObjective(problem), replace(solution, points=(replace(local, role="global"),)))
 
 
 @pytest.mark.parametrize(
@@ -120,8 +123,13 @@ def test_a_coefficient_that_cannot_be_told_from_zero_is_not_zero(objective, load
 
 
 def test_a_proof_that_the_audit_refutes_fails_the_tests_and_not_the_user(load, monkeypatch):
-    problem, wrong = load("x^4 - 2x^2"), find_minimum(load("x^4 + 1"))
-    monkeypatch.setattr("derive.solve.one.search.by_sign_table", lambda problem: wrong)
+    problem = load("x^4 - 2x^2")
+    unsound = Technique(
+        "unsound",
+        lambda context: dataclasses.replace(by_sign_table(context.of(load("x^4 + 1"))), context=context),
+        ANY,
+    )
+    monkeypatch.setattr("derive.solve.search.TECHNIQUES", (unsound, *TECHNIQUES))
     with pytest.raises(FalseStep, match="refutes"):
         find_minimum(problem)
     monkeypatch.delenv("DERIVE_STRICT")

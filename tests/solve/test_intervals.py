@@ -6,12 +6,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from derive.notation.evaluate import Bindings, Undefined, evaluate
+from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.functions import FUNCTIONS
 from derive.notation.parser import pattern
 from derive.notation.tree import Name
+from derive.numeric.intervals import Interval, Intervals
 from derive.solve import linear
-from derive.solve.numeric.intervals import Interval, Intervals
 
 FORMULAS = [f"{name}(u)" for name, row in FUNCTIONS.items() if not row.variadic]
 FORMULAS += [
@@ -59,7 +59,7 @@ def test_elimination_agrees_with_numpy(seed):
         assert (matrix @ found.base == right).all()
         assert len(found.directions) == 4 - rank
         assert not any((matrix @ direction).any() for direction in found.directions)
-    falling = linear.curvature([row[:-1] for row in rows]).falling
+    falling = linear.definiteness([row[:-1] for row in rows]).falling
     assert bool(falling) == (np.linalg.eigvalsh(matrix)[0] < -1e-9)
     assert not falling or falling @ matrix @ falling < 0
 
@@ -68,5 +68,5 @@ def test_elimination_agrees_with_numpy(seed):
 def test_inertia_agrees_with_numpy(seed):
     half = np.triu(np.random.RandomState(seed).choice([0, 0, 1, -1, 2], (4, 4)), seed % 2)
     bends = np.linalg.eigvalsh(half + half.T)
-    rows = [list(map(Fraction, row)) for row in (half + half.T).tolist()]
+    rows = [[Value(Fraction(entry), seed % 3 > 0) for entry in row] for row in (half + half.T).tolist()]
     assert linear.inertia(rows) == ((bends > 1e-9).sum(), (bends < -1e-9).sum())

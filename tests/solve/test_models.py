@@ -5,7 +5,6 @@ import pytest
 from scipy.optimize import linprog, minimize
 from scipy.special import expit, logsumexp
 
-from derive.solve.numeric.newton import location
 from derive.solve.search import find_minimum
 
 LOG_LOSS = "-1/N * sum(y_i ln(p_i) + (1 - y_i) ln(1 - p_i))"
@@ -73,7 +72,7 @@ def test_a_gaussian_likelihood_gives_the_mean_and_deviation(scale, load):
         f"l(m, s) = -sum(ln(q_i)); domain = ['s > 0']; where = {{ q_i = '{density}' }}; {listed(y=y)}"
     )
     assert problem.gradient.working
-    assert location(find_minimum(problem).best[0]) == pytest.approx([y.mean(), y.std()], rel=1e-12)
+    assert find_minimum(problem).best[0].location == pytest.approx([y.mean(), y.std()], rel=1e-12)
 
 
 @pytest.mark.parametrize("scale", SCALES)
@@ -91,7 +90,7 @@ def test_a_softmax_with_weights_for_every_class_has_a_plane_of_minimisers(load):
     cost = "-sum(y_i ln(exp(a x_i + b)/S_i) + (1 - y_i) ln(exp(c x_i + d)/S_i))"
     x, y = np.array([314, 488, 560, 583, 767, 879]), np.array([0, 1, 0, 0, 1, 1])
     solution = find_minimum(load(f"{cost}{scores}; {listed(x=x, y=y)}"))
-    a, b, c, d = location(solution.best[0])
+    a, b, c, d = solution.best[0].location
     chances = expit((a - c) * x + b - d)
     assert solution.infinite
     assert [np.sum(chances - y), np.sum((chances - y) * x)] == pytest.approx([0, 0], abs=1e-9)
@@ -112,4 +111,4 @@ def test_a_weight_that_is_zero_by_symmetry_is_zero_on_many_rows(load):
     labels = (half + np.random.default_rng(7).normal(size=1500) > 0) * 1
     data = listed(x=np.concatenate([half, -half]), y=np.concatenate([labels, 1 - labels]))
     (best,) = find_minimum(load(f"{LOG_LOSS}; where = {{ p_i = 'sigmoid(a x_i + b)' }}; {data}")).best
-    assert location(best)[0] > 1 and location(best)[1] == 0
+    assert best.location[0] > 1 and best.location[1] == 0

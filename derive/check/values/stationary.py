@@ -4,13 +4,15 @@ import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from derive.descend.objective import CompiledObjective
 from derive.notation.functions import has_kinks
+from derive.numeric.compiler import Array
+from derive.numeric.newton import Backtracking, newton, newton_step, with_jacobian
 
 Point = tuple[float, ...]
 System = Callable[[Sequence[float]], Sequence[float]]
@@ -38,36 +40,28 @@ def _tidied(system: System, point: Point, miss: float) -> Point:
     return point
 
 
-def _jacobian(system: System, point: NDArray[np.float64], misses: list[float]) -> NDArray[np.float64] | None:
-    nudges = 1e-7 * np.maximum(np.abs(point), 1e-3)
-    moved = [_misses(system, (point + nudge).tolist()) for nudge in np.diag(nudges)]
-    return (np.array(moved) - misses).T / nudges if all(moved) else None
+def _table(system: System, points: Array) -> Array:
+    return np.array([_misses(system, point.tolist()) or [math.nan] * len(point) for point in points])
 
 
-def _newton(system: System, start: Sequence[float]) -> Point | None:
-    point, misses = np.array(start, float), _misses(system, start)
-    for _ in range(MOST_NEWTON_STEPS if misses else 0):
-        assert misses
-        slopes = _jacobian(system, point, misses)
-        if slopes is None or np.abs(point).max() > FARTHEST:
-            return None
-        step, size = np.linalg.lstsq(slopes, misses, rcond=1e-9)[0], math.hypot(*misses)
-        for share in (1, 0.5, 0.1, 0.01):
-            if (after := _misses(system, (point - share * step).tolist())) and math.hypot(*after) < size:
-                point, misses = point - share * step, after
-                break
-        else:
-            close = np.abs(step).max() < 1e-6 * (1 + np.abs(point).max())
-            scale = 1 + float(np.abs(slopes).max() * np.abs(point).max())
-            # Far out on a flat tail everything is small, and nothing is a root.
-            real = np.abs(point).max() < 20 or np.abs(slopes).max() > 1e-9
-            return (
-                _tidied(system, tuple(point.tolist()), size)
-                if close and real and size < 1e-10 * scale
-                else None
-            )
-    near_zero = misses and np.abs(point).max() < 20 and math.hypot(*misses) < 1e-20
-    return _tidied(system, tuple(point.tolist()), 1e-20) if near_zero else None
+def _root(system: System, start: Sequence[float]) -> Point | None:
+    def sizes(points: Array) -> Array:
+        return np.array(np.nan_to_num(np.linalg.norm(_table(system, points), axis=1), nan=math.inf))
+
+    def step_at(point: Array) -> Array | None:
+        found = with_jacobian(partial(_table, system), point) if np.abs(point).max() <= FARTHEST else None
+        return None if found is None else -np.linalg.lstsq(found[1], found[0], rcond=1e-9)[0]
+
+    search = Backtracking(sizes, np.array([1, 0.5, 0.1, 0.01]), whole_step_first=True)
+    point = newton(np.array(start, float), step_at, search, steps=MOST_NEWTON_STEPS).point
+    found, step = with_jacobian(partial(_table, system), point), step_at(point)
+    if found is None or step is None:
+        return None
+    size, steepest, reach = math.hypot(*found[0]), np.abs(found[1]).max(), np.abs(point).max()
+    is_close = np.abs(step).max() < 1e-6 * (1 + reach) and size < 1e-10 * (1 + steepest * reach)
+    # Far out on a flat tail everything is small, and nothing is a root.
+    is_root = (is_close or size < 1e-20) if reach < 20 else (is_close and steepest > 1e-9)
+    return _tidied(system, tuple(point.tolist()), size) if is_root else None
 
 
 def _crossings(system: System) -> Iterator[Point]:
@@ -91,21 +85,18 @@ def _crossings(system: System) -> Iterator[Point]:
 
 def _downhill(height: Callable[[Sequence[float]], float], gradient: System, start: Point) -> Point:
     """Newton's method, damped so that it only descends. It reaches minima that are far from any guess."""
-    point, damping = np.array(start), 1.0
-    for _ in range(MOST_NEWTON_STEPS):
-        slopes = _misses(gradient, point.tolist())
-        curvature = _jacobian(gradient, point, slopes) if slopes and math.hypot(*slopes) > 1e-12 else None
-        if slopes is None or curvature is None:
-            break
-        while damping < 1e9:
-            step = np.linalg.lstsq(curvature + damping * np.eye(len(point)), slopes, rcond=None)[0]
-            if height((point - step).tolist()) < height(point.tolist()):
-                point, damping = point - step, damping / 4
-                break
-            damping *= 4
-        else:
-            break
-    return tuple(point.tolist())
+
+    def step_at(point: Array) -> Array | None:
+        if (found := with_jacobian(partial(_table, gradient), point)) is None:
+            return None
+        slopes, curvature = found
+        damping = np.linalg.norm(slopes) / (1 + np.abs(point).max()) + 1e-9 * np.abs(curvature).max()
+        return newton_step(slopes, curvature + damping * np.eye(len(point)), downhill=True)
+
+    search = Backtracking(
+        lambda points: np.array([height(x.tolist()) for x in points]), whole_step_first=True
+    )
+    return tuple(newton(np.array(start), step_at, search, steps=MOST_NEWTON_STEPS).point.tolist())
 
 
 def starts(surface: CompiledObjective, count: int) -> list[Point]:
@@ -118,7 +109,7 @@ def starts(surface: CompiledObjective, count: int) -> list[Point]:
 def solutions(system: System, guesses: Iterable[Sequence[float]], scan: bool = False) -> list[Point]:
     found: list[Point] = []
     with np.errstate(all="ignore"):
-        points = [*(_crossings(system) if scan else ()), *(_newton(system, guess) for guess in guesses)]
+        points = [*(_crossings(system) if scan else ()), *(_root(system, guess) for guess in guesses)]
     for point in points:
         if point and all(math.dist(point, other) > 1e-5 * (1 + math.hypot(*point)) for other in found):
             found.append(point)

@@ -4,30 +4,31 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 
 import numpy as np
 import sympy
 
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined
+from derive.numeric.elimination import Row
 from derive.solve import linear
+from derive.solve.exact.common_zeros import AlgebraicNumber, common_zeros
 from derive.solve.exact.factors import factored, polynomial_forms, real_roots, require_small
-from derive.solve.exact.symbols import Symbols, are_close, as_fraction, as_rational, cancels, shortest
-from derive.solve.exact.zeros import in_order, with_forms
-from derive.solve.formula import Undecided
+from derive.solve.exact.symbols import Symbols, are_close, as_fraction, as_rational, shortest
+from derive.solve.exact.zeros import with_forms
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Answer
 
 # Bézout's bound on the number of solutions, past which elimination may take minutes.
 MOST_IN_THE_PLANE, MOST_IN_SPACE, MOST_IF_SPARSE = 81, 18, 81
 FEW_TERMS = 4
-MOST_COMBINATIONS = 20_000
 SLICES = (1, 0, -1, 2, Fraction(1, 2), -2, 3, Fraction(-1, 2), 5, Fraction(1, 10), 10, -10)
-Solution = tuple[Answer, ...]
+Root = tuple[Answer, ...]
 
 
-class Curve(Undecided):
-    """The equations have infinitely many complex solutions."""
+class Curve(GaveUp):
+    """The solutions cannot be listed, though a real curve of them may be found."""
 
 
 def _polynomials(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]:
@@ -37,8 +38,8 @@ def _polynomials(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Ex
     return list(dict.fromkeys(each.monic() for each in polynomials if not each.is_zero))
 
 
-def real_solutions(symbols: Symbols, equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Solution]:
-    """The equations are expressions with rational coefficients. Raises Curve or Undecided."""
+def real_solutions(symbols: Symbols, equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Root]:
+    """The equations are expressions with rational coefficients. Raises Curve or GaveUp."""
     if not unknowns:
         return [] if any(each != 0 for each in equations) else [()]
     system = _polynomials(equations, unknowns)
@@ -49,15 +50,12 @@ def real_solutions(symbols: Symbols, equations: Sequence[Expr], unknowns: Sequen
     ):
         return _by_substitution(symbols, system, line)
     if len(system) < len(unknowns):
-        raise Curve
+        raise Curve("the equations have infinitely many complex solutions")
     columns = [_roots(symbols, eliminant) for eliminant in _eliminants(system)]
-    if math.prod(map(len, columns)) > MOST_COMBINATIONS:
-        raise Undecided
-    terms = [[(powers, as_fraction(c)) for powers, c in each.terms()] for each in system]
-    return [point for point in product(*columns) if all(_vanishes(each, point) for each in terms)]
+    return common_zeros(system, columns)
 
 
-def _by_substitution(symbols: Symbols, system: list[Expr], line: Expr) -> list[Solution]:
+def _by_substitution(symbols: Symbols, system: list[Expr], line: Expr) -> list[Root]:
     place = max(k for k, x in enumerate(line.gens) if line.degree(x))
     x, rest = line.gens[place], [*line.gens[:place], *line.gens[place + 1 :]]
     value = sympy.expand(x - line.as_expr() / line.coeff_monomial(x))
@@ -78,16 +76,16 @@ def _eliminants(system: list[Expr]) -> list[Expr]:
     bezout = math.prod(each.total_degree() for each in system[: len(unknowns)])
     if len(unknowns) == 2:
         if bezout > MOST_IN_THE_PLANE:
-            raise Undecided
+            raise GaveUp("elimination in the plane would take too long")
         return [_by_resultants(system, *order) for order in (unknowns[::-1], unknowns)]
     sparse = max(each.length() for each in system) <= FEW_TERMS
     if bezout > (MOST_IF_SPARSE if sparse else MOST_IN_SPACE):
-        raise Undecided
+        raise GaveUp("a Gröbner basis would take too long")
     basis = sympy.groebner(system, *unknowns, order="grevlex", domain="QQ")
     if basis.exprs == [1]:
         return [sympy.Poly(1, x) for x in unknowns]
     if not basis.is_zero_dimensional:
-        raise Curve
+        raise Curve("the equations have infinitely many complex solutions")
     return [_least_polynomial(basis, x) for x in unknowns]
 
 
@@ -99,7 +97,7 @@ def _by_resultants(system: list[Expr], gone: Expr, kept: Expr) -> Expr:
         mixed = sum((each * weight**k for k, each in enumerate(others[1:], 1)), others[0])
         found.append(sympy.Poly(first.resultant(mixed).as_expr(), kept))
     if not (found := [each for each in found if not each.is_zero]):
-        raise Curve
+        raise Curve("the equations have infinitely many complex solutions")
     return (
         sympy.Poly(sympy.gcd_list([each.as_expr() for each in found]), kept) if len(found) > 1 else found[0]
     )
@@ -122,39 +120,21 @@ def _least_polynomial(basis: Expr, x: Expr) -> Expr:
         remainder, power = (remainder * letter).rem(divisors), power * sympy.Poly(x, x)
 
 
-def _roots(symbols: Symbols, polynomial: Expr) -> list[Answer]:
+def _roots(symbols: Symbols, polynomial: Expr) -> list[AlgebraicNumber]:
     roots = []
     for factor, _ in polynomial.factor_list()[1]:
         found = real_roots(factor)
-        irrational = found and factor.degree() > 1
-        roots += (
-            with_forms(symbols, found, polynomial_forms(factor.as_expr(), factor.gen))
-            if irrational
-            else found
-        )
-    amounts = sorted(root.value.amount for root in roots)
-    # Coordinates are paired up by their digits, which needs them to be well apart.
-    if any(b - a < (1 + abs(a)) / 10**15 for a, b in pairwise(amounts)):
-        raise Undecided
-    return in_order(roots)
-
-
-def _vanishes(terms: list[tuple[tuple[int, ...], Fraction]], point: Solution) -> bool:
-    amounts = [each.value.amount for each in point]
-    with contextlib.suppress(OverflowError):
-        floats = list(map(float, amounts))
-        rough = [float(c) * math.prod(map(pow, floats, powers)) for powers, c in terms]
-        if abs(sum(rough)) > 1e-9 * max(map(abs, rough)) + 1e-250:
-            return False
-    values = [c * math.prod(map(pow, amounts, powers)) for powers, c in terms]
-    return not sum(values) if all(each.value.exact for each in point) else cancels(values)
+        if found and factor.degree() > 1:
+            found = with_forms(symbols, found, polynomial_forms(factor.as_expr(), factor.gen))
+        roots += [AlgebraicNumber(root, factor, index) for index, root in enumerate(found)]
+    return sorted(roots, key=lambda root: root.answer.value.amount)
 
 
 def independent(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]:
     """The equations without those that are linear combinations of earlier ones."""
     system = _polynomials(equations, unknowns)
     monomials = sorted({monomial for each in system for monomial in each.monoms()})
-    kept: dict[Expr, linear.Row] = {}
+    kept: dict[Expr, Row] = {}
     for each in system:
         row = [*(as_fraction(each.coeff_monomial(monomial)) for monomial in monomials), Fraction(0)]
         if len(linear.reduced([*kept.values(), row])) > len(kept):
@@ -162,7 +142,7 @@ def independent(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Exp
     return [each.clear_denoms()[1].as_expr() for each in kept]
 
 
-def points_on_curve(symbols: Symbols, equations: Sequence[Expr]) -> Iterator[Solution]:
+def points_on_curve(symbols: Symbols, equations: Sequence[Expr]) -> Iterator[Root]:
     """Solutions at which the gradients are independent, so that infinitely many more lie beside each."""
     unknowns = symbols.variables
     shared = sympy.gcd_list(list(equations)) if equations else sympy.S.One
@@ -189,10 +169,10 @@ def points_on_curve(symbols: Symbols, equations: Sequence[Expr]) -> Iterator[Sol
                         yield tuple(point[x] for x in unknowns)
 
 
-def with_letters(symbols: Symbols, solutions: list[Solution], equations: Sequence[Expr]) -> list[Solution]:
+def with_letters(symbols: Symbols, solutions: list[Root], equations: Sequence[Expr]) -> list[Root]:
     """The solutions in terms of the `[where]` constants, where substitution finds them so."""
     closed = []
-    with contextlib.suppress(Undecided):
+    with contextlib.suppress(GaveUp):
         for found, _ in zip(_closed(list(equations), tuple(symbols.variables)), range(40), strict=False):
             with contextlib.suppress(Undefined):
                 closed.append(tuple(symbols.answer(shortest(found[x])) for x in symbols.variables))

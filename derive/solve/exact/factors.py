@@ -14,7 +14,7 @@ from derive.notation.evaluate import Value
 from derive.notation.numbers import fraction
 from derive.notation.tree import Div, Mul, Node, Pow
 from derive.solve.exact.symbols import as_fraction, as_tree
-from derive.solve.formula import Undecided
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Answer
 
 HIGHEST_DEGREE, HIGHEST_DENOMINATOR = 120, 50
@@ -94,7 +94,7 @@ def _extent(expr: Expr) -> tuple[int, int]:
 def require_small(polynomial: Expr) -> None:
     degree, count = _extent(polynomial)
     if degree > HIGHEST_DEGREE or count > MOST_TERMS:
-        raise Undecided
+        raise GaveUp("the polynomial is too large to factor")
 
 
 class Factored(NamedTuple):
@@ -115,7 +115,7 @@ def factored(expr: Expr, variables: tuple[Expr, ...]) -> Factored:
     hidden, kernels = masked(expr, variables)
     divisors = {power for power in hidden.atoms(sympy.Pow) if power.exp < 0 and power.base.is_Add}
     if sum(_extent(power)[0] for power in divisors) > HIGHEST_DENOMINATOR:
-        raise Undecided
+        raise GaveUp("the common denominator's degree is too high")
     top, bottom = (hidden if hidden.is_polynomial() else sympy.together(hidden)).as_numer_denom()
     number, powers = sympy.S.One, dict[Expr, int]()
     for part in sympy.Mul.make_args(top):

@@ -7,15 +7,23 @@ import sympy
 
 from derive.notation.bridge import Expr
 from derive.notation.evaluate import Bindings, Undefined, evaluate
+from derive.notation.functions import FUNCTIONS
 from derive.solve.exact.factors import masked, require_small
 from derive.solve.exact.symbols import CLOSE, as_tree, is_zero
 from derive.solve.exact.tails import WAVES, name_of
-from derive.solve.formula import Undecided
+from derive.solve.giving_up import GaveUp
 
 LARGEST = 80
 _T = sympy.Symbol("t_far", positive=True)
 _BOUNDED = sympy.Symbol("bounded", real=True, finite=True)
-_CONTINUOUS = (sympy.exp, sympy.sinh, sympy.cosh, sympy.tanh, sympy.atan, sympy.Abs, sympy.Max, sympy.Min)
+_CONTINUOUS = (
+    *(
+        getattr(sympy, row.library)
+        for row in FUNCTIONS.values()
+        if row.library and row.shape and not row.domain
+    ),
+    *(sympy.Abs, sympy.Max, sympy.Min),
+)
 
 
 def limit(expr: Expr, x: Expr, end: Expr, side: int) -> Expr:
@@ -83,13 +91,12 @@ def _by_laws(expr: Expr, t: Expr) -> Expr | None:
 def _settled(number: Expr) -> Expr:
     """SymPy does not always see that a number is zero, and would go on to divide by it."""
     if number.has(sympy.oo, -sympy.oo) and not number.is_Atom:
-        # SymPy could not find the sign of a factor beside an infinity.
-        raise Undecided
+        raise GaveUp("SymPy could not find the sign of an infinite limit")
     if number.is_Atom or abs(evaluate(as_tree(number)).amount) > CLOSE or not number.has(sympy.Add):
         return number
     if is_zero(number.rewrite([sympy.sinh, sympy.cosh, sympy.tanh], sympy.exp)):
         return sympy.S.Zero
-    raise Undecided
+    raise GaveUp("a limit cannot be told from zero")
 
 
 def _by_degrees(expr: Expr, t: Expr) -> Expr:
@@ -102,10 +109,10 @@ def _by_degrees(expr: Expr, t: Expr) -> Expr:
     excess, ratio = top.degree() - bottom.degree(), top.LC() / bottom.LC()
     side = _sign(top.LC()) * _sign(bottom.LC())
     if not (side or top.is_zero):
-        raise Undecided
+        raise GaveUp("a leading coefficient cannot be told from zero")
     found = side * sympy.oo if excess > 0 else sympy.radsimp(ratio) if excess == 0 else sympy.S.Zero
     if not found.is_extended_real:
-        raise Undecided
+        raise GaveUp("a ratio of leading coefficients is not real")
     return _settled(found)
 
 
@@ -123,7 +130,7 @@ def _by_series(expr: Expr, t: Expr) -> Expr:
         if (at := _by_laws(wave.args[0], t)) is None or not (at.is_number and at.is_finite)
     ]
     if sympy.count_ops(expr) > LARGEST or any(wave.func == sympy.tan for wave in endless):
-        raise Undecided
+        raise GaveUp("the formula is too long or too wild for a limit")
     if endless:
         return _despite_waves(expr, t, endless)
     for power in range(1, 5) if expr.is_Add else ():
@@ -131,15 +138,15 @@ def _by_series(expr: Expr, t: Expr) -> Expr:
         if None not in shares and (lead := sympy.Add(*shares)).is_number and lead.is_nonzero:
             return sympy.sign(lead) * sympy.oo
     if expr.is_Add and any(_by_laws(term, t) is None for term in expr.args):
-        with contextlib.suppress(Undecided):
+        with contextlib.suppress(GaveUp):
             if (total := sympy.Add(*(_far_limit(term, t) for term in expr.args))) is not sympy.nan:
                 return total
     try:
         found = sympy.limit(expr.rewrite([sympy.tanh], sympy.exp), t, sympy.oo)
-    except (ValueError, TypeError, sympy.PoleError, sympy.PolynomialError):
-        raise Undecided from None
+    except (ValueError, TypeError, NotImplementedError, sympy.PoleError, sympy.PolynomialError):
+        raise GaveUp("SymPy found no limit") from None
     if found.has(sympy.Limit, sympy.AccumBounds) or not found.is_extended_real:
-        raise Undecided
+        raise GaveUp("SymPy found no real limit")
     _require_trend(expr, t, found)
     return found
 
@@ -154,7 +161,7 @@ def _despite_waves(expr: Expr, t: Expr, waves: list[Expr]) -> Expr:
         bounded = _by_laws(term / size, t)
         ratio = size / steady if found.is_infinite else size
         if bounded is None or not bounded.is_finite or _far_limit(ratio, t) != 0:
-            raise Undecided
+            raise GaveUp("a wave is neither fading nor outgrown")
     return found
 
 
@@ -175,4 +182,4 @@ def _require_trend(far: Expr, x: Expr, found: Expr) -> None:
         last, before = (abs(value - target) for value in (values[-1], values[-2]))
         heads_there = last <= (1 + abs(target)) / 10**12 or last < before * Fraction(9, 10)
     if not heads_there:
-        raise Undecided
+        raise GaveUp("the values do not head for SymPy's limit")

@@ -15,7 +15,8 @@ from derive.notation.names import spelling
 from derive.notation.numbers import fraction
 from derive.notation.tree import Call, Name, Node, Pow, Sum, names_in, size, walk
 from derive.problem.model import Problem, Quantity
-from derive.solve.formula import Undecided, weighted, without_constants
+from derive.solve.formula import weighted, without_constants
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Answer
 
 CLOSE = Fraction(1, 10**48)
@@ -48,11 +49,6 @@ def may_tie(a: Answer, b: Answer) -> bool:
     return are_close(a, b) or (is_rough and abs(x - y) * 2 ** (FEWEST_RESULT_BITS - 2) <= max(abs(x), abs(y)))
 
 
-def cancels(terms: Sequence[Fraction]) -> bool:
-    """Whether terms that were taken at a rounded point add up to zero."""
-    return abs(sum(terms, Fraction(0))) <= CLOSE * max([CLOSE, *(abs(term) for term in terms)])
-
-
 def as_rational(amount: Fraction) -> Expr:
     return sympy.Rational(amount.numerator, amount.denominator)
 
@@ -65,7 +61,7 @@ def as_tree(expr: Expr, decimals: bool = False) -> Node:
     try:
         return from_sympy(expr, decimals)
     except InputError:
-        raise Undecided from None
+        raise GaveUp("SymPy's result is no formula of ours") from None
 
 
 def under_one_root(expr: Expr) -> Node:
@@ -85,6 +81,8 @@ def under_one_root(expr: Expr) -> Node:
 
 
 class Symbols:
+    """A problem in SymPy: its variables, and its `[where]` constants as letters or as numbers."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.variables = [symbol(x) for x in problem.variables]
@@ -140,7 +138,7 @@ class Symbols:
                 is_same = abs(closed.value.amount - amount) <= (1 + abs(amount)) / 10**30
                 if is_same and (closed.value.exact or closed.value.amount):
                     return closed
-            except (Undefined, Undecided):
+            except (Undefined, GaveUp):
                 pass
         return Answer(Value(amount, exact))
 
@@ -155,7 +153,7 @@ class Symbols:
         x, y = self.expr(a), self.expr(b)
         if (x is not None and y is not None and is_zero(x - y)) or tied():
             return 0
-        raise Undecided
+        raise GaveUp("two values agree to every digit held, but are not proved equal")
 
 
 def is_zero(expr: Expr) -> bool:

@@ -10,13 +10,13 @@ import sympy
 from derive.notation.bridge import Expr
 from derive.notation.names import read_name
 from derive.notation.tree import Name, Node, size
+from derive.numeric.compiler import on_grid
+from derive.numeric.intervals import Interval
 from derive.solve.exact.factors import masked, require_small
 from derive.solve.exact.symbols import as_tree
-from derive.solve.formula import Undecided, conditions, interval
-from derive.solve.numeric.floats import Floats
-from derive.solve.numeric.intervals import Interval
-from derive.solve.numeric.landscape import Landscape
-from derive.solve.numeric.signs import Signs
+from derive.solve.formula import conditions, interval
+from derive.solve.giving_up import GaveUp
+from derive.solve.signs import Signs
 
 REACHES = (2, 8, 32, 256, 10**4, 10**6, 10**9, 10**15)
 # Where terms are compared, by the height of their tower of exponentials: any further out would never finish.
@@ -143,23 +143,23 @@ def settled_beyond(expr: Expr, x: Expr, side: int, past: Fraction = Fraction(0))
     for reach in REACHES:
         start = max(past, Fraction(0)) + reach
         samples = float(start) * np.geomspace(1, 1e3, 200)
-        seen = np.broadcast_to(Floats({name_of(x): samples})(tree_of(turned)), samples.shape)
+        seen = on_grid(tree_of(turned), name_of(x), samples)
         if not ((seen > 0).any() and (seen < 0).any()) and (sign := Tail(x, start).sign(turned)):
             return start, sign
-    raise Undecided
+    raise GaveUp("the sign far out is not settled")
 
 
-def require_defined_far_out(land: Landscape, formula: Node, along: Callable[[Node], Expr], t: Expr) -> None:
+def require_defined_far_out(signs: Signs, formula: Node, along: Callable[[Node], Expr], t: Expr) -> None:
     """SymPy takes a limit even on a path that has left the domain. `along` puts the path into a part."""
-    nonzero, not_negative, _ = conditions(formula, land.variables)
+    nonzero, not_negative, _ = conditions(formula, list(signs.region))
     start = Fraction(0)
     for guard in sorted(dict.fromkeys([*nonzero, *not_negative]), key=size):
-        side, strict = land.signs(guard)
+        side, strict = signs(guard)
         if (strict or guard not in nonzero) and (side > 0 or guard not in not_negative):
             continue
         start, sign = (start, 0) if (expr := along(guard)) == 0 else settled_beyond(expr, t, 1, start)
         if (not sign and guard in nonzero) or (sign < 0 and guard in not_negative):
-            raise Undecided
+            raise GaveUp("the path leaves the domain far out")
 
 
 def beside(expr: Expr, x: Expr, point: Expr, side: int) -> Expr:

@@ -14,15 +14,17 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.numbers import magnitude, round_half_away
 from derive.notation.tree import Node
+from derive.numeric.compiler import Array, on_grid
+from derive.numeric.intervals import Interval, Intervals
+from derive.numeric.newton import newton
 from derive.solve.exact import tails
 from derive.solve.exact.factors import factored, rational_polynomial, real_roots, root_forms, without_roots
-from derive.solve.exact.symbols import CLOSE, Symbols, are_close, as_rational, cancels, exactly, is_zero
+from derive.solve.exact.symbols import CLOSE, Symbols, are_close, as_rational, exactly, is_zero
 from derive.solve.exact.tails import WAVES, name_of, tree_of
-from derive.solve.formula import Undecided, interval
-from derive.solve.numeric.floats import Floats
-from derive.solve.numeric.intervals import Interval, Intervals
-from derive.solve.numeric.signs import Signs
+from derive.solve.formula import interval
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Answer
+from derive.solve.signs import Signs
 
 End = Answer | None
 MOST_ROOTS, MOST_BOXES, MOST_LEVELS, HIGHEST_ORDER, MOST_REPEATED = 300, 6_000, 45, 8, 40
@@ -53,7 +55,7 @@ def with_forms(symbols: Symbols, roots: list[Answer], forms: Iterable[Expr]) -> 
     """The roots, each with the candidate form that has its value."""
     closed = []
     for form in forms:
-        with contextlib.suppress(Undefined, Undecided):
+        with contextlib.suppress(Undefined, GaveUp):
             closed.append(symbols.answer(form))
     return [next((answer for answer in closed if are_close(answer, root)), root) for root in roots]
 
@@ -82,7 +84,7 @@ def zeros(symbols: Symbols, expr: Expr, low: End, high: End) -> list[Answer] | N
     searched = [factor for factor, _ in parts.factors if not factor.is_algebraic_expr(x)]
     if sum(map(sympy.count_ops, searched)) > max(sympy.count_ops(expr), LONG_FACTOR):
         # A common denominator has only made the formula longer, and its intervals wider.
-        with contextlib.suppress(Undecided):
+        with contextlib.suppress(GaveUp):
             return in_order(_searched(symbols, expr, low, high, [factor for factor, _ in parts.factors]))
     found = [
         root for factor, _ in parts.factors if factor.has(x) for root in _roots(symbols, factor, low, high)
@@ -105,18 +107,18 @@ def _roots(symbols: Symbols, factor: Expr, low: End, high: End) -> list[Answer]:
     square = without_roots(factor, x)
     if square is not None and rational_polynomial(square, x):
         candidates = zeros(symbols, square, low, high) or []
-        return [root for root in candidates if _Search(symbols, factor).vanishes_at(root)]
+        return [root for root in candidates if _RootIsolation(symbols, factor).vanishes_at(root)]
     return _searched(symbols, factor, low, high, [factor])
 
 
 def _searched(symbols: Symbols, expr: Expr, low: End, high: End, factors: list[Expr]) -> list[Answer]:
-    search, (x,) = _Search(symbols, expr), symbols.variables
+    search, (x,) = _RootIsolation(symbols, expr), symbols.variables
     forms = (form for factor in factors if factor.has(x) for form in root_forms(factor, x))
     roots = with_forms(symbols, search.between(low, high), forms)
     return [root if root.form or root.value.exact else search.recognised(root) for root in roots]
 
 
-class _Search:
+class _RootIsolation:
     """Bisection with intervals: a box goes if it excludes zero, and holds one root at most if monotone."""
 
     def __init__(self, symbols: Symbols, expr: Expr) -> None:
@@ -132,8 +134,21 @@ class _Search:
         return Intervals({self.name: Interval(low, high)})(node)
 
     def vanishes_at(self, root: Answer) -> bool:
-        terms = [self._at(tree_of(term), root.value.amount) for term in sympy.Add.make_args(self.expr)]
-        return cancels(terms)
+        """At a number that is the only one close by where the formula can be zero."""
+        amount, exact = evaluate(self.tree, Bindings({self.name: root.value}))
+        if amount or exact:
+            return not amount
+        closed, reach = self.symbols.expr(root), root.value.amount * CLOSE
+        with contextlib.suppress(Undefined):
+            if (
+                self._at(self.tree, root.value.amount - reach)
+                * self._at(self.tree, root.value.amount + reach)
+                < 0
+            ):
+                return True
+        if closed is not None and is_zero(self.expr.xreplace({self.x: closed})):
+            return True
+        raise GaveUp("a root of the squared equation is neither confirmed nor ruled out")
 
     def between(self, low: End, high: End) -> list[Answer]:
         room = (high.value.amount - low.value.amount) / 4 if low and high else Fraction(1)
@@ -142,13 +157,13 @@ class _Search:
         brackets, doubtful = self._bisect(float(first), float(last)) if first < last else ([], None)
         if doubtful is None:
             if len(brackets) > MOST_ROOTS:
-                raise Undecided
+                raise GaveUp("there are too many roots")
             return [self._polished(*bracket) for bracket in brackets]
         # Bisection cannot close in on a repeated root, so it must be a number that we can name.
         self.repeated += 1
         root = self._named(doubtful, 1e-2)
         if root is None or self.repeated > MOST_REPEATED or not is_between(root, low, high):
-            raise Undecided
+            raise GaveUp("a repeated root has no simple form")
         return [*self.between(low, root), root, *self.between(root, high)]
 
     def _step_in(self, end: End, side: int, room: Fraction, other: End) -> Fraction:
@@ -170,7 +185,7 @@ class _Search:
             expr = expr.diff(self.x)
             node = tree_of(expr)
         if exact is None:
-            raise Undecided
+            raise GaveUp("the formula is not shown to be other than zero beside an end")
         return at + side / (
             tails.settled_beyond(tails.beside(expr, self.x, exact, side), self.x, 1, 1 / room)[0] + 1
         )
@@ -210,18 +225,20 @@ class _Search:
         a, b = low, high
         for _ in range(9):
             grid = np.linspace(a, b, 65)
-            past = np.flatnonzero((Floats({self.name: grid})(self.tree) > 0) == rising)
+            past = np.flatnonzero((on_grid(self.tree, self.name, grid) > 0) == rising)
             place = max(int(past[0]), 1) if len(past) else 64
             a, b = grid[place - 1], grid[place]
         if low < 0 < high and self._starts_at_zero(self.expr, self.tree, exactly(0)):
             return exactly(0)
-        root = Fraction((a + b) / 2)
-        for _ in range(12):
-            step = self._at(self.tree, root) / self._at(self.slope, root)
-            root = round_half_away(root - step, DIGITS + 6 - magnitude(root - step or Fraction(1)))
-            if abs(step) <= abs(root) / 10**40 and low <= root <= high:
-                return Answer(Value(round_half_away(root, DIGITS - magnitude(root)), False))
-        raise Undecided
+
+        def step_at(at: Array) -> Array:
+            step = -self._at(self.tree, at[0]) / self._at(self.slope, at[0])
+            return np.array([round_half_away(step, 30 - magnitude(step)) if step else step])
+
+        (root,), has_converged = newton(np.array([Fraction((a + b) / 2)]), step_at, steps=12, tolerance=1e-45)
+        if not (has_converged and root and low <= root <= high):
+            raise GaveUp("Newton's method did not settle on an isolated root")
+        return Answer(Value(round_half_away(root, DIGITS - magnitude(root)), False))
 
     def recognised(self, root: Answer) -> Answer:
         named = self._named(float(root.value.amount), 1e-12)
@@ -229,7 +246,7 @@ class _Search:
 
     def _named(self, near: float, within: float) -> Answer | None:
         """A fraction or a fraction of π close by, at which the formula is exactly zero."""
-        units = [(sympy.S.One, 1.0), *[(sympy.pi, math.pi)] * self.expr.has(*WAVES)]
+        units = [(sympy.S.One, 1.0), (sympy.pi, math.pi)] if self.expr.has(*WAVES) else [(sympy.S.One, 1.0)]
         for most in (1, 12, 1000):
             for unit, size in units:
                 share = Fraction(near / size).limit_denominator(most)

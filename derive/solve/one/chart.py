@@ -11,7 +11,9 @@ import sympy
 from derive.calculus.rules import differentiate
 from derive.notation.algebra import negate, subtract
 from derive.notation.bridge import Expr
-from derive.notation.evaluate import OutOfRange, Undefined, evaluate
+from derive.notation.evaluate import OutOfRange, Undefined, evaluate, rational
+from derive.notation.functions import FUNCTIONS
+from derive.notation.parser import domain_of
 from derive.notation.tree import (
     ONE,
     ZERO,
@@ -30,16 +32,8 @@ from derive.solve.exact import limits
 from derive.solve.exact.factors import factored, root_forms
 from derive.solve.exact.symbols import Symbols, are_close, as_rational, end_of
 from derive.solve.exact.zeros import End, is_between, prepared, with_forms, zeros
-from derive.solve.formula import (
-    Undecided,
-    has_jumps,
-    has_roots,
-    lettered_formula,
-    rational,
-    unrolled,
-    varies,
-    without_constants,
-)
+from derive.solve.formula import has_roots, lettered_formula, unrolled, varies, without_constants
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Answer
 
 MOST_MARKS = 400
@@ -83,13 +77,11 @@ class Chart:
         self.problem, self.bounds, (self.x,) = problem, bounds, problem.variables
         self.symbols = Symbols(problem)
         self.formula = unrolled(problem, lettered_formula(problem))
-        if has_jumps(self.formula):
-            raise Undecided
         low, high = (end and end_of(end) for end in (bounds.low, bounds.high))
         self.marks: list[Mark | None] = [Mark(end) if end else None for end in (low, high)]
         self.cells = [Cell(low, high, self.formula)]
         if low and high and low.value.amount >= high.value.amount:
-            raise Undecided
+            raise GaveUp("the domain is a single point")
         self._cut_at_guards()
         self.pieces = [cell for cell in self.cells if cell.formula is not None]
         for piece in self.pieces:
@@ -111,7 +103,7 @@ class Chart:
             if abs(slope.amount) > 1e-9 and not has_roots(cell.formula):
                 return False
         (x,), point = self.symbols.variables, self.symbols.expr(at)
-        with contextlib.suppress(Undecided):
+        with contextlib.suppress(GaveUp):
             return (
                 point is not None and limits.limit(self.expr(cell.formula, cell).diff(x), x, point, side) == 0
             )
@@ -148,7 +140,7 @@ class Chart:
         (x,) = self.symbols.variables
         roots = zeros(self.symbols, _derivative(self.expr(node, cell), x, order), cell.low, cell.high)
         if roots and self.symbols.letters:
-            with contextlib.suppress(Undecided):
+            with contextlib.suppress(GaveUp):
                 parts = factored(prepared(_derivative(self.expr(node, cell, lettered=True), x, order)), (x,))
                 forms = [
                     form for factor, _ in parts.factors if factor.has(x) for form in root_forms(factor, x)
@@ -164,7 +156,7 @@ class Chart:
         self.cells[place : place + 1] = cells
         self.marks[place + 1 : place + 1] = marks
         if len(self.marks) > MOST_MARKS:
-            raise Undecided
+            raise GaveUp("the table would have too many rows")
         return cells
 
     def _cut_at_guards(self) -> None:
@@ -193,7 +185,7 @@ class Chart:
                         else self._vanishes(guard, mark)
                     ):
                         mark.vanishing |= swap
-            if guards and not (isinstance(part, Call) and part.function in ("abs", "relu", "max", "min")):
+            if guards and not (isinstance(part, Call) and FUNCTIONS[part.function].kinked):
                 for cell in self.cells:
                     cell.formula = cell.formula if cell.formula and self._is_defined(part, cell) else None
 
@@ -202,8 +194,8 @@ class Chart:
         if any(isinstance(part, Call) for part in walk(guard)):
             return None
         polynomial = self.symbols.numeric(guard).is_polynomial(*self.symbols.variables)
-        bare = not any(varies(g, [self.x]) for part in walk(guard) for g in self._guards(part))
-        return self._zeros(guard, Cell(None, None, guard)) if polynomial and bare else None
+        has_no_guard = not any(varies(g, [self.x]) for part in walk(guard) for g in self._guards(part))
+        return self._zeros(guard, Cell(None, None, guard)) if polynomial and has_no_guard else None
 
     def _vanishes(self, guard: Node, mark: Mark) -> bool:
         try:
@@ -221,19 +213,19 @@ class Chart:
             case Pow(base, exponent):
                 power = rational(without_constants(self.problem, exponent))
                 return [] if power is not None and power.denominator == 1 and power >= 0 else [base]
-            case Call("log" | "ln" | "log2" | "log10" | "sqrt" | "abs" | "relu", args):
-                return list(args)
-            case Call("tan", args):
-                return [Call("cos", args)]
-            case Call("max" | "min", args):
+            case Call(function, args) if FUNCTIONS[function].variadic:
                 return [subtract(a, b) for a, b in combinations(args, 2)]
+            case Call(function, args) if FUNCTIONS[function].kinked:
+                return list(args)
+            case Call() if domain := domain_of(part):
+                return [domain[0]]
         return []
 
     def _is_defined(self, part: Node, cell: Cell) -> bool:
         try:
             self._number(part, cell)
         except OutOfRange:
-            raise Undecided from None
+            raise GaveUp("a value is too large or too small to place a gap") from None
         except Undefined:
             return False
         varying_power = (
@@ -257,14 +249,13 @@ class Chart:
             if amount and (exact or abs(amount) > Fraction(1, 10**40)):
                 return 1 if amount > 0 else -1
         (x,) = self.symbols.variables
-        value = (
-            self.expr(formula, cell)
-            .diff(x)
-            .xreplace({x: as_rational(cell.inside)})
-            .evalf(15, maxn=2000, strict=True)
-        )
+        try:
+            inside = self.expr(formula, cell).diff(x).xreplace({x: as_rational(cell.inside)})
+            value = inside.evalf(15, maxn=2000, strict=True)
+        except sympy.PrecisionExhausted:
+            value = sympy.S.Zero
         if not (value.is_Number and value):
-            raise Undecided
+            raise GaveUp("a slope cannot be told from zero")
         return 1 if value > 0 else -1
 
     def _value(self, mark: Mark) -> Answer | None:
@@ -273,7 +264,7 @@ class Chart:
         try:
             value = self.symbols.value_at(substitute(self.formula, mark.vanishing), {self.x: mark.at})
         except OutOfRange:
-            raise Undecided from None
+            raise GaveUp("a value in the table is too large or too small") from None
         except Undefined:
             return None
         for part in walk(self.formula):
@@ -282,7 +273,7 @@ class Chart:
                 place = next(k for k, each in enumerate(self.marks) if each is mark)
                 for cell, side in self.beside(place):
                     if self.limit(cell, side) != self.symbols.expr(value):
-                        raise Undecided
+                        raise GaveUp("0^0 is not the limit beside it")
         return value
 
     def beside(self, place: int) -> list[tuple[Cell, int]]:
@@ -308,7 +299,7 @@ class Chart:
             poles = zeros(self.symbols, sympy.cancel(expr).as_numer_denom()[1], None, None) or []
             if any(are_close(end, pole) for pole in poles):
                 return -side * cell.slope * sympy.oo
-        raise Undecided
+        raise GaveUp("the limit at a root with no closed form is unknown")
 
 
 def _derivative(expr: Expr, x: Expr, order: int) -> Expr:

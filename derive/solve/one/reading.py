@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from itertools import groupby
 
@@ -13,9 +14,9 @@ from derive.notation.tree import ONE
 from derive.solve.exact.factors import rational_polynomial
 from derive.solve.exact.symbols import CLOSE, are_close, as_rational, exactly, is_zero, may_tie
 from derive.solve.exact.zeros import is_between, zeros
-from derive.solve.formula import Undecided
+from derive.solve.giving_up import GaveUp
 from derive.solve.one.chart import Cell, Chart, Mark
-from derive.solve.result import Answer, Role
+from derive.solve.result import Answer, Point, Role
 
 HIGHEST_DEGREE_OF_TIE = 16
 
@@ -70,7 +71,7 @@ class Reading:
     def _approach(self, place: int, cell: Cell, side: int) -> Approach:
         try:
             limit = self.chart.limit(cell, side)
-        except Undecided:
+        except GaveUp:
             limit = None
         # SymPy's limits are occasionally wrong, and one that goes against the slope must be.
         if limit is not None and limit.is_infinite and limit != -side * cell.slope * sympy.oo:
@@ -105,12 +106,12 @@ class Reading:
         if unbounded := [each for each in falling if each.limit is not None and each.limit.is_infinite]:
             return unbounded[0]
         if any(each.limit is None for each in falling):
-            raise Undecided
+            raise GaveUp("a limit that could beat every value is unknown")
         minima = [self.attained[place] for place, role in self.roles.items() if role == "local"]
         limits = [self.symbols.answer(each.limit) for each in falling]
         values = [*(mark.value for mark in minima if mark.value), *(level.value for level in self.levels)]
         if not values and not limits:
-            raise Undecided
+            raise GaveUp("the objective is nowhere defined")
         best = min([*values, *limits], key=lambda value: self.sign * value.value.amount)
         if not any(may_tie(value, best) for value in values):
             return falling[limits.index(best)]
@@ -144,7 +145,7 @@ class Reading:
                 guess = mark.value.value.amount.limit_denominator(10**6)
                 if abs(guess - mark.value.value.amount) > CLOSE * abs(guess):
                     continue
-                with contextlib.suppress(Undecided):
+                with contextlib.suppress(GaveUp):
                     mark.value = exactly(guess) if self._takes(mark, as_rational(guess)) else mark.value
 
     def _takes(self, mark: Mark, value: Expr) -> bool:
@@ -184,6 +185,24 @@ class Reading:
         reach = 4 * CLOSE * (1 + abs(middle))
         ends = (as_rational(middle + side * reach) for side in (-1, 1))
         return bool(not values.is_zero and values.sqf_part().count_roots(*ends) == 1)
+
+    def points(self) -> list[Point]:
+        marks, found = self.chart.marks, []
+        for level in self.levels:
+            if level.is_best:
+                ends = [mark.at for k in (level.first, level.last) if (mark := marks[k]) and mark.value]
+                found.append(
+                    Point(
+                        "global",
+                        (ends[0] if ends else exactly(self.chart.cells[level.first].inside),),
+                        level.value,
+                    )
+                )
+        chosen = ((self.attained[place], role) for place, role in self.roles.items())
+        return [*found, *(Point(role, (mark.at,), mark.value) for mark, role in chosen if mark.value)]
+
+    def amount_at(self, place: int) -> Fraction | None:
+        return mark.at.value.amount if (mark := self.chart.marks[place]) else None
 
     def domain(self) -> list[tuple[int, int]]:
         """The marks at the ends of each interval of the domain."""

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from fractions import Fraction
 
 import sympy
 
@@ -11,6 +10,7 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined, evaluate
 from derive.notation.measure import width
 from derive.notation.tree import Add, Node, Relation
+from derive.numeric.compiler import to_float
 from derive.solve.exact.factors import (
     Factored,
     factored,
@@ -19,11 +19,11 @@ from derive.solve.exact.factors import (
     undone,
     without_roots,
 )
-from derive.solve.exact.symbols import CLOSE, Symbols, as_tree, cancels, under_one_root
+from derive.solve.exact.symbols import Symbols, as_tree, under_one_root
 from derive.solve.exact.zeros import prepared
-from derive.solve.formula import Undecided
-from derive.solve.page import Page, remark
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Answer
+from derive.solve.writer import ProofWriter, remark
 from derive.steps.equations import deduce_where_checked, equation, joined
 from derive.steps.working import Deduction, Line
 
@@ -31,10 +31,10 @@ WIDEST_LINE = 60
 MOST_FACTORS = 6
 
 
-class Solving:
+class RootWorking:
     """`candidates` holds every point of the domain at which a factor can be zero."""
 
-    def __init__(self, page: Page, symbols: Symbols, candidates: Sequence[Answer]) -> None:
+    def __init__(self, page: ProofWriter, symbols: Symbols, candidates: Sequence[Answer]) -> None:
         self.page, self.symbols, self.candidates = page, symbols, candidates
         (self.x,), (self.name,) = symbols.variables, page.variables
         self.divisors, self.squares = list[Node](), list[Node]()
@@ -45,7 +45,7 @@ class Solving:
         dropped: list[Node] = []
         apart: list[list[Line]] = []
         if slope is not None:
-            with contextlib.suppress(Undecided):
+            with contextlib.suppress(GaveUp):
                 lines, dropped, apart = self._factored(lines, factored(prepared(slope), (self.x,)))
         page.say("set-to-zero.one")
         page.add(main := self._checked(lines, dropped))
@@ -82,20 +82,13 @@ class Solving:
             lines = [*lines, Line(whole, remark(f"step.{how}"))]
         if not live or len(live) > MOST_FACTORS:
             return lines, dropped, []
-        why = (
-            "step.zero-product"
-            if len(live) > 1
-            else "step.never-zero"
-            if dropped
-            else "step.numerator"
-            if over
-            else ""
-        )
+        reasons = {"step.zero-product": len(live) > 1, "step.never-zero": dropped, "step.numerator": over}
+        why = next((reason for reason, holds in reasons.items() if holds), "")
         steps = [self._steps(factor) for factor in live]
         firsts = [each[-1] if self._is_linear(f) else each[0] for f, each in zip(live, steps, strict=True)]
         choice = Line(joined("or", [line.statement for line in firsts]), remark(why) if why else None)
         if len(live) == 1:
-            return [*lines, *[choice] * bool(why), *steps[0][1:]], dropped, []
+            return [*lines, *([choice] if why else []), *steps[0][1:]], dropped, []
         return (
             [*lines, choice],
             dropped,
@@ -112,19 +105,18 @@ class Solving:
         return bool(factor.is_polynomial(self.x) and sympy.degree(factor, self.x) == 1)
 
     def _first_root(self, factor: Expr) -> float | None:
-        terms = [as_tree(term) for term in sympy.Add.make_args(factor)]
         for candidate in self.candidates:
-            bindings = self.page.problem.bindings.at({self.name: candidate.value.amount})
             with contextlib.suppress(Undefined):
-                values = [evaluate(term, bindings).amount for term in terms]
-                if cancels(values) or abs(sum(values, Fraction(0))) <= CLOSE:
-                    return float(candidate.value.amount)
+                if not evaluate(
+                    as_tree(factor), self.page.problem.bindings.at({self.name: candidate.value})
+                ).amount:
+                    return to_float(candidate.value.amount)
         return None
 
     def _steps(self, factor: Expr) -> list[Line]:
         """From `factor = 0` as far towards `x = ...` as closed forms go."""
         x, lines = self.x, [Line(equation(as_tree(factor)))]
-        with contextlib.suppress(Undecided, Undefined):
+        with contextlib.suppress(GaveUp, Undefined):
             if not factor.is_polynomial(x):
                 found = isolated_kernel(factor, x)
                 if not found or len(found[1]) != 1:
@@ -150,7 +142,8 @@ class Solving:
         """For a sine against a cosine, one logarithm against another, or a root among powers."""
         if (square := without_roots(factor, self.x)) is not None:
             statement = equation(as_tree(sympy.sqf_part(square, self.x).as_content_primitive()[1]))
-            self.squares += [statement] * (width(statement) <= WIDEST_LINE / 2)
+            if width(statement) <= WIDEST_LINE / 2:
+                self.squares.append(statement)
         terms = [term.as_independent(self.x, as_Add=False) for term in sympy.Add.make_args(factor)]
         if len(terms) != 2:
             return []

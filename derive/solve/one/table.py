@@ -1,9 +1,6 @@
 """The sign table on the page, with the domain before it and the conclusion after it."""
 
-from fractions import Fraction
-
 import sympy
-from msgspec.structs import replace
 
 from derive.notation.algebra import add
 from derive.notation.bridge import Expr
@@ -12,13 +9,13 @@ from derive.notation.measure import width
 from derive.notation.printers import plain
 from derive.notation.tree import INFINITY, ZERO, Name, Neg, Node, Relation, relation
 from derive.problem.model import Bounds
-from derive.solve.exact.symbols import as_tree, exactly, shortest
+from derive.solve.exact.symbols import as_tree, shortest
 from derive.solve.formula import has_only_odd_roots
 from derive.solve.one.chart import Cell, Mark
 from derive.solve.one.reading import Approach, Reading
-from derive.solve.one.solving import Solving
-from derive.solve.page import Page, remark
-from derive.solve.result import Answer, Point, Solution
+from derive.solve.one.solving import RootWorking
+from derive.solve.result import Answer, Finding
+from derive.solve.writer import ProofWriter, remark
 from derive.steps.equations import equation, joined
 from derive.steps.working import Chain, Gap, Grid, Inline, Link, Remark, Stack
 
@@ -28,12 +25,14 @@ Row = tuple[Inline, ...]
 
 
 class SignTable:
-    def __init__(self, page: Page, reading: Reading, period: Answer | None = None) -> None:
+    def __init__(self, page: ProofWriter, reading: Reading, period: Answer | None = None) -> None:
         self.page, self.reading, self.chart, self.period = page, reading, reading.chart, period
         self.x, self.marks = self.chart.x, self.chart.marks
         stem = page.fresh("r", "c", "p").stem
         rounded = [k for k, mark in enumerate(self.marks) if mark and page.brief(mark.at).sign == "≈"]
-        self.names = {k: Name(stem, str(count) * (len(rounded) > 1)) for count, k in enumerate(rounded, 1)}
+        self.names = {
+            k: Name(stem, str(count) if len(rounded) > 1 else "") for count, k in enumerate(rounded, 1)
+        }
 
     def _end(self, place: int) -> Node:
         mark = self.marks[place]
@@ -81,7 +80,7 @@ class SignTable:
             simple = (
                 len(set(slopes)) == 1 or (slopes and has_only_odd_roots(chart.formula))
             ) and not page.problem.columns
-            last = Solving(page, chart.symbols, candidates).write(slopes[-1] if simple else None)
+            last = RootWorking(page, chart.symbols, candidates).write(slopes[-1] if simple else None)
             if self._says_all(last):
                 return
         self._write_stationary_points()
@@ -128,7 +127,7 @@ class SignTable:
             self.chart.bounds.low or self.chart.bounds.high,
             len(self.reading.domain()) > 1 or not all(cell.formula for cell in self.chart.cells),
         )
-        inside = "-period" if self.period else "-inside" if is_bounded else "-domain" * has_gaps
+        inside = "-period" if self.period else "-inside" if is_bounded else "-domain" if has_gaps else ""
         if not found:
             if not self.reading.levels:
                 page.say(
@@ -161,7 +160,8 @@ class SignTable:
             near = [each for each in self.reading.approaches if each.place == place]
             rows += [self._approach_row(each) for each in near if each.side < 0]
             if mark and (mark.value or (len(self.chart.beside(place)) == 2) or place in self.names):
-                key += [len(rows)] * (self.reading.roles.get(place) == "global")
+                if self.reading.roles.get(place) == "global":
+                    key.append(len(rows))
                 rows.append(self._mark_row(place, mark))
             rows += [self._approach_row(each) for each in near if each.side > 0]
             if place < len(self.chart.cells) and (cell := self.chart.cells[place]).formula is not None:
@@ -222,41 +222,22 @@ class SignTable:
         named = {"global": "local", "saddle": "inflection"}.get(role or "", role)
         return (where, slope, page.cell(mark.value), remark(f"role.{named}") if role else "")
 
-    def points(self) -> list[Point]:
-        reading, found = self.reading, []
-        for level in reading.levels:
-            if level.is_best:
-                ends = [mark.at for k in (level.first, level.last) if (mark := self.marks[k]) and mark.value]
-                found.append(
-                    Point(
-                        "global",
-                        (ends[0] if ends else exactly(self.chart.cells[level.first].inside),),
-                        level.value,
-                    )
-                )
-        marks = ((reading.attained[place], role) for place, role in reading.roles.items())
-        return [*found, *(Point(role, (mark.at,), mark.value) for mark, role in marks if mark.value)]
-
-    def conclude(self) -> Solution:
-        page, reading, points = self.page, self.reading, self.points()
-        periods = (self.period.value.amount,) if self.period else ()
-        if (escape := reading.escape) and escape.limit is not None:
+    def conclude(self, finding: Finding) -> Remark | None:
+        page = self.page
+        if (escape := self.reading.escape) and escape.limit is not None:
             towards, limit = self._towards(escape), self._limit(escape.limit)
             kind = "unbounded" if escape.limit.is_infinite else "unreached"
             page.say(f"one.{kind}", towards=towards, limit=limit)
-            verdict = remark(f"verdict.{kind}", f=page.label, limit=limit)
-            return replace(page.solution("none", points, verdict=verdict), periods=periods)
-        best, family = [point for point in points if point.role == "global"], self._family()
+            return remark(f"verdict.{kind}", f=page.label, limit=limit)
+        family = remark("family.everywhere") if finding.is_constant else self._family()
         if family:
             page.say("one.best-family", family=family)
         elif self._is_one_valley():
-            page.say("one.valley", place=page.listed(best))
+            page.say("one.valley", place=page.listed(finding.best))
         else:
-            page.say("one.best", places=page.listed(best))
-        stretches = tuple(
-            (self._amount(each.first), self._amount(each.last)) for each in reading.levels if each.is_best
-        )
-        return replace(page.conclude(points, family), periods=periods, stretches=stretches)
+            page.say("one.best", places=page.listed(finding.best))
+        page.conclude(finding.best[0])
+        return family
 
     def _is_one_valley(self) -> bool:
         chart = self.chart
@@ -265,21 +246,12 @@ class SignTable:
         is_split_once = len(cells) == 2 and len(chart.beside(cells[-1])) == 2
         return is_whole and is_split_once and self.reading.roles.get(cells[-1]) == "global"
 
-    def _amount(self, place: int) -> Fraction | None:
-        return mark.at.value.amount if (mark := self.marks[place]) else None
-
     def _family(self) -> Remark | None:
         page, reading = self.page, self.reading
         best = [place for place, role in reading.roles.items() if role == "global"]
         levels = [
             self.interval(each.first, each.last, closed=True) for each in reading.levels if each.is_best
         ]
-        if (
-            len(self.chart.cells) == 1
-            and levels
-            and (all(m and m.value for m in self.marks) if self.period else not any(self.marks))
-        ):
-            return remark("family.everywhere")
         if not levels and not self.period:
             return None
         ends = {*best, *(k for each in reading.levels if each.is_best for k in (each.first, each.last))}

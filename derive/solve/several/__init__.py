@@ -1,1 +1,1 @@
-"""Objectives in several variables, with one proof technique to a file."""
+"""The stationary points of an objective in several variables."""

@@ -1,5 +1,6 @@
 """Setting the partial derivatives to zero, as a student would: factor, then substitute or take cases."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from itertools import product
@@ -12,9 +13,10 @@ from derive.notation.measure import width
 from derive.notation.tree import Div, Node, walk
 from derive.solve.exact.factors import factored
 from derive.solve.exact.symbols import Symbols, as_tree
-from derive.solve.numeric.landscape import Landscape
-from derive.solve.page import Page, remark
+from derive.solve.giving_up import GaveUp
 from derive.solve.result import Point
+from derive.solve.signs import Signs
+from derive.solve.writer import ProofWriter, remark
 from derive.steps.equations import deduce_where_checked, equation, joined
 from derive.steps.working import Grid, Inline, Line
 
@@ -23,7 +25,7 @@ LARGEST_COEFFICIENT = 10**5
 
 
 def write_solving(
-    page: Page, symbols: Symbols, land: Landscape, equations: list[Expr], points: Sequence[Point]
+    page: ProofWriter, symbols: Symbols, signs: Signs, equations: list[Expr], points: Sequence[Point]
 ) -> None:
     """`equations` holds the factors of each partial derivative that can be zero."""
     page.say("set-to-zero.several")
@@ -51,10 +53,13 @@ def write_solving(
         # SymPy takes e^(-u) for a fraction, but a reader sees none.
         are_fractions = all(sympy.numer(each).is_number and not each.has(sympy.exp) for each in dropped)
         why = "clear" if are_fractions and all(map(_has_fraction, partials, dropped)) else "simplify"
-    substitution, divisors = _substitution(symbols, system, sides) if len(system) == 2 else ([], [])
+    substitution, divisors = list[Line](), list[Node]()
+    with contextlib.suppress(GaveUp):
+        if len(system) == 2:
+            substitution, divisors = _substitution(symbols, system, sides)
     steps = [Line(joined("and", list(map(equation, sides))), remark(f"step.{why}")), *substitution]
     shown = [*lines, *(line for line in steps if width(line.statement) <= WIDEST_LINE)]
-    scales = [tree for tree in map(as_tree, dropped) if land.signs.never_zero(tree)]
+    scales = [tree for tree in map(as_tree, dropped) if signs.never_zero(tree)]
     page.add(deduce_where_checked(page.verifier, page.variables, shown, [*scales, *divisors]))
     if not substitution:
         _write_cases(page, symbols, equations, points)
@@ -92,7 +97,7 @@ def _substitution(symbols: Symbols, system: list[Expr], sides: list[Node]) -> tu
     return [], []
 
 
-def _write_cases(page: Page, symbols: Symbols, equations: list[Expr], points: Sequence[Point]) -> None:
+def _write_cases(page: ProofWriter, symbols: Symbols, equations: list[Expr], points: Sequence[Point]) -> None:
     """The zero-product rule: one factor of each equation at a time."""
     factors = [sympy.Mul.make_args(each) for each in equations]
     if not 1 < math.prod(map(len, factors)) <= MOST_CASES:
@@ -110,5 +115,5 @@ def _write_cases(page: Page, symbols: Symbols, equations: list[Expr], points: Se
         statement = joined("and", [equation(as_tree(factor)) for factor in dict.fromkeys(case)])
         rows.append((statement, page.listed(found) if found else remark("table.no-point")))
     page.say("several.cases")
-    header = (remark("table.case"), remark("table.found" + "-inside" * bool(page.problem.domain)))
+    header = (remark("table.case"), remark("table.found-inside" if page.problem.domain else "table.found"))
     page.add(Grid(remark("table.cases"), header, tuple(rows)))

@@ -1,0 +1,1 @@
+"""The techniques. Each gives a certificate, which can write its own working."""

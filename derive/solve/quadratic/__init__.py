@@ -1,0 +1,1 @@
+"""A quadratic objective: its linear system, and the working that a person would show."""
