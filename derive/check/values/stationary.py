@@ -41,7 +41,10 @@ def _tidied(system: System, point: Point, miss: float) -> Point:
 
 
 def _table(system: System, points: Array) -> Array:
-    return np.array([_misses(system, point.tolist()) or [math.nan] * len(point) for point in points])
+    """A row of misses for each point, which is NaN where the system is undefined."""
+    rows = [_misses(system, point.tolist()) for point in points]
+    width = max((len(row) for row in rows if row), default=1)
+    return np.array([row or [math.nan] * width for row in rows])
 
 
 def _root(system: System, start: Sequence[float]) -> Point | None:

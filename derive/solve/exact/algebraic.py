@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import sympy
@@ -127,7 +127,12 @@ def _roots(symbols: Symbols, polynomial: Expr) -> list[AlgebraicNumber]:
         if found and factor.degree() > 1:
             found = with_forms(symbols, found, polynomial_forms(factor.as_expr(), factor.gen))
         roots += [AlgebraicNumber(root, factor, index) for index, root in enumerate(found)]
-    return sorted(roots, key=lambda root: root.answer.value.amount)
+    roots.sort(key=lambda root: root.answer.value.amount)
+    amounts = [root.answer.value.amount for root in roots]
+    # A root is given its closed form, and shown, by its digits.
+    if any(b - a < (1 + abs(a)) / 10**15 for a, b in pairwise(amounts)):
+        raise GaveUp("two roots are too close to tell apart")
+    return roots
 
 
 def independent(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]:
