@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from derive.report.worked import Worked
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Given: TypeAlias = "PathLike | Expr | Problem"
+ProblemSource: TypeAlias = "PathLike | Expr | Problem"
 """A formula as text or in SymPy, a problem file, or a problem that is loaded already."""
 SCHEMA_FILE = "derive.schema.json"
 _FILE_NAME = re.compile(r"[^=≈\n]*\.[A-Za-z]{2,5}")
 
 
-def load(problem: Given, **keys: Any) -> "Problem":
+def load(problem: ProblemSource, **keys: Any) -> "Problem":
     """Read and check a problem. `keys` are a problem file's own, or those of its `[descent]`."""
     from derive.problem.model import Problem
     from derive.problem.objects import problem_of
@@ -38,7 +38,7 @@ def load(problem: Given, **keys: Any) -> "Problem":
 
 
 def handout(
-    problem: Given,
+    problem: ProblemSource,
     *,
     start: Mapping[Any, Any] | None = None,
     data: Any = None,
@@ -65,7 +65,7 @@ def handout(
         return Worked(compute(loaded, solver))
 
 
-def mark(problem: Given, work: PathLike | Iterable[str], **keys: Any) -> "Marking":
+def mark(problem: ProblemSource, work: PathLike | Iterable[str], **keys: Any) -> "Marking":
     """Check a hand calculation, given as its text, its lines or a file. The keys are as for `handout`."""
     from derive.check.marking import Marker
     from derive.report.marking import Marking
@@ -83,7 +83,7 @@ def mark(problem: Given, work: PathLike | Iterable[str], **keys: Any) -> "Markin
 
 
 def mark_class(
-    problem: Given,
+    problem: ProblemSource,
     *work: "PathLike | Iterable[PathLike] | Marked",
     feedback: PathLike | None = None,
     formats: str | Iterable[str] = "html,pdf",

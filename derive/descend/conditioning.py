@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from derive.descend.curvature import QuadraticCurvature, curvature_at_minimum, quadratic_curvature
-from derive.descend.objective import Point
+from derive.descend.objective import Position
 from derive.descend.run import Iterate, Run
 from derive.notation.evaluate import Undefined
 from derive.notation.tree import Mul, Name, strip_brackets, walk
@@ -23,7 +23,7 @@ class Valley:
     """The column that is furthest from unit size, if standardising the columns would help much."""
 
 
-def valley_at(run: Run, iterate: Iterate, minimum: Point) -> Valley | None:
+def valley_at(run: Run, iterate: Iterate, minimum: Position) -> Valley | None:
     """The valley, if at this iterate the run lies on its floor with the way along it still to go."""
     surface = run.updater.surface
     curvature = (
@@ -44,7 +44,7 @@ def valley_at(run: Run, iterate: Iterate, minimum: Point) -> Valley | None:
     return Valley(curvature, _unscaled(surface.problem, curvature)) if on_floor else None
 
 
-def _never_meets_the_walls(run: Run, minimum: Point) -> bool:
+def _never_meets_the_walls(run: Run, minimum: Position) -> bool:
     """Whether the first gradient points straight along the floor. Then no rate need be safe across it."""
     start = [*map(float, run.path[0].point)]
     gradient, error = run.updater.surface.gradient(start), np.subtract(start, np.array(minimum, float))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.descend.linear import is_solved_exactly, solve_linear
-from derive.descend.objective import CompiledObjective, Point
+from derive.descend.objective import CompiledObjective, Position
 from derive.notation.evaluate import Undefined
 from derive.numeric.compiler import Real, absolute
 
@@ -45,7 +45,7 @@ class QuadraticCurvature:
     def condition(self) -> Real:
         return self.largest / self.smallest
 
-    def modes(self, error: Point) -> list[tuple[Real, list[Real]]]:
+    def modes(self, error: Position) -> list[tuple[Real, list[Real]]]:
         """Each distinct eigenvalue with the part of `error` that lies in its eigenspace."""
         distinct = sorted(set(self.eigenvalues))
         if all(isinstance(number, Fraction) for number in (*distinct, *error)):
@@ -63,7 +63,7 @@ class QuadraticCurvature:
         ]
 
 
-def curvature_at(surface: CompiledObjective, point: Point) -> QuadraticCurvature | None:
+def curvature_at(surface: CompiledObjective, point: Position) -> QuadraticCurvature | None:
     """None unless the objective curves the right way there."""
     sense = -1 if surface.problem.maximize else 1
     try:
@@ -77,7 +77,7 @@ def curvature_at(surface: CompiledObjective, point: Point) -> QuadraticCurvature
     return QuadraticCurvature(matrix, eigenvalues) if eigenvalues[0] >= 0 else None
 
 
-def curvature_at_minimum(surface: CompiledObjective, point: Point) -> QuadraticCurvature | None:
+def curvature_at_minimum(surface: CompiledObjective, point: Position) -> QuadraticCurvature | None:
     """None at a kink or an edge, where no quadratic describes the objective."""
     curvature = curvature_at(surface, point)
     if curvature is None:

@@ -6,20 +6,18 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from derive.descend.objective import Batch, Point
+from derive.descend.objective import Batch, Position
 from derive.descend.precision import RESOLUTION
 from derive.descend.run import Iterate, Run
 from derive.descend.worked import has_moved
 from derive.notation.evaluate import Undefined
 from derive.notation.functions import has_kinks
-from derive.numeric.compiler import absolute
+from derive.numeric.compiler import Array, absolute
 
 FIRST_STEPS, LAST_STEPS = 4, 10
 HALVINGS = 30
 MOST_BATCHES = 20
-Array = NDArray[np.float64]
 
 
 class PathGeometry:
@@ -29,7 +27,7 @@ class PathGeometry:
         self.run, self.surface = run, run.updater.surface
         self.sense = -1 if self.surface.problem.maximize else 1
 
-    def _gradient(self, point: Point | Array, batch: Batch = None) -> Array:
+    def _gradient(self, point: Position | Array, batch: Batch = None) -> Array:
         """Uphill, or NaN where there is no gradient."""
         try:
             return np.array(
@@ -38,7 +36,7 @@ class PathGeometry:
         except (Undefined, OverflowError):
             return np.full(len(point), np.nan)
 
-    def _slope(self, old: Point, new: Point, share: float) -> float:
+    def _slope(self, old: Position, new: Position, share: float) -> float:
         """The slope along a step, at a share of its length."""
         start, end = np.array(old, float), np.array(new, float)
         with np.errstate(all="ignore"):
@@ -130,7 +128,7 @@ class PathGeometry:
         crossings = (step for step in steps if self._crosses_kink(*step))
         return next(crossings, None) is not None and next(crossings, None) is not None
 
-    def _crosses_kink(self, old: Point, new: Point) -> bool:
+    def _crosses_kink(self, old: Position, new: Position) -> bool:
         """Bisection on the slope's sign. A jump is what does not shrink with the interval."""
         low, high = 0.0, 1.0
         down, up = self._slope(old, new, low), self._slope(old, new, high)
@@ -143,7 +141,7 @@ class PathGeometry:
         width = high - low
         return self._slope(old, new, high + width) - self._slope(old, new, low - width) > 0.2 * (up - down)
 
-    def batches_disagree(self, minimum: Point) -> bool:
+    def batches_disagree(self, minimum: Position) -> bool:
         """Whether some batch has a gradient at the minimum."""
         batches = [self.run.updater.batch(number) for number in range(1, MOST_BATCHES + 1)]
         at_start, at_minimum = (
@@ -152,7 +150,7 @@ class PathGeometry:
         )
         return at_minimum > 1e-6 * at_start
 
-    def is_stationary(self, point: Point) -> bool:
+    def is_stationary(self, point: Position) -> bool:
         """Whether the gradient goes to zero at a point, as it does not at a kink or an edge."""
         here = np.array(point, float)
         size = np.maximum(abs(here), 1)

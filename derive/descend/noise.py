@@ -11,7 +11,7 @@ from derive.descend.objective import as_value
 from derive.descend.precision import RESOLUTION, SUSPECT, significant_value, zero_if_noise
 from derive.descend.rules import GRAD, NEWTON
 from derive.descend.run import Iterate, Run
-from derive.descend.update import Trace, Values
+from derive.descend.update import RuleValues, Trace
 from derive.notation.evaluate import Undefined
 from derive.notation.tree import Name, Node, names_in
 from derive.numeric.compiler import absolute
@@ -46,7 +46,7 @@ def _clean(run: Run, target: Name, trace: Trace) -> None:
     values[target] = [0.0 if j in zeros else x for j, x in enumerate(numbers)]
 
 
-def _cancels(formula: Node, values: Values, position: int) -> bool:
+def _cancels(formula: Node, values: RuleValues, position: int) -> bool:
     return not significant_value(
         formula, {name: as_value(values[name][position]) for name in names_in(formula)}
     ).amount
@@ -86,5 +86,5 @@ def _zeros_after(run: Run, previous: Iterate) -> set[tuple[Name, int]]:
     return {(old, j) for name, old in run.updater.carried for j, x in enumerate(values[name]) if not x}
 
 
-def _zeroed(state: Values, noise: set[tuple[Name, int]]) -> Values:
+def _zeroed(state: RuleValues, noise: set[tuple[Name, int]]) -> RuleValues:
     return {name: [0.0 if (name, j) in noise else x for j, x in enumerate(xs)] for name, xs in state.items()}

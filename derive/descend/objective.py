@@ -24,7 +24,7 @@ from derive.problem.model import Problem
 from derive.problem.sums import DataSums, NotPolynomial
 from derive.steps.arithmetic import shown
 
-Point = Sequence[Real]
+Position = Sequence[Real]
 Batch = NDArray[np.intp] | None
 """Some rows of the data, or None for all."""
 MOST_EXACT_ROWS = 60
@@ -114,7 +114,7 @@ class CompiledObjective:
         parts = walk(self._formulas[0][0])
         return any(isinstance(part, Call) and FUNCTIONS[part.function].trigonometric for part in parts)
 
-    def value(self, point: Point, batch: Batch = None) -> Real:
+    def value(self, point: Position, batch: Batch = None) -> Real:
         for position, bounds in self._bounds:
             if point[position] not in bounds:
                 raise Undefined("outside the domain")
@@ -125,15 +125,15 @@ class CompiledObjective:
         if self._has_waves and not self.is_defined_everywhere and self._rows <= MOST_EXACT_ROWS:
             evaluate(self._formulas[0][0], self.problem.bindings.at(point))
 
-    def gradient(self, point: Point, batch: Batch = None) -> Sequence[Real]:
+    def gradient(self, point: Position, batch: Batch = None) -> Sequence[Real]:
         """A float that is within rounding error of a kink is on it."""
         return self._derivatives(1, point, batch, self.has_kinks)
 
-    def one_sided_gradient(self, point: Point, batch: Batch) -> Sequence[Real]:
+    def one_sided_gradient(self, point: Position, batch: Batch) -> Sequence[Real]:
         """That of the side of a kink on which the point lies, however close it is."""
         return self._derivatives(1, point, batch)
 
-    def hessian(self, point: Point, batch: Batch = None) -> list[list[Real]]:
+    def hessian(self, point: Position, batch: Batch = None) -> list[list[Real]]:
         entries, size = self._derivatives(2, point, batch), len(point)
         rows = self._rows if batch is None else len(batch)
         # Far from the origin, the terms of a second derivative can cancel to nothing in floats.
@@ -151,7 +151,7 @@ class CompiledObjective:
             entries = [0.0 if absolute(beside - x) > absolute(x) else x for x, beside in pairs]
         return [list(entries[row * size : (row + 1) * size]) for row in range(size)]
 
-    def _derivatives(self, order: int, point: Point, batch: Batch, snap: bool = False) -> Sequence[Real]:
+    def _derivatives(self, order: int, point: Position, batch: Batch, snap: bool = False) -> Sequence[Real]:
         if self._rows and batch is None:
             if self.polynomial:
                 try:
@@ -162,7 +162,7 @@ class CompiledObjective:
                 return self._remembered(order, tuple(map(float, point)), None, snap)
         return self._compute(order, point, batch, snap)
 
-    def _compute(self, order: int, point: Point, batch: Batch, snap: bool) -> Sequence[Real]:
+    def _compute(self, order: int, point: Position, batch: Batch, snap: bool) -> Sequence[Real]:
         rows = self._rows if batch is None else len(batch)
         exact = Fraction in map(type, point)
         if exact and rows > MOST_EXACT_ROWS:
@@ -204,7 +204,7 @@ class CompiledObjective:
             cells = [column.values if batch is None else column.values[batch] for column in columns]
         return [*cells, *[(Fraction if exact else float)(len(rows))] * len(self.problem.counts)]
 
-    def _slowly(self, order: int, point: Point, batch: Batch, rows: int) -> list[Real]:
+    def _slowly(self, order: int, point: Position, batch: Batch, rows: int) -> list[Real]:
         """Floats failed. Wider arithmetic tells a passing overflow from a real one, and from a hole."""
         if rows > 100 * MOST_EXACT_ROWS:
             return self._despite_overflow(order, point, batch)
@@ -216,7 +216,7 @@ class CompiledObjective:
         except OverflowError:
             raise OutOfRange from None
 
-    def _despite_overflow(self, order: int, point: Point, batch: Batch) -> list[Real]:
+    def _despite_overflow(self, order: int, point: Position, batch: Batch) -> list[Real]:
         """With too many rows for wider arithmetic, the first thing to go wrong in floats is the cause."""
         faults: list[str] = []
         compiled = self._compiled.get((order, False, False)) or self._compile(order, False, False)
@@ -235,7 +235,7 @@ class CompiledObjective:
             raise OutOfRange
         raise Undefined("no finite value")
 
-    def overflow_sign(self, point: Point) -> int:
+    def overflow_sign(self, point: Position) -> int:
         """Whether a value that is too large to compute is positive (1) or negative (-1). 0 if unknown."""
         arrays = {*self.problem.variables, *self.problem.columns}
         compiled = compile_formulas(self._formulas[0], self._inputs, "float", arrays)

@@ -8,9 +8,9 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from derive import limits
-from derive.descend.objective import MOST_EXACT_ROWS, CompiledObjective, Point
+from derive.descend.objective import MOST_EXACT_ROWS, CompiledObjective, Position
 from derive.descend.rules import OLD_X, Rule, rule_for
-from derive.descend.update import Trace, Updater, Values
+from derive.descend.update import RuleValues, Trace, Updater
 from derive.notation.evaluate import OutOfRange, Undefined
 from derive.notation.printers import plain
 from derive.numeric.compiler import Arithmetic, Real, absolute
@@ -37,13 +37,13 @@ class Iterate(NamedTuple):
 
     k: int
     value: Real
-    state: Values
+    state: RuleValues
     arithmetic: Arithmetic
     change: Real = 0.0
     """The value less that of iterate k - 1, which a long run may not keep."""
 
     @property
-    def point(self) -> Point:
+    def point(self) -> Position:
         return self.state[OLD_X]
 
 
@@ -58,7 +58,7 @@ class Run:
     stop: Stop
     cause: str = ""
     """Why there is no next point: the message of an `Undefined`, or how it is known to have diverged."""
-    refused: Point | None = None
+    refused: Position | None = None
     """The point that the next update would have reached, where the objective has no value in range."""
 
     @property
@@ -88,7 +88,7 @@ def run_descent(
     descent: Descent,
     rule: Rule | None = None,
     exact: bool = True,
-    start: Point | None = None,
+    start: Position | None = None,
 ) -> Run:
     """`rule` and `start` replace those of the problem, for a trial."""
     problem, spec = surface.problem, descent.spec
@@ -124,7 +124,7 @@ def _ceiling(first: Real) -> float:
     return max(HUGE, float(min(HUGE_GROWTH * absolute(first), sys.float_info.max)))
 
 
-def _ties_with(tolerance: Real, iterate: Iterate, old_point: Point) -> bool:
+def _ties_with(tolerance: Real, iterate: Iterate, old_point: Position) -> bool:
     """Whether only rounding puts a change below the tolerance, as on |x - 2| at a rate equal to it."""
     change = absolute(iterate.change)
     if isinstance(change, Fraction) or change <= tolerance * (1 - WIDEST_TIE):
@@ -136,7 +136,7 @@ def _ties_with(tolerance: Real, iterate: Iterate, old_point: Point) -> bool:
 
 
 class _Loop:
-    def __init__(self, updater: Updater, descent: Descent, exact: bool, start: Point | None) -> None:
+    def __init__(self, updater: Updater, descent: Descent, exact: bool, start: Position | None) -> None:
         self.updater, self.surface = updater, updater.surface
         problem, spec = self.surface.problem, descent.spec
         self.tolerance = descent.tolerance.amount if descent.tolerance else Fraction(0)
@@ -153,7 +153,7 @@ class _Loop:
         self.sense = -1 if problem.maximize else 1
         # A cost takes all the rows, and an update only a batch, so costs that nothing uses are skipped.
         self.may_skip = bool(spec.batch) and not descent.tolerance and self.surface.is_defined_everywhere
-        self.refused: Point | None = None
+        self.refused: Position | None = None
         self.kept = [self._start(start)]
         self.latest = deque(self.kept, maxlen=max(shown, 50))
 
@@ -162,7 +162,7 @@ class _Loop:
         kept = {iterate.k: iterate for iterate in (*self.kept, *self.latest)}
         return [kept[k] for k in sorted(kept)]
 
-    def _start(self, point: Point | None) -> Iterate:
+    def _start(self, point: Position | None) -> Iterate:
         problem, state = self.surface.problem, self.updater.first_state()
         if point is not None:
             state[OLD_X] = point
@@ -180,7 +180,7 @@ class _Loop:
                 f"at the start, {at}, the objective is {cause}", hint, "start"
             ) from None
 
-    def _shortened(self, state: Values, k: int) -> tuple[Values, Arithmetic]:
+    def _shortened(self, state: RuleValues, k: int) -> tuple[RuleValues, Arithmetic]:
         def short(x: Real) -> Real:
             keep = (
                 isinstance(x, Fraction) and k < self.exact_until and x.denominator.bit_length() <= EXACT_BITS

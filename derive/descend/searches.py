@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from derive.descend.objective import Batch, CompiledObjective, Point
+from derive.descend.objective import Batch, CompiledObjective, Position
 from derive.descend.precision import RESOLUTION, snapped, zero_if_noise
 from derive.descend.rules import ARMIJO_CONSTANT, OLD_X, RATE, SHRINK, G, Rule
 from derive.notation.evaluate import OutOfRange, Undefined
@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     """One try of the Armijo condition. `value` is None outside the domain, or if it `overflows`."""
 
     rate: Real
-    point: Point
+    point: Position
     value: Real | None
     bound: Real
     overflows: bool
@@ -61,7 +61,7 @@ class Ray:
     """The points `start + rate*direction`, with the gradient at `start`. Under `maximize`, down is up."""
 
     surface: CompiledObjective
-    start: Point
+    start: Position
     direction: Sequence[Real]
     gradient: Sequence[Real]
     batch: Batch

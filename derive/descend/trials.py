@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from derive.descend.curvature import quadratic_curvature
-from derive.descend.objective import Point
+from derive.descend.objective import Position
 from derive.descend.rules import RATE
 from derive.descend.run import DEFAULT_STEPS, Run, run_descent, run_on
 from derive.notation.evaluate import Undefined, Value
@@ -57,7 +57,7 @@ class TrialRuns:
         tolerance: Quantity | None,
         steps: int = DEFAULT_STEPS,
         rate: Quantity | None = None,
-        start: Point | None = None,
+        start: Position | None = None,
         **keys: Any,
     ) -> Run | None:
         """`keys` replace those of `[descent]`."""
@@ -94,7 +94,7 @@ class TrialRuns:
     def without_batches(self) -> Run | None:
         return self._try(self.run.descent.tolerance or self.tight, batch=None, shuffle=None)
 
-    def from_start(self, start: Point) -> Run | None:
+    def from_start(self, start: Position) -> Run | None:
         try:
             self.surface.value(start)
         except Undefined:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.descend.linear import solve_linear
-from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, Point, as_real, as_value
+from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, Position, as_real, as_value
 from derive.descend.passes import Pass, PassFormulas
 from derive.descend.precision import FLOAT_ERROR, SUSPECT, snapped
 from derive.descend.rules import NEWTON, OLD_X, RATE, Rule, T, X, before
@@ -21,7 +21,7 @@ from derive.notation.tree import Name, names_in
 from derive.numeric.compiler import Arithmetic, Compiled, Real, absolute, compile_formulas
 from derive.problem.model import Descent
 
-Values = dict[Name, Sequence[Real]]
+RuleValues = dict[Name, Sequence[Real]]
 """Each name of a rule, with its value for each variable."""
 
 
@@ -29,7 +29,7 @@ Values = dict[Name, Sequence[Real]]
 class Trace:
     """All that one update computed: for plain descent, the values of `g`, `rate` and the old and new `x`."""
 
-    values: Values
+    values: RuleValues
     batch: Batch
     trials: Sequence[Trial] = ()
 
@@ -40,10 +40,10 @@ def _shuffled(rows: int, seed: int, epoch: int) -> NDArray[np.intp]:
     return np.random.RandomState([seed % 2**32, epoch]).permutation(rows)
 
 
-class _Program(NamedTuple):
+class _CompiledRule(NamedTuple):
     """A rule in one arithmetic. A line is its target, its operation or formula, and what it reads."""
 
-    settings: Values
+    settings: RuleValues
     lines: list[tuple[Name, Name | Compiled, list[Name]]]
 
 
@@ -59,11 +59,11 @@ class Updater:
         """Whether the rule can make a full step of a gradient that is only rounding error."""
         self.snaps = surface.has_kinks or not surface.is_defined_everywhere or self._magnifies
         """Whether it can matter that a point misses a kink, a pole or a minimum by rounding error."""
-        self._programs: dict[Arithmetic, _Program] = {}
+        self._programs: dict[Arithmetic, _CompiledRule] = {}
 
-    def first_state(self) -> Values:
+    def first_state(self) -> RuleValues:
         start = self.surface.problem.start or {}
-        state: Values = {
+        state: RuleValues = {
             before(name): [as_real(first.value)] * self.size for name, first in self.rule.state.items()
         }
         return state | {OLD_X: [as_real(first.value) for first in start.values()]}
@@ -80,7 +80,7 @@ class Updater:
     def advance(
         self,
         number: int,
-        state: Values,
+        state: RuleValues,
         arithmetic: Arithmetic,
         amend: Callable[[Name, Trace], None] | None = None,
     ) -> Trace:
@@ -122,18 +122,18 @@ class Updater:
             return solve_linear(self.surface.hessian(values[OLD_X], trace.batch), values[argument])
         return self._gradient(values[argument], trace.batch, elsewhere=argument != OLD_X)
 
-    def _compile(self, arithmetic: Arithmetic) -> _Program:
+    def _compile(self, arithmetic: Arithmetic) -> _CompiledRule:
         lines: list[tuple[Name, Name | Compiled, list[Name]]] = []
         for each in self.rule.assignments:
             # A constant line reads t, so that it is still worked out once for each variable.
             reads = names_in(each.formula) or [T]
             operation = each.operation or compile_formulas([each.formula], reads, arithmetic)
             lines.append((each.target, operation, reads))
-        settings: Values = {
+        settings: RuleValues = {
             name: [as_real(setting.value) if arithmetic == "exact" else float(setting.amount)] * self.size
             for name, setting in self.rule.settings.items()
         }
-        self._programs[arithmetic] = _Program(settings, lines)
+        self._programs[arithmetic] = _CompiledRule(settings, lines)
         return self._programs[arithmetic]
 
     def settle(self, value: Value) -> Value:
@@ -146,11 +146,11 @@ class Updater:
     def formulas(self) -> PassFormulas:
         return PassFormulas(self.surface.problem)
 
-    def pass_at(self, point: Point, batch: Batch) -> Pass:
+    def pass_at(self, point: Position, batch: Batch) -> Pass:
         settle = self.settle if self.rounds else None
         return Pass(self.surface, self.formulas, [as_value(x) for x in point], batch, settle)
 
-    def _gradient(self, point: Point, batch: Batch, elsewhere: bool) -> Sequence[Real]:
+    def _gradient(self, point: Position, batch: Batch, elsewhere: bool) -> Sequence[Real]:
         if elsewhere:
             # A derivative's formula can have a value where the objective has none, as 1/x does at -1.
             self.surface.value(point, batch)
@@ -163,7 +163,7 @@ class Updater:
             return [on_paper.value(slope).amount for slope in self.formulas.partials]
         return self.gradient(point, batch)
 
-    def gradient(self, point: Point, batch: Batch) -> Sequence[Real]:
+    def gradient(self, point: Position, batch: Batch) -> Sequence[Real]:
         """The objective's gradient, without any rounding error that the rule would magnify."""
         gradient = self.surface.gradient(point, batch)
         if not (self._magnifies and any(isinstance(g, float) and 0 < abs(g) < SUSPECT for g in gradient)):

@@ -80,6 +80,12 @@ def to_sympy(node: Node, known: Mapping[Any, Expr] | None = None) -> Expr:
     return visit(node)
 
 
+def inverse_at(function: Expr, value: Expr) -> Expr | None:
+    """Where one of SymPy's functions takes the value, if its row has an inverse."""
+    formula = function in _FUNCTION_NAMES and FUNCTIONS[_FUNCTION_NAMES[function]].inverse
+    return to_sympy(pattern(formula), {Name("u"): value}) if formula else None
+
+
 def _real_power(base: Expr, exponent: Expr) -> Expr:
     """An odd root of a negative number is real here, where SymPy's is complex."""
     if exponent.is_Rational and exponent.q > 1 and exponent.q % 2 and not base.is_nonnegative:

@@ -53,7 +53,7 @@ _COMPARISONS: dict[str, Callable[[Any, int], bool]] = {
     ">": operator.gt,
     "≥": operator.ge,
 }
-Real: TypeAlias = Any
+Evaluated: TypeAlias = Any
 """A `Fraction`, an `Enclosure`, or a `Dual` of those."""
 
 
@@ -88,7 +88,7 @@ def evaluate(node: Node, bindings: Bindings | None = None, row: int | None = Non
     return as_value(Evaluator(bindings or Bindings()).accurate(node, row))
 
 
-def _settled(number: Real, precision: Precision) -> Any:
+def _settled(number: Evaluated, precision: Precision) -> Any:
     if isinstance(number, Fraction):
         return as_real(number) if precision.has_assumed_zero else number
     if number.is_within(RESULT_BITS):
@@ -150,9 +150,9 @@ class Evaluator:
 
     def __init__(self, bindings: Bindings, precision: Precision | None = None) -> None:
         self.bindings, self.precision = bindings, precision or Precision()
-        self.known: dict[int | None, dict[Node, Real]] = {}
+        self.known: dict[int | None, dict[Node, Evaluated]] = {}
         self._finer: Evaluator | None = None
-        self.outer_slopes: dict[tuple[Node, int | None], Real] = {}
+        self.outer_slopes: dict[tuple[Node, int | None], Evaluated] = {}
 
     def accurate(self, node: Node, row: int | None = None, most_bits: int = MOST_BITS) -> Any:
         """A `Fraction`, or an mpmath float whose digits are right and which may be as small as e^(-10^9)."""
@@ -167,7 +167,7 @@ class Evaluator:
             self._finer = Evaluator(self.bindings, finer)
         return self._finer.accurate(node, row, most_bits)
 
-    def value(self, node: Node, row: int | None) -> Real:
+    def value(self, node: Node, row: int | None) -> Evaluated:
         if type(node) is Number:
             return node.value
         known = self.known.setdefault(None if type(node) is Sum else row, {})
@@ -175,7 +175,7 @@ class Evaluator:
             found = known[node] = self._compute(node, row)
         return found
 
-    def _compute(self, node: Node, row: int | None) -> Real:
+    def _compute(self, node: Node, row: int | None) -> Evaluated:
         match node:
             case Name():
                 return self._name(node, row)
@@ -212,7 +212,7 @@ class Evaluator:
                 return tangent.slope(Derivative(of, tuple(rest)) if rest else of, row)
         raise Unbound(node)
 
-    def _name(self, name: Name, row: int | None) -> Real:
+    def _name(self, name: Name, row: int | None) -> Evaluated:
         if name in self.bindings.values:
             return self._given(name)
         if name in self.bindings.definitions:
@@ -221,13 +221,13 @@ class Evaluator:
             return self.bindings.columns[name][row]
         raise Unbound(name)
 
-    def _given(self, node: Node) -> Real:
+    def _given(self, node: Node) -> Evaluated:
         given = self.bindings.values[node]
         if isinstance(given, Value):
             return given.amount if given.exact else self.precision.around(given.amount, ROUNDED_INPUT_BITS)
         return Fraction(given) if isinstance(given, int) else given
 
-    def _sum(self, body: Node) -> Real:
+    def _sum(self, body: Node) -> Evaluated:
         total, rows = _ZERO, len(next(iter(self.bindings.columns.values())))
         for row in range(rows):
             total = self._bounded(total + self.value(body, row))
@@ -246,7 +246,7 @@ class Evaluator:
             return True
         return False
 
-    def _bounded(self, number: Real) -> Real:
+    def _bounded(self, number: Evaluated) -> Evaluated:
         """Round a fraction whose digits would otherwise grow without limit."""
         if type(number) is Fraction:
             is_short = number.numerator.bit_length() <= LARGEST_BITS >= number.denominator.bit_length()
@@ -255,7 +255,7 @@ class Evaluator:
             return Dual(number.level, self._bounded(number.value), self._bounded(number.slope))
         return number
 
-    def _reciprocal(self, number: Real) -> Real:
+    def _reciprocal(self, number: Evaluated) -> Evaluated:
         if isinstance(number, Dual):
             inverse = self._reciprocal(number.value)
             return Dual(number.level, inverse, -number.slope * inverse * inverse)
@@ -263,11 +263,11 @@ class Evaluator:
             raise Undefined("division by zero")
         return number.reciprocal() if isinstance(number, Enclosure) else 1 / number
 
-    def _at(self, formula: Node, u: Real) -> Real:
+    def _at(self, formula: Node, u: Evaluated) -> Evaluated:
         """One of the formulas in a function's row."""
         return Evaluator(Bindings({_U: u}), self.precision).value(formula, None)
 
-    def _call(self, name: str, args: list[Real]) -> Real:
+    def _call(self, name: str, args: list[Evaluated]) -> Evaluated:
         function, u = FUNCTIONS[name], args[0]
         if function.domain and not self._in_domain(function.domain, value_of(u)):
             raise Undefined(f"{name} of a number outside its domain")
@@ -281,13 +281,13 @@ class Evaluator:
             return Dual(u.level, self._call(name, [u.value]), slope * u.slope)
         return (self.precision.enclose(u) if isinstance(u, Fraction) else u).call(function.library)
 
-    def _in_domain(self, condition: str, u: Real) -> bool:
+    def _in_domain(self, condition: str, u: Evaluated) -> bool:
         domain = pattern(condition)
         assert isinstance(domain, Relation)
         left, right = (self._at(side, u) for side in domain.sides)
         return compare(sign_of(left + -right), domain.signs[0])
 
-    def _power(self, base: Real, exponent: Real) -> Real:
+    def _power(self, base: Evaluated, exponent: Evaluated) -> Evaluated:
         if level := max(level_of(base), level_of(exponent)):
             return self._moving_power(base, exponent, level)
         is_whole = isinstance(exponent, Fraction) and exponent.denominator == 1
@@ -306,7 +306,7 @@ class Evaluator:
         raised = self._positive_power(abs(base), exponent)
         return -raised if side < 0 and exponent.numerator % 2 else raised
 
-    def _positive_power(self, base: Real, exponent: Real) -> Real:
+    def _positive_power(self, base: Evaluated, exponent: Evaluated) -> Evaluated:
         if isinstance(exponent, Fraction) and not exponent:
             return _ONE
         if isinstance(base, Enclosure):
@@ -317,7 +317,7 @@ class Evaluator:
                 return root**exponent.numerator
         return self.precision.enclose(base).power(exponent)
 
-    def _moving_power(self, base: Real, exponent: Real, level: int) -> Dual:
+    def _moving_power(self, base: Evaluated, exponent: Evaluated, level: int) -> Dual:
         (u, du), (v, dv) = parts_of(base, level), parts_of(exponent, level)
         raised, slope = self._power(u, v), _ZERO
         if du is not None and not (isinstance(v, Fraction) and not v):
@@ -336,10 +336,10 @@ class _Tangent(Evaluator):
         self.nudges: list[tuple[Name, int | None]] = [*getattr(base, "nudges", ()), (name, row)]
         self._moving = {name: True}
 
-    def value(self, node: Node, row: int | None) -> Real:
+    def value(self, node: Node, row: int | None) -> Evaluated:
         return super().value(node, row) if self._moves(node) else self.base.value(node, row)
 
-    def _compute(self, node: Node, row: int | None) -> Real:
+    def _compute(self, node: Node, row: int | None) -> Evaluated:
         """Sums and functions take their values from the base, which the tangents of many names share."""
         match node:
             case Add(terms):
@@ -353,7 +353,7 @@ class _Tangent(Evaluator):
                 return Dual(self.level, value, self.base.outer_slopes[key] * self.slope(argument, row))
         return super()._compute(node, row)
 
-    def slope(self, node: Node, row: int | None) -> Real:
+    def slope(self, node: Node, row: int | None) -> Evaluated:
         moved = self.value(node, row)
         return moved.slope if level_of(moved) == self.level else _ZERO
 
@@ -369,7 +369,7 @@ class _Tangent(Evaluator):
                     return True
         return False
 
-    def _name(self, name: Name, row: int | None) -> Real:
+    def _name(self, name: Name, row: int | None) -> Evaluated:
         number = super()._name(name, row)
         for level, (nudged, nudged_row) in enumerate(self.nudges, 1):
             if nudged == name and nudged_row in (None, row):

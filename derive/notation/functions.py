@@ -16,8 +16,8 @@ from derive.notation.tree import Call, Node, walk
 class Function:
     """A function that formulas may use, such as `Function("logcosh", "tanh(u)", definition="log(cosh(u))")`.
 
-    `derivative`, `domain`, `definition` and `elementary` are formulas in `u`. A function needs a `definition`
-    or a `library` name. The proofs write out one that has a definition and no `shape`.
+    `derivative`, `domain`, `definition`, `elementary` and `inverse` are formulas in `u`. A function needs a
+    `definition` or a `library` name. The proofs write out one that has a definition and no `shape`.
     """
 
     name: str
@@ -29,6 +29,8 @@ class Function:
     """Its name in `math`, NumPy and SymPy."""
     elementary: str = ""
     """A library function in terms of exp, log, sin, cos and atan, which intervals hold to any precision."""
+    inverse: str = ""
+    """What undoes a library function, so that `f(x) = c` has a closed form."""
     rational: Callable[..., Fraction | None] | None = None
     """The exact value at rational arguments, or None where it is irrational."""
     floats: tuple[Callable[..., Any], Callable[..., Any]] | None = None
@@ -84,7 +86,7 @@ _ZERO_AT_ZERO, _ONE_AT_ZERO = _only_at(0, 0), _only_at(0, 1)
 _ROWS = (
     Function("exp", "exp(u)", library="exp", rational=_ONE_AT_ZERO,
              shape="rising", sign="positive", curvature="convex"),
-    Function("log", "1/u", domain="u > 0", library="log", rational=_only_at(1, 0),
+    Function("log", "1/u", domain="u > 0", library="log", inverse="exp(u)", rational=_only_at(1, 0),
              shape="rising", curvature="concave"),
     Function("ln", "1/u", domain="u > 0", definition="log(u)", rule="log", shape="rising"),
     Function("log10", "1/(u ln(10))", domain="u > 0", definition="log(u)/log(10)",
@@ -98,12 +100,12 @@ _ROWS = (
     Function("tan", "1/cos(u)^2", domain="cos(u) ≠ 0", library="tan", elementary="sin(u)/cos(u)",
              rational=_ZERO_AT_ZERO, trigonometric=True),
     Function("sinh", "cosh(u)", library="sinh", elementary="(e^u - e^(-u))/2", rational=_ZERO_AT_ZERO,
-             shape="rising", sign="as its argument"),
+             inverse="log(u + sqrt(u^2 + 1))", shape="rising", sign="as its argument"),
     Function("cosh", "sinh(u)", library="cosh", elementary="(e^u + e^(-u))/2", rational=_ONE_AT_ZERO,
              shape="even", sign="positive", curvature="convex"),
     Function("tanh", "1 - tanh(u)^2", library="tanh", elementary="1 - 2/(e^(2u) + 1)", rational=_ZERO_AT_ZERO,
-             shape="rising", sign="as its argument", bounds=(-1, 1)),
-    Function("atan", "1/(1 + u^2)", ("arctan",), library="atan", rational=_ZERO_AT_ZERO,
+             inverse="log((1 + u)/(1 - u))/2", shape="rising", sign="as its argument", bounds=(-1, 1)),
+    Function("atan", "1/(1 + u^2)", ("arctan",), library="atan", inverse="tan(u)", rational=_ZERO_AT_ZERO,
              shape="rising", sign="as its argument"),
     Function("sigmoid", "sigmoid(u)(1 - sigmoid(u))", ("sigma", "expit"), definition="1/(1 + exp(-u))",
              rational=lambda u: None if u else Fraction(1, 2), floats=(_sigmoid, _array_sigmoid),

@@ -155,7 +155,7 @@ class Scope(Vocabulary):
         if len(stem) <= 3:
             return (
                 len(stem) == 2
-                or not re.search("[aeiou]", stem[1:] + stem[0] * (stem != "abc"))
+                or not re.search("[aeiou]", stem[1:] if stem == "abc" else stem)
                 or any(letter in stem for letter in known)
             )
         return any(stem.removeprefix(word) in known or stem.removesuffix(word) in known for word in LETTERS)

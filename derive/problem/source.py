@@ -12,7 +12,7 @@ from typing import Any, get_args
 import msgspec
 
 from derive.errors import InputError, did_you_mean
-from derive.problem.spec import ColumnSpec, DescentSpec, Method, Missing, Paper, Part, ProblemSpec
+from derive.problem.spec import ColumnSpec, DescentSpec, Method, Missing, PagePart, Paper, ProblemSpec
 
 _QUOTE_HINT = r"Put LaTeX in single quotes, where a backslash is itself: '\frac{1}{2} z^2'."
 _EATEN_BACKSLASH = re.compile(
@@ -44,7 +44,7 @@ _CHOICES = {
     "iterates": ("subscript", "superscript"),
     "missing": get_args(Missing),
     "paper": get_args(Paper),
-    "omit": get_args(Part),
+    "omit": get_args(PagePart),
 }
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
     Method = Literal[tuple(METHODS)]
 Paper = Literal["a4", "letter"]
-Part = Literal[
+PagePart = Literal[
     "answer",
     "derivative",
     "minimum",
@@ -85,7 +85,7 @@ class ProblemSpec(Struct, frozen=True):
     paper: Paper = "a4"
     introduction: str = ""
     notes: str = ""
-    omit: list[Part] = []
+    omit: list[PagePart] = []
 
 
 def listed(value: list[str] | str) -> list[str]:

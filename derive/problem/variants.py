@@ -46,7 +46,7 @@ class Variations:
             return place
         if key == "rate" and start:
             return "descent", key
-        known = [*self.spec.where, *start, *["rate"] * bool(start)]
+        known = [*self.spec.where, *start, "rate"] if start else [*self.spec.where]
         raise InputError(
             f"{key} is not a [where] constant, a variable in start, or the rate of a descent",
             did_you_mean(key, known) or f"Give it a usual value under [where] or in start: {key} = 2",

@@ -13,7 +13,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from derive import limits
 from derive.errors import InputError
 from derive.report.author_maths import authors_maths
-from derive.report.document import PAGE_WIDTH, Block, Bullets, Code, Display, Prose, Row, Subheading
+from derive.report.document import PAGE_WIDTH, Block, Bullets, Code, Display, DisplayLine, Prose, Subheading
 from derive.report.formats.common import printable
 from derive.report.phrases import Span, Style, Text
 from derive.report.typeset import tables
@@ -69,7 +69,7 @@ def _refuse_huge(tokens: list[Token]) -> None:
 
 
 def _display(source: str) -> Display:
-    return Display((Row(None, "", authors_maths(source)),), PAGE_WIDTH - 2)
+    return Display((DisplayLine(None, "", authors_maths(source)),), PAGE_WIDTH - 2)
 
 
 def _blocks(node: SyntaxTreeNode) -> Iterator[Block]:

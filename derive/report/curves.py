@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from derive.report.plots import Array
+from derive.numeric.compiler import Array
 
-Function = Callable[[Array], Array]
+Graph = Callable[[Array], Array]
 TOLERANCE = 0.002
 """How far a line may stray from the curve, as a share of the frame's height."""
 SPLIT = 0.45
@@ -27,7 +27,7 @@ class Curve(NamedTuple):
     has_gaps: bool
 
 
-def zeros_of(functions: Sequence[Function], across: tuple[float, float]) -> Array:
+def zeros_of(functions: Sequence[Graph], across: tuple[float, float]) -> Array:
     """Where any of the functions crosses or touches 0, by zooming in on each dip in its size."""
     x, found = np.linspace(*across, FINE_POINTS), [np.empty(0)]
     for function in functions:
@@ -44,17 +44,17 @@ def zeros_of(functions: Sequence[Function], across: tuple[float, float]) -> Arra
     return np.compress(np.diff(zeros, prepend=-np.inf) > 1e-3 * (x[1] - x[0]), zeros)
 
 
-def _size(function: Function, x: Array) -> Array:
+def _size(function: Graph, x: Array) -> Array:
     size = abs(function(x))
     return np.where(np.isnan(size), np.inf, size)
 
 
 def traced(
-    function: Function,
+    function: Graph,
     x: Array,
     frame: tuple[float, float],
     holes: Sequence[float] | Array = (),
-    precisely: Function | None = None,
+    precisely: Graph | None = None,
 ) -> Curve:
     """The curve through `x`, by adaptive subdivision. It leaves the frame at each hole that is a pole.
 
@@ -100,7 +100,7 @@ def _way_to_infinity(heights: Array) -> int:
 
 
 def _subdivided(
-    function: Function, x: Array, y: Array, limits: tuple[float, float], frame: tuple[float, float]
+    function: Graph, x: Array, y: Array, limits: tuple[float, float], frame: tuple[float, float]
 ) -> tuple[Array, Array, NDArray[np.bool_]]:
     """More samples where a line strays from the curve, and for each line whether it may still do so."""
     unsure, most = np.isfinite(y[:-1] + y[1:]), MOST_GROWTH * len(x)

@@ -20,7 +20,7 @@ from derive.steps.arithmetic import places_apart, shown, stated
 from derive.steps.working import Inline, Remark, say
 
 Test = Callable[[Evidence], object]
-Values = dict[str, Inline]
+Blanks = dict[str, Inline]
 
 
 def _ends_at(role: str) -> Test:
@@ -75,10 +75,10 @@ class Diagnosis(NamedTuple):
     key: str
     behaviours: Iterable[str]
     holds: Test
-    values: Callable[[Evidence], Values] = lambda e: {}
+    values: Callable[[Evidence], Blanks] = lambda e: {}
 
 
-def _limit(e: Evidence) -> Values:
+def _limit(e: Evidence) -> Blanks:
     assert e.quadratic
     symbol, rate = e.worked.symbols.rate, e.run.rule.settings[RATE]
     limit = as_value(e.quadratic.rate_limit)
@@ -89,14 +89,14 @@ def _limit(e: Evidence) -> Values:
     }
 
 
-def _stray(e: Evidence) -> Values:
+def _stray(e: Evidence) -> Blanks:
     assert e.target and e.stray is not None
     here, best = as_value(e.last.point[e.stray]), e.target.coordinates[e.stray].value
     decimals = e.worked.decimals
     return {"here": stated(e.problem.variables[e.stray], here, decimals), "best": shown(best, decimals).side}
 
 
-def _previous_point(e: Evidence) -> Values:
+def _previous_point(e: Evidence) -> Blanks:
     return {"point": e.worked.where(e.problem.variables, e.run.path[-2].point)}
 
 
@@ -109,27 +109,27 @@ def _is_exactly_singular(e: Evidence) -> bool:
     )
 
 
-def _hessian(e: Evidence) -> Values:
+def _hessian(e: Evidence) -> Blanks:
     return {"hessian": say("hessian.batch" if e.in_batches else "hessian.whole")}
 
 
-def _condition(e: Evidence) -> Values:
+def _condition(e: Evidence) -> Blanks:
     assert e.valley
     return {"condition": roughly(Fraction(e.valley.curvature.condition))}
 
 
-def _column(e: Evidence) -> Values:
+def _column(e: Evidence) -> Blanks:
     assert e.valley and e.valley.unscaled
     size = float(abs(e.problem.columns[e.valley.unscaled].values).mean())
     return {"column": e.valley.unscaled, "size": roughly(Fraction(size))}
 
 
-def _heads_for(e: Evidence) -> Values:
+def _heads_for(e: Evidence) -> Blanks:
     assert e.heads_for
     return {"point": where(e.problem, e.heads_for, False)}
 
 
-def _trial(e: Evidence, trial: RunOutcome | None) -> Values:
+def _trial(e: Evidence, trial: RunOutcome | None) -> Blanks:
     """What a trial changed, where it ended and how soon it got there."""
     assert trial and trial.landed
     run, rate, tolerance = trial.run, trial.run.rule.settings.get(RATE), trial.run.descent.tolerance

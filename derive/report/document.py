@@ -24,7 +24,7 @@ class Subheading:
 
 
 @dataclass(frozen=True)
-class Row:
+class DisplayLine:
     """One line of a display. Rows line up at `sign`."""
 
     left: Node | None
@@ -35,7 +35,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Display:
-    rows: tuple[Row, ...]
+    rows: tuple[DisplayLine, ...]
     room: float
     """The ems that a row's right side may take on paper."""
     reason_room: float = 0

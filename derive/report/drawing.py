@@ -19,8 +19,9 @@ from matplotlib.font_manager import FontProperties, get_font
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
+from derive.numeric.compiler import Array
 from derive.report.document import IterationPlaces
-from derive.report.plots import Array, Plot, Series
+from derive.report.plots import Plot, Series
 from derive.report.svg import for_inlining
 from derive.report.ticks import shown_ticks, tick_iterations, tick_log_scale, tick_round_numbers
 
@@ -35,14 +36,14 @@ MOST_LEGEND_CHARACTERS, MOST_MARKERS = 70, 70
 FARTHEST = 1e5
 """How many widths or heights of the view a point may lie outside it."""
 
-Style = dict[str, Any]
+LineStyle = dict[str, Any]
 """The keyword arguments of a `Line2D`."""
 INK, GREY = "#1a1a1a", "#8c8c8c"
 _COLOURS = ("#0b5cad", "#c2410c", "#15803d", "#7e22ce", "#a16207", "#be185d")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "<")
 _DASHES = ("-", "--", ":", "-.")
 _POINT = {"linestyle": "", "color": INK, "markersize": 8, "markerfacecolor": "white"}
-_STYLES: dict[str, Style] = {
+_STYLES: dict[str, LineStyle] = {
     "curve": {"color": INK, "linewidth": 1.2},
     "data": {"linestyle": "", "marker": "o", "markersize": 4, "color": "#555555", "markeredgewidth": 0},
     "start": _POINT | {"marker": "o", "markersize": 9, "markerfacecolor": "none"},
@@ -158,9 +159,9 @@ def _draw_series(axes: Axes, series: Series) -> None:
         axes.plot(x, y, **style)
         return
     # Three layers: lines between neighbours, a dot for each point that has none, and the usual markers.
-    lines: Style = style | {"marker": ""}
-    dots: Style = style | {"linestyle": "", "markersize": 1.6, "markeredgewidth": 0, "markevery": None}
-    markers: Style = style | {"linestyle": ""}
+    lines: LineStyle = style | {"marker": ""}
+    dots: LineStyle = style | {"linestyle": "", "markersize": 1.6, "markeredgewidth": 0, "markevery": None}
+    markers: LineStyle = style | {"linestyle": ""}
     alone = [start for start, end in pairwise([0, *series.breaks, len(x)]) if end == start + 1]
     axes.plot(np.insert(x, series.breaks, np.nan), np.insert(y, series.breaks, np.nan), **lines)
     axes.plot(x[alone], y[alone], **dots)
@@ -237,7 +238,7 @@ def _shortened(label: str) -> str:
     return label
 
 
-def _style(series: Series) -> Style:
+def _style(series: Series) -> LineStyle:
     if series.kind not in ("run", "fit"):
         return _STYLES[series.kind]
     colour = _COLOURS[series.run % len(_COLOURS)]

@@ -62,7 +62,7 @@ def _row(claims: Sequence[Claim]) -> TableRow:
         fixed = [
             (Span(claim.corrected_tree or harmless(claim.corrected)),) for claim in claims if claim.corrected
         ]
-        reasons = [(Span(harmless(message(first), 600)),)] * (first.status != "carried")
+        reasons = [] if first.status == "carried" else [(Span(harmless(message(first), 600)),)]
         right = (*fixed, *reasons)
     mark = (
         Span(f"{SIGNS[first.status]}\N{NO-BREAK SPACE}", ("strong",) if first.status == "wrong" else ()),
@@ -75,7 +75,9 @@ def _row(claims: Sequence[Claim]) -> TableRow:
 
 def feedback_document(problem: Problem, marked: Marked) -> Document:
     credit, out_of = marked.credit
-    summary = [(Span(verdict_of(marked)),), *[_text("credit", credit=credit, total=out_of)] * bool(out_of)]
+    summary: list[Text] = [(Span(verdict_of(marked)),)]
+    if out_of:
+        summary.append(_text("credit", credit=credit, total=out_of))
     blocks: list[Block] = [
         Prose(
             phrase(

@@ -18,7 +18,7 @@ from derive.notation.algebra import terms_of
 from derive.notation.names import without_index
 from derive.notation.numbers import rounded
 from derive.notation.tree import Name, Neg, Node, Sum, names_in, walk
-from derive.numeric.compiler import absolute, compile_formulas
+from derive.numeric.compiler import Array, absolute, compile_formulas
 from derive.report.answer import where
 from derive.report.curves import traced, zeros_of
 from derive.report.document import Figure
@@ -26,7 +26,7 @@ from derive.report.drawing import ASPECT_RATIO, can_draw, draw
 from derive.report.formats.common import printable
 from derive.report.iterations import Iterations
 from derive.report.phrases import as_plain, phrase
-from derive.report.plots import Array, Plot, Series, padded, padded_on_log_scale, to_one_scale
+from derive.report.plots import Plot, Series, padded, padded_on_log_scale, to_one_scale
 from derive.report.result import Result, distance, place_of
 from derive.solve.result import Point
 from derive.steps.working import Inline, Paragraph, Remark, say

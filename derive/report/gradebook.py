@@ -12,7 +12,7 @@ from derive.files import decode, output_file
 from derive.report.junit import Case, suite_xml
 from derive.report.marks import harmless, message, verdict_of
 
-Row = dict[str, str]
+GradebookRow = dict[str, str]
 STUDENT_COLUMNS = ("id", "name", "email", "variant")
 COLUMNS = (
     "file",
@@ -60,7 +60,7 @@ def gradebook_row(marked: Marked) -> dict[str, object]:
     return dict(zip(COLUMNS, cells, strict=True))
 
 
-def gradebook_rows(results: Sequence[Marked], absent: Sequence[Row] = ()) -> list[Row]:
+def gradebook_rows(results: Sequence[Marked], absent: Sequence[GradebookRow] = ()) -> list[GradebookRow]:
     rows = [marked.student | gradebook_row(marked) for marked in results]
     rows += [student | dict.fromkeys(COLUMNS, "") | {"verdict": "missing"} for student in absent]
     return [{column: _cell(value) for column, value in row.items()} for row in rows]
@@ -71,7 +71,7 @@ def _cell(value: object) -> str:
     return re.sub(r"^(?=\s*[-=+@])", "'", harmless(str(value)))
 
 
-def read_gradebook(path: Path) -> list[Row]:
+def read_gradebook(path: Path) -> list[GradebookRow]:
     """The rows of an earlier gradebook. One that cannot be read was edited, and is kept as a copy."""
     try:
         text = decode(path.read_bytes())
@@ -84,12 +84,12 @@ def read_gradebook(path: Path) -> list[Row]:
     return [{column: _cell(row[column] or "") for column in ours if column in row} for row in rows]
 
 
-def not_superseded(earlier: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
+def not_superseded(earlier: Sequence[GradebookRow], rows: Sequence[GradebookRow]) -> list[GradebookRow]:
     """The earlier rows that new ones do not replace, such as those of another section."""
     files = {os.path.realpath(row["file"]) for row in rows if row["file"]}
     listed, marked = set(map(_student, rows)), {_student(row) for row in rows if row["file"]}
 
-    def stays(row: Row) -> bool:
+    def stays(row: GradebookRow) -> bool:
         file, student = row.get("file"), _student(row)
         if not file:
             return bool(student) and student not in listed
@@ -102,12 +102,12 @@ def not_superseded(earlier: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
     return [*filter(stays, earlier)]
 
 
-def _student(row: Row) -> str:
+def _student(row: GradebookRow) -> str:
     """A spreadsheet may have dropped an ID's leading zeros."""
     return f"{row.get('id', '').lstrip('0')} {row.get('name', '')}".strip() or row.get("email", "")
 
 
-def gradebook_csv(kept: Sequence[Row], rows: Sequence[Row]) -> bytes:
+def gradebook_csv(kept: Sequence[GradebookRow], rows: Sequence[GradebookRow]) -> bytes:
     """With the byte-order mark that Excel needs. Whoever has a row in `kept` is not missing."""
     present = set(map(_student, kept))
     rows = [*kept, *(row for row in rows if row["file"] or _student(row) not in present)]

@@ -59,11 +59,13 @@ def verdict_of(marked: Marked) -> str:
         return words("verdict.unopened" if marked.error else "verdict.empty")
     counts = {status: len(marked.having(status)) for status in ("wrong", "carried", "unread")}
     first = marked.first_mistake
-    found = [words("verdict.wrong", line=str(first.line))] if first else []
-    found += [words("verdict.correct" if not counts["unread"] else "verdict.unsure")] * (not first)
+    if first:
+        found = words("verdict.wrong", line=str(first.line))
+    else:
+        found = words("verdict.unsure" if counts["unread"] else "verdict.correct")
     tally = (words(f"tally.{status}", count=count) for status, count in counts.items() if count)
     return " ".join(
-        [*found, words("tally.checked", count=len(marked.claims), rest="".join(f", {t}" for t in tally))]
+        [found, words("tally.checked", count=len(marked.claims), rest="".join(f", {t}" for t in tally))]
     )
 
 

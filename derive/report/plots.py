@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from derive.numeric.compiler import Array
+
 MOST_GROWTH = 5
 LARGEST_SHOWN = sys.float_info.max / 4
 """The end of an axis. Its length must not overflow."""
-Array = NDArray[np.float64]
 SeriesKind = Literal[
     "curve", "run", "fit", "data", "start", "global", "local", "opposite", "saddle", "unclassified"
 ]

@@ -12,8 +12,7 @@ from msgspec.structs import replace
 
 from derive.descend.curvature import quadratic_curvature
 from derive.descend.noise import without_noise
-from derive.descend.objective import CompiledObjective
-from derive.descend.objective import Point as Position
+from derive.descend.objective import CompiledObjective, Position
 from derive.descend.run import Run, run_descent
 from derive.errors import InputError
 from derive.problem.model import Problem

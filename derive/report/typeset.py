@@ -12,8 +12,8 @@ from derive.report.document import (
     Block,
     Cell,
     Display,
+    DisplayLine,
     Prose,
-    Row,
     Space,
     Subheading,
     Table,
@@ -64,22 +64,22 @@ def _blocks(item: Item | Block, maximize: bool) -> Iterator[Block]:
             yield Prose(text)
 
 
-def _split(statement: Node, reason: Text = ()) -> Row:
+def _split(statement: Node, reason: Text = ()) -> DisplayLine:
     if not isinstance(statement, Relation):
-        return Row(None, "", statement, reason)
+        return DisplayLine(None, "", statement, reason)
     (left, *rest), (sign, *signs) = statement.sides, statement.signs
-    return Row(left, sign, Relation(tuple(rest), tuple(signs)) if signs else rest[0], reason)
+    return DisplayLine(left, sign, Relation(tuple(rest), tuple(signs)) if signs else rest[0], reason)
 
 
-def _line_row(line: Line, maximize: bool) -> Row:
+def _line_row(line: Line, maximize: bool) -> DisplayLine:
     return _split(line.statement, phrase(line.reason, maximize) if line.reason else ())
 
 
-def _chain_rows(chain: Chain, left: float, maximize: bool) -> list[Row]:
+def _chain_rows(chain: Chain, left: float, maximize: bool) -> list[DisplayLine]:
     whole = _split(chain.relation)
     if not any(link.reason for link in chain.links) and left + width(whole.right) < PAGE_WIDTH - 3:
         return [whole]
-    rows: list[Row] = []
+    rows: list[DisplayLine] = []
     for link in chain.links:
         reason = phrase(link.reason, maximize) if link.reason else ()
         joined = Relation((rows[-1].right, link.side), (link.sign,)) if rows else None
@@ -92,11 +92,11 @@ def _chain_rows(chain: Chain, left: float, maximize: bool) -> list[Row]:
         ):
             rows[-1] = replace(rows[-1], right=joined)
         else:
-            rows.append(Row(None if rows else chain.start, link.sign, link.side, reason))
+            rows.append(DisplayLine(None if rows else chain.start, link.sign, link.side, reason))
     return rows
 
 
-def _display(rows: list[Row]) -> Display:
+def _display(rows: list[DisplayLine]) -> Display:
     left = max(width(row.left) if row.left else 0 for row in rows)
     right = max(width(row.right) for row in rows)
     room = PAGE_WIDTH - 2 - REASON_WIDTH * any(row.reason for row in rows)

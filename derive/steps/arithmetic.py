@@ -161,7 +161,8 @@ def _substitution(
         return None
     # None writes fractions. Simple ones come first for an exact answer: 1 - 0.3333 × 6 is not -1.
     simple = answer.sign == "=" and all(_is_simple(value.amount) for value in operands.values())
-    for extra in (*[None] * simple, *range(MOST_EXTRA_DIGITS), None):
+    attempts = [*range(MOST_EXTRA_DIGITS), None]
+    for extra in [None, *attempts] if simple else attempts:
         numbers, exact = dict(typed), True
         for part, value in operands.items():
             if part in typed:

@@ -31,7 +31,7 @@ from derive.descend.passes import PassFormulas
 from derive.descend.precision import snapped
 from derive.descend.rules import GRAD, OLD_X, RATE, G, Rule, T, X, before
 from derive.descend.searches import search_inputs, search_line
-from derive.descend.update import Updater, Values
+from derive.descend.update import RuleValues, Updater
 from derive.notation.evaluate import Unbound, evaluate
 from derive.notation.tree import (
     Add,
@@ -254,7 +254,7 @@ class Quantities:
 
     def _search(self, k: int, *values: float) -> float:
         size = len(self.parts)
-        known: Values = {name: [float(setting.amount)] for name, setting in self.rule.settings.items()}
+        known: RuleValues = {name: [float(setting.amount)] for name, setting in self.rule.settings.items()}
         for position, name in enumerate(search_inputs(self.rule)):
             known[name] = values[size * position : size * (position + 1)]
         rate, _ = search_line(self.surface, self.rule, known, self.batch(k))

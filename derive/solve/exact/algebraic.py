@@ -27,7 +27,7 @@ SLICES = (1, 0, -1, 2, Fraction(1, 2), -2, 3, Fraction(-1, 2), 5, Fraction(1, 10
 Root = tuple[Answer, ...]
 
 
-class Curve(GaveUp):
+class InfinitelyMany(GaveUp):
     """The solutions cannot be listed, though a real curve of them may be found."""
 
 
@@ -50,7 +50,7 @@ def real_solutions(symbols: Symbols, equations: Sequence[Expr], unknowns: Sequen
     ):
         return _by_substitution(symbols, system, line)
     if len(system) < len(unknowns):
-        raise Curve("the equations have infinitely many complex solutions")
+        raise InfinitelyMany("the equations have infinitely many complex solutions")
     columns = [_roots(symbols, eliminant) for eliminant in _eliminants(system)]
     return common_zeros(system, columns)
 
@@ -85,7 +85,7 @@ def _eliminants(system: list[Expr]) -> list[Expr]:
     if basis.exprs == [1]:
         return [sympy.Poly(1, x) for x in unknowns]
     if not basis.is_zero_dimensional:
-        raise Curve("the equations have infinitely many complex solutions")
+        raise InfinitelyMany("the equations have infinitely many complex solutions")
     return [_least_polynomial(basis, x) for x in unknowns]
 
 
@@ -97,7 +97,7 @@ def _by_resultants(system: list[Expr], gone: Expr, kept: Expr) -> Expr:
         mixed = sum((each * weight**k for k, each in enumerate(others[1:], 1)), others[0])
         found.append(sympy.Poly(first.resultant(mixed).as_expr(), kept))
     if not (found := [each for each in found if not each.is_zero]):
-        raise Curve("the equations have infinitely many complex solutions")
+        raise InfinitelyMany("the equations have infinitely many complex solutions")
     return (
         sympy.Poly(sympy.gcd_list([each.as_expr() for each in found]), kept) if len(found) > 1 else found[0]
     )
@@ -159,7 +159,7 @@ def points_on_curve(symbols: Symbols, equations: Sequence[Expr]) -> Iterator[Roo
         for others in dict.fromkeys((value, 0)):
             held = {x: as_rational(Fraction(others if k else value)) for k, x in enumerate(fixed)}
             free = [x for x in unknowns if x not in held]
-            with contextlib.suppress(Curve):
+            with contextlib.suppress(InfinitelyMany):
                 for found in real_solutions(symbols, [each.xreplace(held) for each in system], free):
                     point = {x: symbols.answer(v) for x, v in held.items()} | dict(
                         zip(free, found, strict=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy
 
 from derive.notation.algebra import join_product, split_product
-from derive.notation.bridge import Expr
+from derive.notation.bridge import Expr, inverse_at
 from derive.notation.evaluate import Value
 from derive.notation.numbers import fraction
 from derive.notation.tree import Div, Mul, Node, Pow
@@ -52,7 +52,9 @@ def masked(expr: Expr, variables: tuple[Expr, ...]) -> Masked:
         else:
             swaps[part] = letter(part)
     for (is_root, whole), members in families.items():
-        powers = [as_fraction(power) for power in members.values()] + [Fraction(1)] * is_root
+        powers = [as_fraction(power) for power in members.values()]
+        if is_root:
+            powers.append(Fraction(1))
         step = Fraction(math.gcd(*(p.numerator for p in powers)), math.lcm(*(p.denominator for p in powers)))
         if max(map(abs, powers)) > HIGHEST_KERNEL_POWER * step:
             swaps |= {part: letter(part) for part in members}
@@ -241,13 +243,8 @@ def undone(kernel: Expr, value: Expr, x: Expr) -> tuple[Expr, Expr] | None:
         return exponent, sympy.expand_log(sympy.log(value) / sympy.log(base))
     if exponent != 1:
         return None if exponent.has(x) else (base, value ** (1 / exponent))
-    inverses = {
-        sympy.log: sympy.exp,
-        sympy.atan: sympy.tan,
-        sympy.tanh: lambda v: sympy.log((1 + v) / (1 - v)) / 2,
-        sympy.sinh: lambda v: sympy.log(v + sympy.sqrt(v**2 + 1)),
-    }
-    return (kernel.args[0], inverses[kernel.func](value)) if kernel.func in inverses else None
+    inner = inverse_at(kernel.func, value)
+    return None if inner is None else (kernel.args[0], inner)
 
 
 def root_forms(factor: Expr, x: Expr) -> list[Expr]:

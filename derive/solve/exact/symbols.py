@@ -7,7 +7,6 @@ from functools import cached_property
 import sympy
 
 from derive.errors import InputError
-from derive.notation.algebra import negate
 from derive.notation.bridge import Expr, from_sympy, symbol, to_sympy
 from derive.notation.evaluate import FEWEST_RESULT_BITS, Undefined, Value, evaluate
 from derive.notation.measure import width
@@ -30,10 +29,6 @@ def exactly(amount: Fraction | int) -> Answer:
 
 def end_of(quantity: Quantity) -> Answer:
     return Answer(quantity.value, quantity.written)
-
-
-def opposite(answer: Answer) -> Answer:
-    return Answer(Value(-answer.value.amount, answer.value.exact), answer.form and negate(answer.form))
 
 
 def are_close(a: Answer, b: Answer) -> bool:

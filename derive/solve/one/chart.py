@@ -50,7 +50,7 @@ class Mark:
 
 
 @dataclass
-class Cell:
+class OpenInterval:
     """The open interval between two marks. `formula` has no kinks, and is None outside the domain."""
 
     low: End
@@ -79,7 +79,7 @@ class Chart:
         self.formula = unrolled(problem, lettered_formula(problem))
         low, high = (end and end_of(end) for end in (bounds.low, bounds.high))
         self.marks: list[Mark | None] = [Mark(end) if end else None for end in (low, high)]
-        self.cells = [Cell(low, high, self.formula)]
+        self.cells = [OpenInterval(low, high, self.formula)]
         if low and high and low.value.amount >= high.value.amount:
             raise GaveUp("the domain is a single point")
         self._cut_at_guards()
@@ -93,7 +93,7 @@ class Chart:
             if cut and cut.value and cut.vanishing and len(beside := self.beside(place)) == 2:
                 cut.stationary = all(self._levels_off(cell, side, cut.at) for cell, side in beside)
 
-    def _levels_off(self, cell: Cell, side: int, at: Answer) -> bool:
+    def _levels_off(self, cell: OpenInterval, side: int, at: Answer) -> bool:
         """Whether the slope is proved to tend to zero at a break, as that of x^(4/3) does at 0."""
         assert cell.formula is not None
         with contextlib.suppress(Undefined):
@@ -109,10 +109,10 @@ class Chart:
             )
         return False
 
-    def _number(self, node: Node, cell: Cell) -> Fraction:
+    def _number(self, node: Node, cell: OpenInterval) -> Fraction:
         return evaluate(node, self.problem.bindings.at({self.x: cell.inside})).amount
 
-    def _smooth(self, node: Node, cell: Cell) -> Node:
+    def _smooth(self, node: Node, cell: OpenInterval) -> Node:
         """The branch of each kinked function that applies in the cell."""
 
         def rule(part: Node) -> Node:
@@ -127,7 +127,7 @@ class Chart:
 
         return rewrite(node, rule)
 
-    def expr(self, node: Node, cell: Cell, lettered: bool = False) -> Expr:
+    def expr(self, node: Node, cell: OpenInterval, lettered: bool = False) -> Expr:
         """For SymPy, which writes roots with absolute values that have one sign in the cell."""
         symbols, smooth = self.symbols, self._smooth(node, cell)
         expr = symbols.lettered(smooth) if lettered else symbols.numeric(smooth)
@@ -135,7 +135,7 @@ class Chart:
         expr = expr.replace(sympy.sign, lambda u: sympy.sign(u.xreplace(inside)))
         return expr.replace(sympy.Abs, lambda u: u * sympy.sign(u.xreplace(inside)))
 
-    def _zeros(self, node: Node, cell: Cell, order: int = 0) -> list[Answer] | None:
+    def _zeros(self, node: Node, cell: OpenInterval, order: int = 0) -> list[Answer] | None:
         """Where the node, or its derivative, is zero, with the `[where]` constants kept as letters."""
         (x,) = self.symbols.variables
         roots = zeros(self.symbols, _derivative(self.expr(node, cell), x, order), cell.low, cell.high)
@@ -148,10 +148,11 @@ class Chart:
                 return with_forms(self.symbols, roots, forms)
         return roots
 
-    def _cut(self, cell: Cell, marks: list[Mark]) -> list[Cell]:
+    def _cut(self, cell: OpenInterval, marks: list[Mark]) -> list[OpenInterval]:
         place = next(k for k, each in enumerate(self.cells) if each is cell)
         cells = [
-            Cell(a, b, cell.formula) for a, b in pairwise([cell.low, *(mark.at for mark in marks), cell.high])
+            OpenInterval(a, b, cell.formula)
+            for a, b in pairwise([cell.low, *(mark.at for mark in marks), cell.high])
         ]
         self.cells[place : place + 1] = cells
         self.marks[place + 1 : place + 1] = marks
@@ -195,7 +196,7 @@ class Chart:
             return None
         polynomial = self.symbols.numeric(guard).is_polynomial(*self.symbols.variables)
         has_no_guard = not any(varies(g, [self.x]) for part in walk(guard) for g in self._guards(part))
-        return self._zeros(guard, Cell(None, None, guard)) if polynomial and has_no_guard else None
+        return self._zeros(guard, OpenInterval(None, None, guard)) if polynomial and has_no_guard else None
 
     def _vanishes(self, guard: Node, mark: Mark) -> bool:
         try:
@@ -221,7 +222,7 @@ class Chart:
                 return [domain[0]]
         return []
 
-    def _is_defined(self, part: Node, cell: Cell) -> bool:
+    def _is_defined(self, part: Node, cell: OpenInterval) -> bool:
         try:
             self._number(part, cell)
         except OutOfRange:
@@ -233,7 +234,7 @@ class Chart:
         )
         return not (isinstance(part, Pow) and varying_power and self._number(part.base, cell) < 0)
 
-    def _cut_at_stationary_points(self, piece: Cell) -> list[Answer] | None:
+    def _cut_at_stationary_points(self, piece: OpenInterval) -> list[Answer] | None:
         assert piece.formula is not None
         roots = self._zeros(piece.formula, piece, order=1)
         slope = differentiate(piece.formula, self.x)
@@ -242,7 +243,7 @@ class Chart:
                 cell.slope = self._sign(slope, piece.formula, cell)
         return roots
 
-    def _sign(self, slope: Node, formula: Node, cell: Cell) -> int:
+    def _sign(self, slope: Node, formula: Node, cell: OpenInterval) -> int:
         """The tree's own derivative gives the sign, unless it is too small for the digits held."""
         with contextlib.suppress(OutOfRange):
             amount, exact = evaluate(slope, self.problem.bindings.at({self.x: cell.inside}))
@@ -276,14 +277,14 @@ class Chart:
                         raise GaveUp("0^0 is not the limit beside it")
         return value
 
-    def beside(self, place: int) -> list[tuple[Cell, int]]:
+    def beside(self, place: int) -> list[tuple[OpenInterval, int]]:
         """The cells in the domain next to a mark, each with the side of the mark that it is on."""
         found = [
             (self.cells[k], side) for k, side in ((place - 1, -1), (place, 1)) if 0 <= k < len(self.cells)
         ]
         return [(cell, side) for cell, side in found if cell.formula is not None]
 
-    def limit(self, cell: Cell, side: int) -> Expr:
+    def limit(self, cell: OpenInterval, side: int) -> Expr:
         """The objective's limit at the cell's low end if `side` is 1, and at its high end if -1."""
         assert cell.formula is not None
         end, expr, (x,) = (

@@ -15,7 +15,7 @@ from derive.solve.exact.factors import rational_polynomial
 from derive.solve.exact.symbols import CLOSE, are_close, as_rational, exactly, is_zero, may_tie
 from derive.solve.exact.zeros import is_between, zeros
 from derive.solve.giving_up import GaveUp
-from derive.solve.one.chart import Cell, Chart, Mark
+from derive.solve.one.chart import Chart, Mark, OpenInterval
 from derive.solve.result import Answer, Point, Role
 
 HIGHEST_DEGREE_OF_TIE = 16
@@ -26,7 +26,7 @@ class Approach:
     """The limit at an end of a cell that does not belong to the domain. None if it was not found."""
 
     place: int
-    cell: Cell
+    cell: OpenInterval
     side: int
     limit: Expr | None
 
@@ -68,7 +68,7 @@ class Reading:
         }
         self.escape = self._escape()
 
-    def _approach(self, place: int, cell: Cell, side: int) -> Approach:
+    def _approach(self, place: int, cell: OpenInterval, side: int) -> Approach:
         try:
             limit = self.chart.limit(cell, side)
         except GaveUp:

@@ -11,7 +11,7 @@ from derive.notation.tree import INFINITY, ZERO, Name, Neg, Node, Relation, rela
 from derive.problem.model import Bounds
 from derive.solve.exact.symbols import as_tree, shortest
 from derive.solve.formula import has_only_odd_roots
-from derive.solve.one.chart import Cell, Mark
+from derive.solve.one.chart import Mark, OpenInterval
 from derive.solve.one.reading import Approach, Reading
 from derive.solve.one.solving import RootWorking
 from derive.solve.result import Answer, Finding
@@ -21,7 +21,7 @@ from derive.steps.working import Chain, Gap, Grid, Inline, Link, Remark, Stack
 
 MOST_ROWS, MOST_PIECES, MOST_INTERVALS, MOST_STATED = 27, 8, 5, 8
 WIDEST_CELL = 14
-Row = tuple[Inline, ...]
+ChartRow = tuple[Inline, ...]
 
 
 class SignTable:
@@ -93,7 +93,7 @@ class SignTable:
         return plain(statement) == plain(joined("or", [equation(self.x, links[0].side) for links in found]))
 
     def _write_pieces(self) -> None:
-        page, chart, rows = self.page, self.chart, list[Row]()
+        page, chart, rows = self.page, self.chart, list[ChartRow]()
         ends = {id(mark.at): k for k, mark in enumerate(self.marks) if mark}
         for piece in chart.pieces if len(chart.pieces) <= MOST_PIECES else ():
             assert piece.formula is not None
@@ -155,7 +155,7 @@ class SignTable:
         return verifier.chain(self.x, *(Link("=", name) for name in names[1:]), *self.page.links(at))
 
     def write_table(self) -> None:
-        page, rows, key = self.page, list[Row](), []
+        page, rows, key = self.page, list[ChartRow](), []
         for place, mark in enumerate(self.marks):
             near = [each for each in self.reading.approaches if each.place == place]
             rows += [self._approach_row(each) for each in near if each.side < 0]
@@ -171,7 +171,7 @@ class SignTable:
             if len(rows) > MOST_ROWS
             else 0
         )
-        shown: list[Row | Gap] = list(rows[first : first + MOST_ROWS])
+        shown: list[ChartRow | Gap] = list(rows[first : first + MOST_ROWS])
         if first:
             shown.insert(0, Gap(remark("table.more-rows", rows=first)))
         if (rest := len(rows) - first - MOST_ROWS) > 0:
@@ -194,17 +194,17 @@ class SignTable:
     def _limit(self, limit: Expr) -> Inline:
         return as_tree(limit) if limit.is_infinite else self.page.cell(self.chart.symbols.answer(limit))
 
-    def _approach_row(self, approach: Approach) -> Row:
+    def _approach_row(self, approach: Approach) -> ChartRow:
         if approach.limit is None:
             return (self._towards(approach), "", "", "")
         return (self._towards(approach), "", self._limit(approach.limit), remark("table.limit"))
 
-    def _cell_row(self, place: int, cell: Cell) -> Row:
+    def _cell_row(self, place: int, cell: OpenInterval) -> ChartRow:
         slope = remark("table.positive" if cell.slope > 0 else "table.negative") if cell.slope else ZERO
         trend = remark(f"table.{('falls', 'level', 'rises')[cell.slope + 1]}")
         return (self.interval(place, place + 1), slope, "", trend)
 
-    def _mark_row(self, place: int, mark: Mark) -> Row:
+    def _mark_row(self, place: int, mark: Mark) -> ChartRow:
         page, name = self.page, self.names.get(place)
         where: Inline = self.interval(place, place)
         if name:

@@ -49,7 +49,7 @@ def _blocks(context: ProofContext) -> list[tuple[list[Name], Node]]:
     ]
 
 
-class Part(NamedTuple):
+class Summand(NamedTuple):
     """Some variables, the terms that hold them, and the proof for those alone if there is one."""
 
     label: Name
@@ -62,8 +62,8 @@ class Part(NamedTuple):
 class SeparateParts(Certificate):
     """The objective is a sum of parts that share no variable. `failing` is one that has no minimum."""
 
-    parts: list[Part]
-    failing: Part | None
+    parts: list[Summand]
+    failing: Summand | None
 
     def write(self, page: ProofWriter) -> Remark | None:
         page.say("parts.separate")
@@ -111,7 +111,7 @@ def by_separate_variables(context: ProofContext) -> Certificate:
             known[shape] = None
             with contextlib.suppress(GaveUp):
                 known[shape] = context.solve(context.smaller(formula, names, label=label))
-        parts.append(Part(label, names, formula, known[shape]))
+        parts.append(Summand(label, names, formula, known[shape]))
     findings = [part.proof.finding for part in parts if part.proof]
     points = _combined(context, blocks, findings) if len(findings) == len(parts) else []
     if failing := next((part for part in parts if part.proof and part.proof.finding.kind == "none"), None):

@@ -12,7 +12,13 @@ from derive.notation.bridge import Expr
 from derive.notation.evaluate import Undefined, rational
 from derive.notation.measure import width
 from derive.notation.tree import ONE, ZERO, Call, Div, Mul, Node, Pow, substitute
-from derive.solve.exact.algebraic import Curve, independent, points_on_curve, real_solutions, with_letters
+from derive.solve.exact.algebraic import (
+    InfinitelyMany,
+    independent,
+    points_on_curve,
+    real_solutions,
+    with_letters,
+)
 from derive.solve.exact.factors import factored, rational_polynomial
 from derive.solve.exact.symbols import Symbols, as_rational, as_tree, end_of
 from derive.solve.exact.zeros import is_between
@@ -184,7 +190,7 @@ def _zeros(
     """The solutions in the domain, or one of infinitely many."""
     try:
         found = real_solutions(symbols, equations, symbols.variables)
-    except Curve:
+    except InfinitelyMany:
         safe = [without_constants(context.problem, each) for each in residuals]
         edges = [
             n
