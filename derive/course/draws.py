@@ -117,7 +117,9 @@ def _with(descent: Descent, **changes: object) -> Descent:
 
 class _Draw:
     def __init__(self, choices: Choices, problem: Problem) -> None:
-        self.choices, self.problem, self.surface = choices, problem, CompiledObjective(problem)
+        self.choices, self.problem = choices, problem
+        # Plain doubles, so that a better treatment of rounding error changes nobody's variant.
+        self.surface = CompiledObjective(problem, snaps=False)
         self.openings = [
             run_descent(self.surface, replace(_with(descent, steps=BY_HAND), tolerance=None))
             for descent in problem.descents

@@ -62,11 +62,12 @@ class CompiledObjective:
     Raises `Undefined` outside the domain, and its subclass `OutOfRange` where a float overflows.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, snaps: bool = True) -> None:
+        """Unless it `snaps`, its runs are in plain doubles, where rounding error may decide a step."""
+        self.problem, self.snaps = problem, snaps
         self._formulas: list[list[Node]] = [[stabilised(self.with_constants(problem.inlined))]]
         self._compiled: dict[tuple[int, bool, bool], Compiled] = {}
-        self.has_kinks = has_kinks(problem.inlined)
+        self.snaps_to_kinks = snaps and has_kinks(problem.inlined)
         self._rows = problem.rows
         # The handout asks again for what the run computed, and each answer costs a pass over the data.
         self._remembered = lru_cache(maxsize=4096)(self._compute)
@@ -127,7 +128,7 @@ class CompiledObjective:
 
     def gradient(self, point: Position, batch: Batch = None) -> Sequence[Real]:
         """A float that is within rounding error of a kink is on it."""
-        return self._derivatives(1, point, batch, self.has_kinks)
+        return self._derivatives(1, point, batch, self.snaps_to_kinks)
 
     def one_sided_gradient(self, point: Position, batch: Batch) -> Sequence[Real]:
         """That of the side of a kink on which the point lies, however close it is."""

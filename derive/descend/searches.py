@@ -117,7 +117,7 @@ class Ray:
             gradient=[*map(float, self.gradient)],
         )
         stride = float(min(reach, fall / absolute(curvature)) if curvature else reach) / 24
-        if not self.surface.has_kinks:
+        if not self.surface.snaps_to_kinks:
             return floats._march(stride)
         rate = replace(floats, stops_on_level=True)._march(stride)
         if 0 <= floats._fall_at(0.9 * rate) < RESOLUTION * fall:
@@ -162,7 +162,7 @@ class Ray:
             gradient = self.surface.one_sided_gradient(point, self.batch)
         except Undefined:
             return math.nan
-        if not self.surface.has_kinks:
+        if not self.surface.snaps_to_kinks:
             return float(self.fall(gradient))
         # On a level stretch the terms cancel, but seldom to the last digit.
         terms = dot([*map(absolute, gradient)], [*map(absolute, self.direction)])

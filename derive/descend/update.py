@@ -55,9 +55,10 @@ class Updater:
         self.size = len(surface.problem.variables)
         self.rounds = descent.spec.carry == "rounded"
         self.carried = [(name, before(name)) for name in (X, *rule.state)]
-        self._magnifies = rule.rescales and not rule.uses_hessian
+        self._magnifies = surface.snaps and rule.rescales and not rule.uses_hessian
         """Whether the rule can make a full step of a gradient that is only rounding error."""
-        self.snaps = surface.has_kinks or not surface.is_defined_everywhere or self._magnifies
+        may_meet_pole = surface.snaps and not surface.is_defined_everywhere
+        self.snaps = surface.snaps_to_kinks or may_meet_pole or self._magnifies
         """Whether it can matter that a point misses a kink, a pole or a minimum by rounding error."""
         self._programs: dict[Arithmetic, _CompiledRule] = {}
 

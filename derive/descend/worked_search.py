@@ -231,7 +231,9 @@ def _line_equation(run: Run, search: LineSearch, symbols: RunSymbols, trace: Tra
     line = Apply(symbols.line_function, (symbols.rate,))
     flat = relation(Apply(Prime(symbols.line_function), (symbols.rate,)), "=", ZERO)
     # At a kink the slope jumps past 0, so the equation may have no root.
-    sentence = say("search.kinked") if run.updater.surface.has_kinks else say("search.line", equation=flat)
+    sentence = (
+        say("search.kinked") if run.updater.surface.snaps_to_kinks else say("search.line", equation=flat)
+    )
     return [sentence, given(relation(line, "=" if exact else "≈", height))]
 
 

@@ -66,6 +66,31 @@ def test_the_draws_are_fixed_by_the_seed_and_more_changes_none():
     ]
 
 
+@pytest.mark.parametrize(
+    ("method", "rates", "stored"),
+    [
+        (
+            "gd",
+            "rate = [0.1, 0.2, 0.5]",
+            "2 0.5 0.3, 2 3 2, 2 0.5 2, 2 3 0.3, 1 3 2, 1 3 0.3, 1 1.2 2, 2 0.5 0.3",
+        ),
+        ("exact-line-search", "", "1 1.2 2, 2 0.5 0.3, 2 3 2, 2 1.2 2, 2 0.5 2, 1 3 0.3, 1 3 2, 1 1.2 0.3"),
+    ],
+)
+def test_an_objective_with_a_kink_has_the_draws_of_format_1(method, rates, stored):
+    text = f"""objective = "abs(x - h) + y^2"
+start = {{ x = 3, y = 0.3 }}
+where = {{ h = 1 }}
+descent = {{ method = "{method}" }}
+[vary]
+h = [1, 2]
+x = [3, 1.2, 0.5]
+y = [0.3, 2]
+{rates}"""
+    found = ["{h} {x} {y}".format(**table["where"], **table["start"]) for table in drawn(text, 8)]
+    assert found == stored.split(", ")
+
+
 def test_a_slip_that_no_choice_can_expose_rejects_nothing():
     apart = 'objective = "x^2 + 2y^2"\nstart = { x = 1, y = 1 }\n[vary]\nx = [0, 1, 2]\ny = [3, 5]'
     assert {table["start"]["x"] for table in drawn(apart, 4)} == {1, 2}

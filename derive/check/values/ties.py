@@ -15,7 +15,7 @@ def adopt_tied_rate(ledger: Ledger, slot: Slot, side: Node) -> bool:
     """Go on from the rate that a side implies, if it is as good as the run's and none is implied yet."""
     quantities, k = ledger.quantities, slot.k
     rule, surface = quantities.rule, quantities.surface
-    if not (rule.search and rule.searches_exactly and surface.has_kinks):
+    if not (rule.search and rule.searches_exactly and surface.snaps_to_kinks):
         return False
     if slot.kind != "rule" or slot.what not in (RATE, STEP, X) or quantities.is_given(slot):
         return False
