@@ -1,6 +1,7 @@
 """The `derive` command: which subcommands there are, and how errors become exit codes."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -82,6 +83,8 @@ def main() -> None:
         # On Windows click expands wildcards, and would take the formula x*x for the file x.xlsx.
         cli(prog_name="derive", windows_expand_args=sys.argv[1:2] != ["solve"])
     finally:
+        # Collecting garbage at exit would take a tenth of a second, for nothing.
+        gc.freeze()
         # Python would try again at exit to write what a full disk refused, and print that error too.
         try:
             print(end="", flush=True)

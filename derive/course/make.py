@@ -5,8 +5,6 @@ import posixpath
 import time
 import warnings
 from dataclasses import dataclass, field
-from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from derive.course.cache import file_digest, path_from
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
     from derive.report.result import Result
 
 CUT_SHORT = ("solve.verdict.time", "solve.verdict.crash")
-_RENDERER = "derive.report.render"
 _MARKED_AGAINST = ("objective", "start", "maximize", "domain", "where", "data", "columns", "sheet", "descent")
 
 
@@ -66,7 +63,7 @@ def _fill(made: BuildOutput, job: Job, options: BuildOptions, solver: Solver) ->
 
     problem = _load(made, job, options)
     pages = [form for form in options.formats if form != "json"]
-    result = compute(problem, solver, partial(import_module, _RENDERER) if pages else None)
+    result = compute(problem, solver, for_pages=bool(pages))
     if (verdict := result.solution.verdict) and verdict.key in CUT_SHORT:
         made.provisional = True
         warnings.warn("the search for a proof was cut short, so the next build tries again", stacklevel=1)

@@ -1,11 +1,11 @@
 """Where the two routes meet: each run beside the minimum that it approached."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from msgspec.structs import replace
@@ -162,14 +162,16 @@ def _double(number: Any) -> float | None:
     return float(number) + 0.0 if abs(number) < 1.7e308 else None
 
 
-def compute(problem: Problem, solver: Solver, meanwhile: Callable[[], object] | None = None) -> Result:
-    """The runs, and anything else that is given to do `meanwhile`, go on while the solver works."""
+def compute(problem: Problem, solver: Solver, for_pages: bool = False) -> Result:
+    """While the solver imports SymPy and works, this process does the runs and imports what pages need."""
     # The problem keeps its gradient, which spares the solver. An error here comes again where it matters.
     with suppress(InputError):
         _ = problem.gradient
     pending, surface = solver.submit(problem), CompiledObjective(problem)
     runs = [without_noise(run_descent(surface, descent)) for descent in problem.descents]
-    if meanwhile:
-        meanwhile()
+    if for_pages:
+        import_module("derive.report.render")
+        if "figures" not in problem.spec.omit:
+            import_module("derive.report.figures")
     solution = pending.result()
     return Result(problem, surface, solution, tuple(outcome_of(run, solution) for run in runs))
