@@ -208,7 +208,7 @@ def test_a_fault_of_our_own_stops_no_other_problem(course):
     course.parabola("c/b.toml")
     broken = (
         "import derive.report.result as r; real = r.compute\n"
-        "r.compute = lambda problem, *rest: real(problem, *rest) if problem.start else 1 / 0"
+        "r.compute = lambda problem, *a, **k: real(problem, *a, **k) if problem.start else 1 / 0"
     )
     said = course.run("build c --format json --jobs 1", code=4, before=broken).stderr
     assert "a.toml" in said and "a fault in derive" in said
