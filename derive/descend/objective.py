@@ -69,6 +69,8 @@ class CompiledObjective:
         self._compiled: dict[tuple[int, bool, bool], Compiled] = {}
         self.snaps_to_kinks = snaps and has_kinks(problem.inlined)
         self._rows = problem.rows
+        self.wide_rows = 0
+        """How many rows, or formulas without any, have needed wider arithmetic. Each takes milliseconds."""
         # The handout asks again for what the run computed, and each answer costs a pass over the data.
         self._remembered = lru_cache(maxsize=4096)(self._compute)
         self._bounds = [
@@ -213,9 +215,11 @@ class CompiledObjective:
             {name: Fraction(x) for name, x in zip(self.problem.variables, point, strict=True)}
         )
         try:
-            return [float(evaluate(formula, bindings).amount) for formula in self._of_order(order)]
+            results: list[Real] = [float(evaluate(each, bindings).amount) for each in self._of_order(order)]
         except OverflowError:
             raise OutOfRange from None
+        self.wide_rows += max(rows, 1)
+        return results
 
     def _despite_overflow(self, order: int, point: Position, batch: Batch) -> list[Real]:
         """With too many rows for wider arithmetic, the first thing to go wrong in floats is the cause."""

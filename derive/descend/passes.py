@@ -1,6 +1,7 @@
 """The forward and backward pass at one point, by the very formulas that the handout prints."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from derive.descend.objective import MOST_EXACT_ROWS, Batch, CompiledObjective, as_value
 from derive.descend.precision import FLOAT_ERROR, NOISE, RESOLUTION, significant_value
 from derive.notation.algebra import tidy
-from derive.notation.evaluate import Undefined, Value
+from derive.notation.evaluate import Bindings, Undefined, Value, evaluate
 from derive.notation.names import unused
 from derive.notation.tree import (
     TWO,
@@ -25,8 +26,12 @@ from derive.notation.tree import (
     ungrouped,
     walk,
 )
-from derive.numeric.compiler import compile_formulas
+from derive.numeric.compiler import absolute, compile_formulas
+from derive.numeric.overflow import stabilised
 from derive.problem.model import Problem
+
+MOST_NOISE = 1e-7
+"""The largest share of a run's numbers that its rounding error is taken to be."""
 
 
 class PassFormulas:
@@ -96,7 +101,34 @@ class Pass:
         return {part: self.value(part, row) for part in operands_of(formula)}
 
     def compute(self, formula: Node, row: int | None = None) -> Value:
-        return significant_value(formula, self.operands(formula, row))
+        """A named value whose digits cancel is written out: at p = σ(800), no digit of 1 - p is held."""
+        while True:
+            operands = self.operands(formula, row)
+            if (value := self.from_operands(formula, operands)) is not None:
+                return value
+            formula = substitute(formula, {part: self.named[part] for part in self._rounded(operands)})
+
+    def from_operands(self, formula: Node, operands: dict[Node, Value]) -> Value | None:
+        """The value, or None if the named operands have too few digits to give it."""
+        rounded = self._rounded(operands)
+        if not rounded:
+            return significant_value(formula, operands)
+        bindings = Bindings(
+            {part: each if part in rounded else each.amount for part, each in operands.items()}
+        )
+        with suppress(Undefined):
+            if (
+                evaluate(formula, bindings) != NOISE
+                and (value := significant_value(formula, operands)) != NOISE
+            ):
+                return value
+        return None
+
+    def _rounded(self, operands: dict[Node, Value]) -> list[Node]:
+        """On paper there are none, as a value that has settled is the one that is meant."""
+        if self.settle:
+            return []
+        return [part for part, value in operands.items() if part in self.named and not value.exact]
 
     def value(self, part: Node, row: int | None = None) -> Value:
         key = (part, row if part in self.formulas.by_row else None)
@@ -109,22 +141,37 @@ class Pass:
             return Value(self.problem.columns[part].exact(row))
         if not isinstance(part, Sum):
             value = self.compute(self.named[part], row)
+            if not self.settle and (len(self.rows) > MOST_EXACT_ROWS or value == NOISE):
+                self._require_agreement(part, value)
             ours = self.formulas.residual and part == self.formulas.residual[0]
             return self.settle(value) if self.settle and not ours else value
         if len(self.rows) > MOST_EXACT_ROWS:
             return self._float_total(part)
         terms = [self.compute(strip_brackets(part.body), each) for each in self.rows]
         total, exact = sum((term.amount for term in terms), Fraction(0)), all(term.exact for term in terms)
-        if not exact and abs(total) < RESOLUTION * max(abs(term.amount) for term in terms):
+        if not exact and abs(total) < Fraction(RESOLUTION) * max(abs(term.amount) for term in terms):
             return NOISE
         return Value(total, exact)
+
+    def _require_agreement(self, part: Node, value: Value) -> None:
+        """The printed sums may lose digits, in floats or to each other, that the run's own formula keeps."""
+        slopes = list(self.formulas.partials)
+        if part != self.problem.objective.label and part not in slopes:
+            return
+        point = [float(self.value(x).amount) for x in self.problem.variables]
+        in_run = cost = self.surface.value(point, self.batch)
+        if part in slopes:
+            in_run = self.surface.gradient(point, self.batch)[slopes.index(part)]
+        scale = max(1, absolute(in_run), absolute(cost), *map(abs, point))
+        if abs(value.amount - Fraction(in_run)) > MOST_NOISE * scale:
+            raise Undefined("a sum has lost its digits")
 
     def _float_total(self, total: Sum) -> Value:
         written: dict[Node, Node] = {}
         for name, formula in self.named.items():
             if name in self.formulas.by_row:
                 written[name] = substitute(formula, written)
-        body, columns = substitute(total.body, written), self.problem.columns
+        body, columns = stabilised(substitute(total.body, written)), self.problem.columns
         scalars = [part for part in operands_of(body) if part not in columns]
         compiled = compile_formulas(
             [Sum(body), Sum(Call("abs", (body,)))], [*columns, *scalars], "float", set(columns)

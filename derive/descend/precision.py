@@ -47,7 +47,7 @@ def significant_value(formula: Node, operands: Mapping[Node, Value]) -> Value:
     if inexact and has_kinks(formula):
         formula = snapping_to_kinks(formula, FLOAT_ERROR)
     amount, exact = evaluate(formula, Bindings(amounts))
-    if amount and inexact and abs(amount) < SUSPECT * max(Fraction(1), *(abs(x) for x in amounts.values())):
+    if amount and inexact and abs(amount) / max(Fraction(1), *(abs(x) for x in amounts.values())) < SUSPECT:
         for part in inexact:
             try:
                 nudged = evaluate(formula, Bindings(amounts | {part: amounts[part] * _NUDGE})).amount

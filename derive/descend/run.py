@@ -89,8 +89,9 @@ def run_descent(
     rule: Rule | None = None,
     exact: bool = True,
     start: Position | None = None,
+    most_wide_rows: float = math.inf,
 ) -> Run:
-    """`rule` and `start` replace those of the problem, for a trial."""
+    """For a trial, `rule` and `start` replace the problem's, and slow arithmetic may cut the steps short."""
     problem, spec = surface.problem, descent.spec
     updater = Updater(surface, descent, rule or rule_for(problem, descent))
     steps = DEFAULT_STEPS if spec.steps is None else spec.steps
@@ -100,15 +101,17 @@ def run_descent(
         )
         raise problem.source.error(message, "Ask for fewer steps.", "descent", descent.position, "steps")
     loop = _Loop(updater, descent, exact, start)
-    stop, cause = loop.until(steps, loop.may_skip)
+    stop, cause = loop.until(steps, loop.may_skip, most_wide_rows)
     if loop.may_skip and stop != "steps":
         # Where it went wrong may be among the costs that were skipped.
         loop = _Loop(updater, descent, exact, start)
-        stop, cause = loop.until(steps, skip=False)
+        stop, cause = loop.until(steps, False, most_wide_rows)
     return Run(descent, updater, loop.path, stop, cause, loop.refused)
 
 
-def run_on(run: Run, steps: int, tolerance: Quantity | None = None, keep_all: bool = False) -> Run:
+def run_on(
+    run: Run, steps: int, most_wide_rows: float, tolerance: Quantity | None = None, keep_all: bool = False
+) -> Run:
     """The run with up to `steps` more updates, under another stopping rule."""
     descent = replace(run.descent, tolerance=tolerance)
     loop = _Loop(run.updater, descent, True, run.path[0].point)
@@ -116,7 +119,7 @@ def run_on(run: Run, steps: int, tolerance: Quantity | None = None, keep_all: bo
     loop.latest.clear()
     if keep_all:
         loop.keep_first = run.last.k + steps
-    stop, cause = loop.until(run.last.k + steps, skip=False)
+    stop, cause = loop.until(run.last.k + steps, False, most_wide_rows)
     return Run(descent, run.updater, loop.path, stop, cause, loop.refused)
 
 
@@ -192,12 +195,12 @@ class _Loop:
             return state, "exact"
         return {name: [float(x) for x in values] for name, values in state.items()}, "float"
 
-    def until(self, steps: int, skip: bool) -> tuple[Stop, str]:
+    def until(self, steps: int, skip: bool, most_wide_rows: float) -> tuple[Stop, str]:
         advance, carried, value_at = self.updater.advance, self.updater.carried, self.surface.value
         done, value, state, arithmetic, _ = self.kept[-1]
         highest, farthest = _ceiling(self.kept[0].value), _ceiling(max(map(absolute, self.kept[0].point)))
         tolerance: Real = self.tolerance if arithmetic == "exact" else float(self.tolerance)
-        rises, next_kept = 0, 0.0
+        rises, next_kept, wide_limit = 0, 0.0, self.surface.wide_rows + most_wide_rows
         skip_until = steps - (self.latest.maxlen or 0) if skip else 0
         for k in range(done + 1, steps + 1):
             try:
@@ -235,4 +238,6 @@ class _Loop:
                 rises = rises + 1 if self.sense * change > 1e-9 * absolute(previous) else 0
                 if rises == RISES_SHOWN:
                     return "diverged", "proved"
+            if self.surface.wide_rows > wide_limit:
+                break
         return "steps", ""

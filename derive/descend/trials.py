@@ -19,6 +19,8 @@ from derive.problem.settings import DEFAULT_TOLERANCE
 
 TRIAL_WORK = 150_000
 """Updates times the size of one, over all trials."""
+WIDE_ROWS = 200
+"""How many rows one trial may work in wide arithmetic, where floats overflow."""
 SEARCH_POINTS = 40
 """About how many points a numerical line search looks at."""
 HESSIAN_COST = 100
@@ -66,7 +68,7 @@ class TrialRuns:
         spec = msgspec.structs.replace(self.run.descent.spec, steps=min(steps, self.budget // 2), **keys)
         descent = replace(self.run.descent, spec=spec, tolerance=tolerance)
         rule = replace(self.run.rule, settings=self.run.rule.settings | ({RATE: rate} if rate else {}))
-        trial = run_descent(self.surface, descent, rule, start=start)
+        trial = run_descent(self.surface, descent, rule, start=start, most_wide_rows=WIDE_ROWS)
         self.budget -= trial.last.k
         return trial
 
@@ -75,14 +77,14 @@ class TrialRuns:
         # A trial is watched for as long as it would be with the user's own number of steps.
         end = max(run.last.k, self.run.descent.spec.steps or 0) if run is not self.run else run.last.k
         wanted = end - run.last.k + max(2 * end, LEAST_WATCHED)
-        return run_on(run, min(wanted, self.watched), keep_all=True)
+        return run_on(run, min(wanted, self.watched), WIDE_ROWS, keep_all=True)
 
     def going_on(self) -> Run | None:
         """The same run, allowed to go on until it comes to rest."""
         if self.budget < 50:
             return None
         most = DEFAULT_STEPS if self.run.updater.batch(1) is None else MOST_BATCHES
-        longer = run_on(self.run, min(most, self.budget // 3), self.tight)
+        longer = run_on(self.run, min(most, self.budget // 3), WIDE_ROWS, self.tight)
         self.budget -= longer.last.k - self.run.last.k
         return longer
 

@@ -7,7 +7,7 @@ from derive.descend.precision import worked_line
 from derive.notation.evaluate import Value
 from derive.notation.numbers import literal, round_half_away
 from derive.notation.tree import Node, Number, Sum, strip_brackets
-from derive.steps.arithmetic import shown
+from derive.steps.arithmetic import shown, stated
 from derive.steps.working import Chain, Gap, Grid, Inline, Item, Remark, Stack, say
 
 MOST_ROWS, ROWS_AT_THE_END = 12, 2
@@ -32,14 +32,7 @@ def pass_items(at: Pass, decimals: int, caption: Remark, variables: int) -> list
 
     def lines(table: dict[Node, Node]) -> tuple[Chain, ...]:
         return tuple(
-            worked_line(
-                name,
-                formula,
-                at.operands(formula),
-                decimals,
-                typed=typed,
-                result=at.settle and at.value(name),
-            )
+            pass_line(at, name, formula, decimals, typed, at.value(name))
             for name, formula in table.items()
             if name not in formulas.by_row
         )
@@ -50,6 +43,24 @@ def pass_items(at: Pass, decimals: int, caption: Remark, variables: int) -> list
     if len(forward) == 1:
         return [*table, Stack(forward + backward)]
     return [*table, say("pass.forward"), Stack(forward), say("pass.backward"), Stack(backward)]
+
+
+def pass_line(
+    at: Pass,
+    name: Node,
+    formula: Node,
+    decimals: int,
+    typed: dict[Node, Node] | None = None,
+    result: Value | None = None,
+) -> Chain:
+    """The formula with its numbers put in, or just its value if those would not give it.
+
+    `result` is its value in the pass, which is rounded if the pass is as on paper.
+    """
+    operands = at.operands(formula)
+    if at.from_operands(formula, operands) is None and (value := at.compute(formula)).amount:
+        return stated(name, value, decimals)
+    return worked_line(name, formula, operands, decimals, typed=typed, result=at.settle and result)
 
 
 def _row_table(at: Pass, partials: dict[Node, Node], decimals: int, caption: Remark) -> Grid:

@@ -12,7 +12,7 @@ from derive.descend.run import Run
 from derive.descend.searches import Trial, quadratic_form
 from derive.descend.symbols import RunSymbols
 from derive.descend.update import Trace
-from derive.descend.worked_pass import in_part
+from derive.descend.worked_pass import in_part, pass_line
 from derive.notation.algebra import add, multiply, subtract
 from derive.notation.evaluate import Undefined, Value
 from derive.notation.numbers import rounded
@@ -103,9 +103,7 @@ def newton_items(
     slopes = [problem.objective.slope(x) for x in problem.variables]
     at = run.updater.pass_at(trace.values[OLD_X], trace.batch)
     try:
-        entries = [
-            worked_line(chain.start, chain.result, at.operands(chain.result), decimals) for chain in formulas
-        ]
+        entries = [pass_line(at, chain.start, chain.result, decimals) for chain in formulas]
     except Undefined:
         entries = []
     if len(slopes) > 2:
