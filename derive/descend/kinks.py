@@ -1,20 +1,28 @@
 """Formulas whose value jumps, as a slope does at a kink, where rounding error must not choose the side."""
 
-from functools import partial
+from collections.abc import Container
+from functools import cache, partial
 
-from derive.notation.tree import Add, Call, Div, Group, Mul, Neg, Node, Number, Pow, rebuild, rewrite
+from derive.notation.tree import Add, Call, Div, Group, Mul, Neg, Node, Number, Pow, rebuild
 
 _JUMPS = ("sign", "heaviside")
 
 
-def snapping_to_kinks(formula: Node, error: float) -> Node:
-    """The formula with each jump taken at 0 where its argument's terms cancel to this relative error."""
+def snapping_to_kinks(formula: Node, error: float, given: Container[Node] = ()) -> Node:
+    """The formula with each jump taken at 0 where its argument's terms cancel to this relative error.
 
+    A part whose value is `given`, such as a whole sum, is left as it is.
+    """
+
+    @cache
     def snap(part: Node) -> Node:
+        if part in given:
+            return part
+        part = rebuild(part, snap)
         is_jump = isinstance(part, Call) and part.function in _JUMPS
         return rebuild(part, partial(_cancelling, error)) if is_jump else part
 
-    return rewrite(formula, snap)
+    return snap(formula)
 
 
 def _cancelling(error: float, node: Node) -> Node:

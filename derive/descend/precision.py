@@ -45,7 +45,7 @@ def significant_value(formula: Node, operands: Mapping[Node, Value]) -> Value:
     amounts = {part: value.amount for part, value in operands.items()}
     inexact = [part for part, value in operands.items() if not value.exact]
     if inexact and has_kinks(formula):
-        formula = snapping_to_kinks(formula, FLOAT_ERROR)
+        formula = snapping_to_kinks(formula, FLOAT_ERROR, operands)
     amount, exact = evaluate(formula, Bindings(amounts))
     if amount and inexact and abs(amount) / max(Fraction(1), *(abs(x) for x in amounts.values())) < SUSPECT:
         for part in inexact:

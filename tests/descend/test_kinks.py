@@ -4,8 +4,10 @@ import math
 import re
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
+import derive
 from derive.check.marking import Marker
 from derive.descend.objective import CompiledObjective
 from derive.descend.run import run_descent
@@ -100,3 +102,13 @@ def test_the_checker_lands_on_a_kink_as_exact_arithmetic_does(tmp_path):
         Marker(problem_of(toml("abs(x)", (0.3,), "rate = 0.1\nsteps = 6"))).check_file(path).verdict
         == "correct"
     )
+
+
+@pytest.mark.parametrize("rows", [5, 70])
+def test_a_sum_with_kinks_is_worked_from_a_start_that_is_not_exact(rows):
+    x, y = np.arange(rows) % 7 / 2, np.arange(rows) % 5
+    data, start = {"x": x, "y": y}, {"a": "sqrt(2)", "b": 0.3}
+    page = str(derive.handout("J = mean(relu(a x_i + b - y_i))", data=data, start=start, steps=1))
+    slope = np.mean(x * (np.sqrt(2) * x + 0.3 > y))
+    worked = page[page.index("Iteration 1") :]
+    assert float(re.search(r"∂J/∂a = .* (\S+)\n", worked)[1]) == pytest.approx(slope, abs=6e-5)
