@@ -3,9 +3,8 @@
 from collections.abc import Container
 from functools import cache, partial
 
+from derive.notation.functions import FUNCTIONS
 from derive.notation.tree import Add, Call, Div, Group, Mul, Neg, Node, Number, Pow, rebuild
-
-_JUMPS = ("sign", "heaviside")
 
 
 def snapping_to_kinks(formula: Node, error: float, given: Container[Node] = ()) -> Node:
@@ -19,7 +18,7 @@ def snapping_to_kinks(formula: Node, error: float, given: Container[Node] = ()) 
         if part in given:
             return part
         part = rebuild(part, snap)
-        is_jump = isinstance(part, Call) and part.function in _JUMPS
+        is_jump = isinstance(part, Call) and FUNCTIONS[part.function].jumps
         return rebuild(part, partial(_cancelling, error)) if is_jump else part
 
     return snap(formula)
